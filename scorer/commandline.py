@@ -1,0 +1,49 @@
+"""What the kit's three commands share: flag spelling, error reporting and the hint for a missing extra."""
+
+from collections.abc import Iterable
+from importlib.util import find_spec
+from typing import Any
+
+import click
+
+from scorer.problems import InputError
+from scorer.version import __version__
+
+
+class KitGroup(click.Group):
+    """Turns `InputError` into a message and exit status 1. Declare flags with underscores: hyphens work too."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            raise click.ClickException(str(error)) from None
+
+
+def _normalise(token: str) -> str:
+    return token.replace("-", "_")
+
+
+def kit_group(function: Any) -> KitGroup:
+    """Make a function the root of a command."""
+    settings = {
+        "help_option_names": ["-h", "--help"],
+        "token_normalize_func": _normalise,
+        "max_content_width": 110,
+    }
+    versioned = click.version_option(__version__, prog_name="medtask-kit")(function)
+    return click.group(cls=KitGroup, context_settings=settings)(versioned)
+
+
+def require_extra(extra: str, *modules: str) -> None:
+    """Stop with the install line unless these top-level modules can be imported."""
+    if absent := [module for module in modules if find_spec(module) is None]:
+        raise InputError(
+            f"This needs the `{extra}` extra ({', '.join(absent)} not found). "
+            f'In the medtask-kit folder, run: pip install ".[{extra}]"'
+        )
+
+
+def warn(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        click.echo(f"Warning: {warning}", err=True)

@@ -1,0 +1,1 @@
+"""The `labels` kind of task: one class for each row of a table."""

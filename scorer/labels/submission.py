@@ -1,0 +1,107 @@
+"""Label submissions (`Id,Predicted`): reading and checking them against the test ids, and writing them."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from scorer.counts import Floats, Ints
+from scorer.files import Source
+from scorer.gold import Inputs
+from scorer.labels.rows import ID_COLUMNS, read_ids, read_labels
+from scorer.problems import InputError, Problems, plural, shown, some
+from scorer.tables import TABLE_SUFFIXES, Table, read_table, table_text
+from scorer.task import Task
+from scorer.values import row_id
+
+_COLUMNS = {"id": ID_COLUMNS, "prediction": ("Predicted", "prediction", "label", "condition_label")}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class LabelPredictions:
+    """For each of the inputs' ids, the position of its predicted label among the task's labels."""
+
+    classes: Ints
+    confidence: Floats | None
+    warnings: list[str]
+
+
+class LabelInputs(Inputs[LabelPredictions]):
+    suffixes = TABLE_SUFFIXES
+
+    def __init__(self, task: Task, ids: list[str]) -> None:
+        self.task = task
+        self.ids = ids
+        self._rows = {name: row for row, name in enumerate(ids)}
+
+    def parse(self, source: Source) -> LabelPredictions:
+        table = read_table(source, _COLUMNS, {"confidence": ["Confidence"]}, limited=True)
+        problems = Problems()
+        ids = read_ids(table, problems)
+        order, classes = self._check(ids, table.columns["prediction"], source.name, table.where, problems)
+        confidence, warnings = _read_confidence(table)
+        return LabelPredictions(classes, None if confidence is None else confidence[order], warnings)
+
+    def accept(self, predictions: Any) -> LabelPredictions:
+        if not isinstance(predictions, Mapping):
+            raise InputError("predictions: expected a mapping from id to label")
+        ids = [row_id(name) for name in predictions]
+        if len(set(ids)) < len(ids):
+            raise InputError("predictions: an id occurs twice, spelled in two ways")
+        cells = list(predictions.values())
+        _, classes = self._check(ids, cells, "predictions", lambda row: f"id {shown(ids[row])}", Problems())
+        return LabelPredictions(classes, None, [])
+
+    def _check(
+        self,
+        ids: list[str],
+        cells: Sequence[object],
+        file: str,
+        where: Callable[[int], str],
+        problems: Problems,
+    ) -> tuple[Ints, Ints]:
+        given = set(ids)
+        if missing := [name for name in self.ids if name not in given]:
+            shifted = given == {str(int(name) + 1) for name in self.ids if name.isdecimal()}
+            mend = (
+                "the ids look shifted by one: subtract 1 from each" if shifted else "every row needs a label"
+            )
+            problems.add(file, f"no row for {plural(len(missing), 'id')} ({some(missing)}); {mend}")
+        for row, name in enumerate(ids):
+            if name and name not in self._rows:
+                problems.add(where(row), f"id {shown(name)} is not in the test set; remove the row")
+        labels = read_labels(cells, self.task, where, problems)
+        problems.raise_any()
+        order = np.argsort([self._rows[name] for name in ids])
+        return order, np.array([self.task.positions[label] for label in labels])[order]
+
+
+def _read_confidence(table: Table) -> tuple[Floats | None, list[str]]:
+    if "confidence" not in table.columns:
+        return None, []
+    values = np.array([_probability(cell) for cell in table.columns["confidence"]])
+    faulty = np.flatnonzero(~((values >= 0) & (values <= 1)))
+    if len(faulty):
+        # No score depends on this column, so a fault in it is no reason to refuse the file.
+        return None, [
+            f"{table.where(int(faulty[0]))}: Confidence is not from 0 to 1, so the column is ignored"
+        ]
+    return values, []
+
+
+def _probability(cell: str) -> float:
+    try:
+        return float(cell.replace(",", "."))
+    except ValueError:
+        return float("nan")
+
+
+def label_submission(
+    ids: Sequence[str], labels: Sequence[int], confidence: Sequence[float] | None = None
+) -> str:
+    """The text of a submission file. `labels` are the task's own ids."""
+    if confidence is None:
+        return table_text(["Id", "Predicted"], zip(ids, labels, strict=True))
+    rounded = [f"{value:.6f}" for value in confidence]
+    return table_text(["Id", "Predicted", "Confidence"], zip(ids, labels, rounded, strict=True))

@@ -1,0 +1,95 @@
+"""Bootstrap and permutation resamples of patients, recomputed from per-item counts."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from scorer.counts import Counts, Floats, Ints, Mask
+from scorer.gold import Gold
+from scorer.problems import InputError
+
+LEVEL = 0.95
+RESAMPLES = 1000
+_BATCH_CELLS = 4_000_000
+
+Weights = NDArray[np.float32]
+
+
+@dataclass(frozen=True)
+class Interval:
+    low: float
+    high: float
+
+    def __str__(self) -> str:
+        return f"[{self.low:.4f}, {self.high:.4f}]"
+
+
+class Resampler:
+    """Draws patients from the chosen items, and scores a system on each draw.
+
+    A *view* is the chosen items as a whole (the first) or one subgroup of them. Totals have the
+    shape (views, resamples, columns).
+    """
+
+    def __init__(self, gold: Gold[Any], rows: Mask | None, resamples: int, seed: int) -> None:
+        if resamples < 1 or seed < 0:
+            raise InputError("resamples must be at least 1, and the seed not negative")
+        self.gold = gold
+        self.resamples = resamples
+        self.rows = gold.scored if rows is None else rows & gold.scored
+        self.groups = {
+            (dimension, name): members & self.rows
+            for dimension, named in gold.groups.items()
+            for name, members in named.items()
+            if (members & self.rows).any()
+        }
+        self.views = [self.rows, *self.groups.values()]
+        names, chosen = np.unique(np.array(gold.patients)[self.rows], return_inverse=True)
+        self.patients = len(names)
+        self.patient: Ints = np.zeros(len(self.rows), dtype=np.int64)
+        self.patient[self.rows] = chosen
+        self.random = np.random.default_rng(seed)
+
+    def bootstrap_weights(self) -> Iterator[Weights]:
+        """How often each item is drawn, in batches of resamples that bound the memory."""
+        for size in self._batches():
+            draws = self.random.integers(self.patients, size=(size, self.patients))
+            times = np.array([np.bincount(draw, minlength=self.patients) for draw in draws], dtype=np.float32)
+            yield times.T[self.patient]
+
+    def swap_weights(self) -> Iterator[Weights]:
+        """1 for the items of a random half of the patients."""
+        for size in self._batches():
+            yield self.random.integers(2, size=(self.patients, size)).astype(np.float32)[self.patient]
+
+    def totals(self, counts: Counts, weights: Weights | None = None) -> Floats:
+        if weights is None:
+            return np.array([[counts.total(view)] for view in self.views])
+        return np.array([counts.weighted_totals(weights, view) for view in self.views])
+
+    def present(self, weights: Weights) -> Mask:
+        return np.array([weights[view].any(axis=0) for view in self.views])
+
+    def view_scores(self, totals: Floats) -> Floats:
+        return self.gold.aggregate(totals)[self.gold.headline]
+
+    def ranking_scores(self, view_scores: Floats, present: Mask | None = None) -> Floats:
+        """The ranking score of each resample, its worst group taken anew among those drawn."""
+        candidates = view_scores if present is None else np.where(present, view_scores, np.inf)
+        worst = candidates[1:].min(axis=0, initial=np.inf)
+        return self.gold.ranking_score(view_scores[0], np.where(np.isinf(worst), view_scores[0], worst))
+
+    def interval(self, estimate: float, resampled: Floats, patients: int | None = None) -> Interval:
+        """A percentile interval, which always holds the estimate."""
+        low, high = np.quantile(resampled, [(1 - LEVEL) / 2, (1 + LEVEL) / 2])
+        return Interval(min(float(low), estimate), max(float(high), estimate))
+
+    def _batches(self) -> Iterator[int]:
+        size = max(
+            1, _BATCH_CELLS // max(len(self.rows), 3 * len(self.gold.task.labels) * len(self.views) * 4)
+        )
+        for done in range(0, self.resamples, size):
+            yield min(size, self.resamples - done)
