@@ -65,6 +65,21 @@ class Resampler:
         for size in self._batches():
             yield self.random.integers(2, size=(self.patients, size)).astype(np.float32)[self.patient]
 
+    def shuffles(self) -> Iterator[Ints]:
+        """For each item and shuffle, the item whose groups it takes.
+
+        Patients are queued in a random order and dealt the groups of the real queue. Group sizes
+        stay exact, and one patient's items stay together as far as those sizes allow.
+        """
+        chosen = np.flatnonzero(self.rows)
+        patient = self.patient[chosen]
+        real_queue = chosen[np.argsort(patient, kind="stable")]
+        for size in self._batches():
+            deal = np.zeros((size, len(self.rows)), dtype=np.int64)
+            for shuffle in deal:
+                shuffle[chosen[np.argsort(self.random.permutation(self.patients)[patient])]] = real_queue
+            yield deal.T
+
     def totals(self, counts: Counts, weights: Weights | None = None) -> Floats:
         if weights is None:
             return np.array([[counts.total(view)] for view in self.views])
