@@ -1,0 +1,3 @@
+from baselines.cli import main
+
+main(prog_name="baselines")

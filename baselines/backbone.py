@@ -1,0 +1,51 @@
+"""Loading a pretrained model, or saying why it cannot be done."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+from transformers import AutoConfig, AutoModel, AutoTokenizer, set_seed
+from transformers.utils import logging
+
+from scorer.problems import InputError
+
+# Its reports of unused and new weights are expected whenever a head is replaced.
+logging.set_verbosity_error()
+logging.disable_progress_bar()
+
+
+def load_backbone(name: str, seed: int, **config: Any) -> tuple[Any, Any]:
+    """The bare model in float32, and its tokenizer. Seeds torch, so that a head built next is repeatable."""
+    set_seed(seed)
+    with _loading(name):
+        settings = AutoConfig.from_pretrained(name)
+        # Architectures name their settings differently, so a caller may give several spellings.
+        settings.update({key: value for key, value in config.items() if hasattr(settings, key)})
+        tokenizer = AutoTokenizer.from_pretrained(name)
+        if len(tokenizer) <= len(tokenizer.all_special_ids):
+            raise OSError("it has no tokenizer files")
+        return AutoModel.from_pretrained(name, config=settings, dtype=torch.float32), tokenizer
+
+
+def longest_input(config: Any, tokenizer: Any) -> int:
+    """In tokens, the special ones included."""
+    positions = getattr(config, "max_position_embeddings", None) or tokenizer.model_max_length
+    return int(min(positions, tokenizer.model_max_length))
+
+
+def best_device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+@contextmanager
+def _loading(name: str) -> Iterator[None]:
+    advice = "set backbone to a Hugging Face model id or to a folder written by save_pretrained"
+    if name.startswith((".", "/", "~")) and not Path(name).is_dir():
+        raise InputError(f"{name}: no such folder; {advice}")
+    try:
+        yield
+    except Exception as error:  # The hub client, tokenizers, safetensors and torch each raise their own.
+        reason = str(error).strip().partition("\n")[0]
+        raise InputError(f"{name}: the model cannot be loaded ({reason}); {advice}") from None

@@ -1,0 +1,166 @@
+"""The `baselines` command."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import click
+
+from baselines.systems import Request, require
+from scorer.commandline import kit_group
+from scorer.files import files_in, write_file
+
+_PATH = click.Path(path_type=Path)
+_DATA_HELP = "A MedDec folder (with splits/train.txt and val.txt), a table, or a Hub data set."
+_task = click.option("--task", metavar="NAME|TOML", help="Another task than the recipe's or the runs' own.")
+_set = click.option(
+    "--set", "overrides", multiple=True, metavar="KEY=VALUE", help="Change a setting; may be repeated."
+)
+_input = click.option("--input", required=True, metavar="PATH", help="A folder of notes, or a table.")
+_split_file = click.option("--split_file", metavar="FILE", help="Only the notes with these ids.")
+_output = click.option(
+    "--output", required=True, type=click.Path(dir_okay=False), help="The submission file to write."
+)
+_confidence = click.option("--confidence", is_flag=True, help="Add a Confidence column (label tasks).")
+
+
+@kit_group
+def main() -> None:
+    """Train the reference systems and write submission files.
+
+    \b
+    Example:
+      baselines train medexact-quick --data MedDec --out runs/quick
+      baselines predict runs/quick --input MedDec/raw_text --output submission.json
+    """
+
+
+@main.command()
+@click.argument("recipe", required=False)
+def recipes(recipe: str | None) -> None:
+    """List the packaged recipes and sweeps, or show every setting of one RECIPE.
+
+    \b
+    Example:
+      baselines recipes medexact-cpu
+    """
+    require("baselines")
+    from baselines.recipe import RECIPES, load_recipe, read_toml
+
+    if recipe:
+        _echo_settings(load_recipe(recipe).model_dump(mode="json"))
+        return
+    for title, folder in (("Recipes:", RECIPES), ("\nSweeps:", RECIPES.with_name("sweeps"))):
+        click.echo(title)
+        for name, path in files_in(folder, ".toml").items():
+            click.echo(f"  {name:<22} {read_toml(path)['description']}")
+
+
+def _echo_settings(settings: dict[str, Any], prefix: str = "") -> None:
+    for key, value in settings.items():
+        if isinstance(value, dict) and value:
+            _echo_settings(value, f"{prefix}{key}.")
+        elif value is None:
+            click.echo(f"# {prefix}{key} is not set")
+        else:
+            click.echo(f"{prefix}{key} = {json.dumps(value, ensure_ascii=False)}")
+
+
+@main.command()
+@click.argument("recipe")
+@click.option("--data", required=True, metavar="PATH", help=_DATA_HELP)
+@click.option("--out", required=True, type=_PATH, help="The run folder to write.")
+@_task
+@_set
+@click.option("--tokenizer", metavar="punkt|plain", help="For scoring spans; plain needs no NLTK data.")
+def train(
+    recipe: str, data: str, out: Path, task: str | None, overrides: tuple[str, ...], tokenizer: str | None
+) -> None:
+    """Train RECIPE, a packaged name or a TOML file. After Ctrl-C, the same command resumes.
+
+    \b
+    Example:
+      baselines train medexact-cpu --data MedDec --out runs/cpu --set training.epochs=4
+    """
+    require("baselines")
+    from baselines import workflow
+    from baselines.recipe import parse_overrides
+    from baselines.run import is_main_process
+
+    settings = parse_overrides(overrides) | ({"tokenizer": tokenizer} if tokenizer else {})
+    run = workflow.plan_run(recipe, out, task, settings)
+    workflow.train(run, data)
+    if is_main_process():
+        click.echo(f"Validation score: {run.metrics['score']:.4f}\nRun saved to: {out}")
+
+
+@main.command()
+@click.argument("run", type=_PATH)
+@_input
+@_split_file
+@_output
+@_set
+@_confidence
+@click.option(
+    "--rerank_url",
+    metavar="URL",
+    help="Send each text to the language model at this OpenAI-compatible address, to re-rank labels.",
+)
+@click.option("--rerank_model", metavar="NAME", help="The model to ask for at that address.")
+def predict(run: Path, output: str, **request: Any) -> None:
+    """Write a submission file with a trained RUN. --set can change its prediction.* settings.
+
+    \b
+    Example:
+      baselines predict runs/cpu --input MedDec/raw_text --split_file test.txt --output test.json
+    """
+    require("baselines")
+    from baselines import workflow
+    from baselines.run import Run
+
+    _save(output, workflow.predict(Run.open(run), Request(**request)))
+
+
+@main.command()
+@click.argument("members", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
+@_input
+@_split_file
+@_output
+@click.option("--data", metavar="PATH", help="The training data, whose validation split tunes the ensemble.")
+@click.option(
+    "--validation",
+    multiple=True,
+    type=_PATH,
+    help="The validation predictions of a member that is a file; once for each, in their order.",
+)
+@click.option(
+    "--support",
+    type=click.FloatRange(0, 1, min_open=True),
+    help="Instead of tuning: the share of the members that must find a span.",
+)
+@_task
+@_confidence
+def ensemble(
+    members: tuple[Path, ...],
+    output: str,
+    data: str | None,
+    validation: tuple[Path, ...],
+    support: float | None,
+    task: str | None,
+    **request: Any,
+) -> None:
+    """Combine MEMBERS, run folders or submission files: a vote on spans, or a blend of labels.
+
+    \b
+    Example:
+      baselines ensemble runs/a runs/b runs/c --data MedDec --input notes --output vote.json
+    """
+    require("baselines")
+    from baselines import workflow
+
+    _save(output, workflow.ensemble(members, task, Request(**request), data, validation, support))
+
+
+def _save(output: str, submission: str) -> None:
+    write_file(output, submission)
+    click.echo(f"Submission saved to: {output}", err=True)

@@ -1,0 +1,111 @@
+"""Reading recipes: packaged or the user's own TOML files, with `--set` applied."""
+
+import difflib
+import tomllib
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from baselines.settings import Recipe
+from baselines.systems import find_system
+from scorer.files import Source, files_in
+from scorer.problems import InputError, Problems
+
+RECIPES = Path(__file__).with_name("recipes")
+M = TypeVar("M", bound=BaseModel)
+
+
+def load_recipe(name: str, overrides: Mapping[str, Any] | None = None) -> Recipe:
+    settings = merged(read_recipe(name), overrides or {})
+    return validated(find_system(settings.get("system"), name).recipe_type(), settings, name)
+
+
+def read_recipe(name: str, beside: Path = Path(), heirs: tuple[Path, ...] = ()) -> dict[str, Any]:
+    """A recipe's settings, laid over those of the recipe that it `extends`."""
+    path = find_toml(name, RECIPES, "recipe", beside)
+    if path.resolve() in heirs:
+        raise InputError(f"{path}: the recipe extends itself")
+    settings = read_toml(path)
+    if (task := str(settings.get("task", ""))).endswith(".toml"):
+        settings["task"] = str(path.parent / task)
+    if "extends" not in settings:
+        return settings
+    parent = read_recipe(str(settings.pop("extends")), path.parent, (*heirs, path.resolve()))
+    return merged(parent, settings)
+
+
+def find_toml(name: str, folder: Path, noun: str, beside: Path = Path()) -> Path:
+    packaged = files_in(folder, ".toml")
+    path = packaged.get(name.lower(), beside / name)
+    if not path.is_file():
+        raise InputError(f"{name}: no such {noun}; name a TOML file or one of {', '.join(packaged)}")
+    return path
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(Source.read(path).text())
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path}: not valid TOML: {error}") from None
+
+
+def parse_overrides(assignments: Iterable[str]) -> dict[str, Any]:
+    """`a.b=1` as `{"a": {"b": 1}}`. A value that is not TOML is text, so paths need no quotes."""
+    overrides: dict[str, Any] = {}
+    for assignment in assignments:
+        key, equals, text = (part.strip() for part in assignment.partition("="))
+        if not (key and equals and text):
+            raise InputError(f"--set {assignment}: write key=value, such as training.epochs=2")
+        try:
+            value = tomllib.loads(f"value = {text}")["value"]
+        except tomllib.TOMLDecodeError:
+            value = text
+        overrides = merged(overrides, {key: value})
+    return overrides
+
+
+def merged(base: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
+    """Tables merge key by key, except that an empty one clears. A dotted key reaches into its table."""
+    result = dict(base)
+    for dotted, value in overrides.items():
+        key, _, rest = dotted.partition(".")
+        if rest:
+            value = {rest: value}
+        if isinstance(value, Mapping) and value:
+            value = merged(result[key] if isinstance(result.get(key), Mapping) else {}, value)
+        result[key] = value
+    return result
+
+
+def validated(model: type[M], settings: Mapping[str, Any], where: str) -> M:
+    try:
+        return model.model_validate(settings)
+    except ValidationError as error:
+        problems = Problems()
+        for fault in error.errors():
+            key = ".".join(map(str, fault["loc"]))
+            if fault["type"] == "extra_forbidden":
+                problems.add(where, f"unknown setting {key}; {_advice(key, model)}")
+            else:
+                message = fault["msg"].removeprefix("Value error, ")
+                problems.add(where, f"{key}: {message}" if key else message)
+        raise InputError(problems.listed, problems.total) from None
+
+
+def _advice(key: str, model: type[BaseModel]) -> str:
+    known = _keys(model)
+    same_name = [name for name in known if name.rpartition(".")[2] == key.rpartition(".")[2]]
+    nearest = same_name or difflib.get_close_matches(key, known, n=1)
+    return f"did you mean {nearest[0]}?" if nearest else f"the settings are {', '.join(known)}"
+
+
+def _keys(model: type[BaseModel]) -> list[str]:
+    keys = []
+    for name, field in model.model_fields.items():
+        if isinstance(field.annotation, type) and issubclass(field.annotation, BaseModel):
+            keys += [f"{name}.{key}" for key in _keys(field.annotation)]
+        else:
+            keys.append(name)
+    return keys

@@ -1,0 +1,171 @@
+"""The run folder: a trained system, with all that is needed to repeat it. Finished, it holds no pickle."""
+
+import hashlib
+import json
+import os
+import platform
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors import SafetensorError
+from safetensors.numpy import load, save
+
+from baselines.recipe import merged, parse_overrides, validated
+from baselines.systems import Entry, find_system
+from scorer.files import Source, StrPath, write_file
+from scorer.problems import InputError
+from scorer.task import Task
+from scorer.version import __version__
+
+FORMAT = 1
+MANIFEST, METRICS = "run.json", "metrics.json"
+_LIBRARIES = {"baselines": ["numpy", "scikit-learn"], "neural": ["numpy", "torch", "transformers"]}
+
+
+class AlreadyTrainedError(Exception):
+    """The folder holds this very run, finished."""
+
+
+@dataclass(frozen=True)
+class Run:
+    folder: Path
+    name: str
+    # Of the type that its system declares.
+    recipe: Any
+    task: Task
+
+    @classmethod
+    def open(cls, folder: StrPath) -> "Run":
+        """A finished run."""
+        folder = Path(folder)
+        manifest = _read_manifest(folder)
+        if not (folder / METRICS).is_file():
+            raise InputError(f"{folder}: training has not finished; repeat its `baselines train` to resume")
+        try:
+            settings, task = manifest["recipe"], Task.from_dict(manifest["task"])
+            recipe_type = find_system(settings["system"], str(folder)).recipe_type()
+            return cls(folder, manifest["name"], validated(recipe_type, settings, str(folder)), task)
+        except (KeyError, TypeError):
+            raise _damaged(folder / MANIFEST) from None
+
+    @property
+    def system(self) -> Entry:
+        return find_system(self.recipe.system, self.name)
+
+    @property
+    def checkpoints(self) -> Path:
+        return self.folder / "checkpoints"
+
+    @property
+    def metrics(self) -> dict[str, Any]:
+        return self.read_json(METRICS)
+
+    def overridden(self, assignments: Any) -> "Run":
+        """The run with other `prediction` settings: the only ones that can change after training."""
+        overrides = parse_overrides(assignments)
+        if fixed := sorted(overrides.keys() - {"prediction"}):
+            raise InputError(f"--set {fixed[0]}: fixed by training; only prediction.* settings can change")
+        settings = merged(self.recipe.model_dump(mode="json"), overrides)
+        return replace(self, recipe=validated(type(self.recipe), settings, self.name))
+
+    def begin(self, data: Any) -> None:
+        """Claim the folder, to start or resume. `data` is all that training reads, as JSON values."""
+        identity = {
+            "recipe": self.recipe.model_dump(mode="json"),
+            "task": self.task.to_dict(),
+            "data_digest": hashlib.sha256(json.dumps(data).encode()).hexdigest(),
+        }
+        if (self.folder / MANIFEST).is_file():
+            self._check_same(identity)
+        elif (
+            is_main_process()
+            and self.folder.exists()
+            and (self.folder.is_file() or any(self.folder.iterdir()))
+        ):
+            raise InputError(f"{self.folder}: already exists and is not a run; choose a new or empty folder")
+        if not is_main_process():
+            return
+        libraries = {name: version(name) for name in _LIBRARIES[self.system.extra]}
+        versions = {"medtask-kit": __version__, "python": platform.python_version(), **libraries}
+        try:
+            # A model can give away the notes that it learned from.
+            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError(f"{self.folder}: cannot be written ({error.strerror})") from None
+        self.write_json(MANIFEST, {"format": FORMAT, "name": self.name, **identity, "versions": versions})
+
+    def _check_same(self, identity: dict[str, Any]) -> None:
+        stored = _read_manifest(self.folder)
+        finished = (self.folder / METRICS).is_file()
+        if differing := [key for key in identity if stored.get(key) != identity[key]]:
+            # An attempt that never reached a checkpoint has nothing to lose.
+            if finished or any(self.checkpoints.glob("*")):
+                what = " and ".join(key.removesuffix("_digest") for key in differing)
+                raise InputError(
+                    f"{self.folder}: holds a run that differs in its {what}; delete it or choose another"
+                )
+        elif finished:
+            raise AlreadyTrainedError
+
+    def finish(self, metrics: Mapping[str, Any]) -> None:
+        """The metrics file comes last: it is what marks a run as finished."""
+        self.write_json(METRICS, metrics)
+        shutil.rmtree(self.checkpoints, ignore_errors=True)
+
+    def write_json(self, name: str, value: Any) -> None:
+        write_file(self.folder / name, json.dumps(value, indent=2, ensure_ascii=False) + "\n")
+
+    def read_json(self, name: str) -> Any:
+        return _read_json(self.folder / name)
+
+    def write_arrays(self, name: str, arrays: Mapping[str, Any]) -> None:
+        write_file(self.folder / name, save({key: np.ascontiguousarray(arrays[key]) for key in arrays}))
+
+    def read_arrays(self, name: str) -> dict[str, Any]:
+        with reading(self.folder / name) as path:
+            return load(Source.read(path).data)
+
+
+def is_main_process() -> bool:
+    """Under `torchrun`, only the first process writes or speaks."""
+    return os.environ.get("RANK", "0") == "0"
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[Path]:
+    """Reports a part of a run that cannot be loaded."""
+    try:
+        yield path
+    except InputError:
+        raise
+    except (OSError, ValueError, SafetensorError):
+        raise _damaged(path) from None
+
+
+def _read_manifest(folder: Path) -> dict[str, Any]:
+    if not (folder / MANIFEST).is_file():
+        raise InputError(f"{folder}: not a run folder (no {MANIFEST}); name the --out of `baselines train`")
+    manifest = _read_json(folder / MANIFEST)
+    if not isinstance(manifest, dict) or type(manifest.get("format")) is not int:
+        raise _damaged(folder / MANIFEST)
+    if manifest["format"] > FORMAT:
+        raise InputError(
+            f"{folder}: a run of format {manifest['format']}, but this release reads up to {FORMAT}; "
+            "upgrade medtask-kit"
+        )
+    return manifest
+
+
+def _read_json(path: Path) -> Any:
+    with reading(path):
+        return json.loads(Source.read(path).text())
+
+
+def _damaged(path: Path) -> InputError:
+    return InputError(f"{path}: missing or damaged; copy the run folder again, or train anew")

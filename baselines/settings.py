@@ -1,0 +1,52 @@
+"""The settings that recipes share. Finished runs store them, so a new setting needs a default."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveFloat, PositiveInt
+
+Share = Annotated[float, Field(ge=0, le=1)]
+PositiveShare = Annotated[float, Field(gt=0, le=1)]
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
+
+
+class Recipe(Settings):
+    system: str
+    task: str
+    description: str = ""
+    seed: int = Field(42, ge=0, lt=2**32)
+    train_fraction: PositiveShare = 1.0
+
+
+class Training(Settings):
+    epochs: PositiveInt = 3
+    # Optimiser steps. Where given, they replace `epochs`.
+    steps: PositiveInt | None = None
+    # For each process.
+    batch_size: PositiveInt = 16
+    accumulation: PositiveInt = 1
+    learning_rate: PositiveFloat = 2e-5
+    # Each encoder layer learns at this multiple of the rate of the one above it.
+    layer_decay: PositiveShare = 1.0
+    # For what lies outside the encoder; by default `learning_rate`.
+    head_learning_rate: PositiveFloat | None = None
+    weight_decay: NonNegativeFloat = 0.01
+    warmup: float = Field(0.1, ge=0, lt=1)
+    schedule: Literal["linear", "cosine", "constant_with_warmup"] = "linear"
+    max_grad_norm: NonNegativeFloat = 1.0
+    # Evenly spaced, each with a checkpoint; by default one an epoch.
+    validations: PositiveInt | None = None
+    freeze_embeddings: bool = False
+    # On CUDA only: a CPU always trains in fp32.
+    precision: Literal["fp16", "bf16", "fp32"] = "fp16"
+
+
+class Loss(Settings):
+    # `module:function` names a loss of the user's own.
+    name: str = Field("cross_entropy", pattern=r"^(cross_entropy|weighted|focal|[\w.]+:\w+)$")
+    smoothing: float = Field(0.0, ge=0, lt=1)
+    gamma: NonNegativeFloat = 2.0
+    # The weighted loss weighs a class by its frequency to the minus this.
+    weight_power: NonNegativeFloat = 1.0
