@@ -1,0 +1,128 @@
+"""The recipes of the label systems. Finished runs store them, so a new setting needs a default."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+
+from baselines.settings import Loss, Recipe, Settings, Share, Training
+
+DropRate = Annotated[float, Field(ge=0, lt=1)]
+
+
+class Data(Settings):
+    # By default the task's own, or one of the usual names.
+    text_column: str | None = None
+    label_column: str | None = None
+    validation_share: float = Field(0.1, gt=0, le=0.5)
+    # "grouped" keeps equal texts on one side. Both are stratified.
+    split: Literal["grouped", "plain"] = "grouped"
+    # Apart from `seed`, so that runs with different seeds can be compared and blended.
+    split_seed: NonNegativeInt = 0
+    normalise_arabic: bool = False
+    # Lines of nothing but dashes or the like, which cost a token a character.
+    drop_rules: bool = False
+    # Labelled rows to score once, after everything is chosen.
+    test: str | None = None
+
+
+class Tuning(Settings):
+    """What is fitted on validation, in this order."""
+
+    temperature: bool = True
+    logit_adjustment: bool = False
+    thresholds: bool = False
+    # Every class weighs the same in the tuned score: for training data more skewed than the test data.
+    balanced: bool = False
+    # For the `abstaining` figures only: a submission labels every row.
+    abstain_below: Share = 0.7
+
+
+class Rerank(Settings):
+    candidates: int = Field(15, ge=2)
+    # By default `rerank.jsonl` in the run folder.
+    cache: str | None = None
+    workers: int = Field(4, ge=1, le=64)
+    retries: int = Field(5, ge=0, le=10)
+    timeout: PositiveFloat = 120
+    max_characters: PositiveInt = 4000
+    max_tokens: PositiveInt = 32
+
+
+class Prediction(Settings):
+    decision: Literal["tuned", "raw"] = "tuned"
+    text_column: str | None = None
+    rerank: Rerank = Rerank()
+
+
+class LabelRecipe(Recipe):
+    data: Data = Data()
+    tuning: Tuning = Tuning()
+
+
+class Linear(Settings):
+    ngrams: Literal["words", "characters"] = "words"
+    shortest: PositiveInt = 1
+    longest: PositiveInt = 1
+    min_rows: PositiveInt = 1
+    max_features: PositiveInt = 200_000
+    learner: Literal["logistic", "svm"] = "logistic"
+    c: PositiveFloat = 1.0
+    # After tuning, fit again with the validation rows.
+    refit: bool = True
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.shortest > self.longest:
+            raise ValueError("shortest must not be above longest")
+        return self
+
+
+class LinearRecipe(LabelRecipe):
+    model: Linear = Linear()
+    prediction: Prediction = Prediction()
+
+
+class Network(Settings):
+    max_length: int = Field(256, ge=4)
+    # "batch" pads to a batch's longest row; "bucketed" also batches rows of like length.
+    padding: Literal["fixed", "batch", "bucketed"] = "batch"
+    # Concatenated. "last" suits a causal decoder.
+    pooling: list[Literal["first", "last", "mean", "attention"]] = Field(["mean"], min_length=1)
+    # "dense" puts a dense layer, LayerNorm and GELU before the linear one.
+    head: Literal["linear", "dense"] = "linear"
+    # Several rates make multi-sample dropout.
+    dropout: list[DropRate] = Field([0.1], min_length=1)
+    # By default the backbone's own.
+    attention_dropout: DropRate | None = None
+    # This many of the lowest layers do not learn, nor do the embeddings under them.
+    frozen_layers: NonNegativeInt = 0
+    # Only the head learns, on features that are computed once.
+    frozen: bool = False
+    # Start a linear head from a logistic regression on the pretrained features, with this C; 0 for none.
+    probe: NonNegativeFloat = 0.0
+
+    @model_validator(mode="after")
+    def _compatible(self) -> Self:
+        if self.probe and self.head != "linear":
+            raise ValueError('probe needs head = "linear"; set probe = 0 to do without')
+        if self.frozen and "attention" in self.pooling:
+            raise ValueError("attention pooling is learnt, so it cannot be used with frozen = true")
+        return self
+
+
+class ClassLoss(Loss):
+    # The focal loss's alpha: weigh each class by its inverse frequency, scaled to a mean of 1.
+    alpha: bool = False
+
+
+class NetworkPrediction(Prediction):
+    # Eight-bit weights in the encoder's linear layers, on a CPU only.
+    int8: bool = False
+
+
+class ClassifierRecipe(LabelRecipe):
+    backbone: str
+    model: Network = Network()
+    loss: ClassLoss = ClassLoss()
+    training: Training = Training()
+    prediction: NetworkPrediction = NetworkPrediction()
