@@ -1,5 +1,7 @@
 """Comparing systems on the same gold: paired differences, corrected p-values and rank intervals."""
 
+import json
+import math
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from itertools import combinations, pairwise
@@ -11,6 +13,7 @@ from scorer.counts import Counts, Floats, Mask
 from scorer.evaluation import evaluate
 from scorer.files import MAX_BYTES
 from scorer.gold import Gold
+from scorer.grids import RENDERERS, Grid
 from scorer.problems import InputError, Problems
 from scorer.resampling import LEVEL, RESAMPLES, Interval, Resampler
 
@@ -55,6 +58,40 @@ class Comparison:
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
 
+    def render(self, style: str = "table") -> str:
+        """The comparison as `table` (for a terminal), `markdown`, `latex` or `json`."""
+        if style == "json":
+            return json.dumps(self.to_dict(), indent=2)
+        level = f"{self.level:.0%} interval"
+        ranking = Grid(
+            f"Scores and ranks ({self.resamples:,} resamples of patients, seed {self.seed}; {self.signature})",
+            ["System", "Rank", "Score", level, "Rank interval"],
+            [
+                [x.name, str(x.rank), f"{x.score:.4f}", str(x.interval), f"{x.best_rank}-{x.worst_rank}"]
+                for x in self.systems
+            ],
+        )
+        pairs = Grid(
+            "Paired differences, with two-sided permutation p-values",
+            ["First", "Second", "Difference", level, "p", "Holm p"],
+            [
+                [
+                    x.first,
+                    x.second,
+                    f"{x.difference:+.4f}",
+                    str(x.interval),
+                    f"{x.p_value:.3g}",
+                    f"{x.p_holm:.3g}",
+                ]
+                for x in self.differences
+            ],
+            text_columns=2,
+        )
+        return "\n\n".join(map(RENDERERS[style], (ranking, pairs)))
+
+    def __str__(self) -> str:
+        return self.render()
+
 
 def compare(
     gold: Gold[Any],
@@ -78,6 +115,12 @@ def compare(
         counts[name] = report.counts
         warnings += [f"{name}: {warning}" for warning in report.predictions.warnings]
     problems.raise_any()
+    pairs = math.comb(len(counts), 2)
+    if (needed := round(pairs / (1 - LEVEL))) > resamples:
+        warnings.append(
+            f"With {pairs:,} pairs and {resamples:,} resamples no Holm p-value can be under {1 - LEVEL:.2f}; "
+            f"use at least {needed:,} resamples"
+        )
     return replace(compare_counts(gold, counts, resamples=resamples, seed=seed), warnings=tuple(warnings))
 
 

@@ -4,6 +4,7 @@ import gzip
 import io
 import os
 import secrets
+import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -54,9 +55,9 @@ class Source:
                 with gzip.open(io.BytesIO(self.data)) as file:
                     return Source(self.name, file.read(max_bytes + 1))._within(max_bytes)
             if self.data.startswith(_ZIP_MAGIC):
-                with zipfile.ZipFile(io.BytesIO(self.data)) as archive:
-                    with archive.open(self._only_member(archive, suffixes)) as member:
-                        return Source(self.name, member.read(max_bytes + 1))._within(max_bytes)
+                archive = zipfile.ZipFile(io.BytesIO(self.data))
+                with archive, archive.open(self._only_member(archive, suffixes)) as member:
+                    return Source(self.name, member.read(max_bytes + 1))._within(max_bytes)
         except InputError:
             raise
         except _ARCHIVE_FAULTS:
@@ -64,7 +65,7 @@ class Source:
         return self
 
     def _only_member(self, archive: zipfile.ZipFile, suffixes: tuple[str, ...]) -> zipfile.ZipInfo:
-        candidates = [member for member in archive.infolist() if _is_candidate(member.filename, suffixes)]
+        candidates = [member for member in archive.infolist() if is_candidate(member.filename, suffixes)]
         kinds = " or ".join(suffixes)
         if "xl/workbook.xml" in archive.namelist():
             raise InputError(f"{self.name}: this is an Excel workbook; save it as {kinds} in UTF-8")
@@ -83,7 +84,7 @@ class Source:
         return self
 
 
-def _is_candidate(name: str, suffixes: tuple[str, ...]) -> bool:
+def is_candidate(name: str, suffixes: tuple[str, ...]) -> bool:
     path = PurePosixPath(name.replace("\\", "/"))
     hidden = any(part == "__MACOSX" or part.startswith(".") for part in path.parts)
     return not hidden and not name.endswith("/") and path.suffix.lower() in suffixes
@@ -95,7 +96,7 @@ def files_in(folder: StrPath, suffix: str) -> dict[str, Path]:
         paths = sorted(Path(folder).iterdir())
     except OSError as error:
         raise InputError(f"{folder}: cannot be read as a folder ({error.strerror})") from None
-    return {path.stem: path for path in paths if _is_candidate(path.name, (suffix,))}
+    return {path.stem: path for path in paths if is_candidate(path.name, (suffix,))}
 
 
 @contextmanager
@@ -122,3 +123,20 @@ def write_file(path: StrPath, content: str | bytes, *, private: bool = False) ->
     """Write all of it or none. A private file is readable by its owner only."""
     with replacing(path, private=private) as scratch:
         scratch.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+@contextmanager
+def new_folder(path: StrPath) -> Iterator[Path]:
+    """A scratch folder, for its owner only, that becomes `path` if the block ends well."""
+    target = Path(path)
+    try:
+        if target.exists() and (target.is_file() or any(target.iterdir())):
+            raise InputError(f"{path}: already exists; name a new folder")
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".part-", dir=target.parent) as parent:
+            scratch = Path(parent) / "folder"
+            scratch.mkdir(0o700)
+            yield scratch
+            scratch.replace(target)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written ({error.strerror})") from None

@@ -1,14 +1,31 @@
 """The `scorer` command."""
 
-from scorer.cli.organising import pack_command
-from scorer.cli.scoring import evaluate_command
+from scorer.cli.exporting import export_command
+from scorer.cli.organising import audit_command, convert_command, pack_command
+from scorer.cli.participating import submit_command, validate_command
+from scorer.cli.scoring import compare_command, evaluate_command, report_command
 from scorer.commandline import kit_group
 
 
 @kit_group
 def main() -> None:
-    """Score, check and compare submissions to a shared task."""
+    """Score, check and compare submissions to a shared task.
+
+    \b
+    Example:
+      scorer evaluate --task abstracts --gold test.csv --predictions run.csv
+    """
 
 
-for command in (evaluate_command, pack_command):
+for command in (
+    evaluate_command,
+    validate_command,
+    compare_command,
+    report_command,
+    submit_command,
+    pack_command,
+    audit_command,
+    convert_command,
+    export_command,
+):
     main.add_command(command)

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import click
@@ -33,7 +34,9 @@ size_option = click.option(
 resamples_option = click.option(
     "--resamples", type=click.IntRange(1), default=RESAMPLES, show_default=True, help="Resamples of patients."
 )
-seed_option = click.option("--seed", type=click.IntRange(0), default=0, show_default=True, help="Their seed.")
+seed_option = click.option(
+    "--seed", type=click.IntRange(0), default=0, show_default=True, help="The random seed."
+)
 
 _GOLD_OPTIONS = [
     task_option,
@@ -62,6 +65,16 @@ _GOLD_OPTIONS = [
 ]
 
 
+def protect_inputs() -> None:
+    """Refuse an --output that would overwrite a file named by another option."""
+    options = dict(click.get_current_context().params)
+    output = options.pop("output", None)
+    if output and Path(output).is_file():
+        values = [x for value in options.values() for x in (value if isinstance(value, tuple) else [value])]
+        if any(isinstance(x, str) and x and Path(x).resolve() == Path(output).resolve() for x in values):
+            raise click.UsageError(f"--output {output} is one of the inputs; choose another name.")
+
+
 def gold_options(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command the gold options, and call it with the loaded gold as its first argument."""
 
@@ -72,6 +85,7 @@ def gold_options(command: Callable[..., None]) -> Callable[..., None]:
             raise click.UsageError("Name the gold with either --gold or --gold_dir.")
         if not gold and not options["raw_text_dir"]:
             raise click.UsageError("Missing option '--raw_text_dir', the folder of notes.")
+        protect_inputs()
         names = ("task", "raw_text_dir", "stats_csv", "split_file", "tokenizer", "group_columns")
         command(load_gold(path, **{name: options.pop(name) for name in names}), **options)
 

@@ -1,15 +1,18 @@
-"""The commands that prepare gold."""
+"""The commands that prepare gold: pack, audit and convert."""
 
+import json
+from pathlib import Path
 from typing import Any
 
 import click
 
-from scorer.cli.options import gold_options
+from scorer.cli.options import gold_options, seed_option
 from scorer.commandline import warn
 from scorer.files import write_file
 from scorer.gold import Gold
 from scorer.pack import pack_bytes
-from scorer.problems import plural
+from scorer.problems import InputError, plural
+from scorer.task import load_task
 
 
 @click.command("pack")
@@ -27,3 +30,64 @@ def pack_command(gold: Gold[Any], output: str) -> None:
     warn(gold.warnings)
     write_file(output, pack_bytes(gold), private=True)
     click.echo(f"Packed {plural(len(gold.ids), 'item')} into {output}\nSignature: {gold.signature}")
+
+
+@click.command("audit")
+@gold_options
+@click.option("--input", "inputs", metavar="FILE", help="Labels: the table of texts, if the gold has none.")
+@click.option(
+    "--against",
+    metavar="PATH",
+    multiple=True,
+    help="Another split to look for shared texts and patients in: a table, a split file or a folder of notes.",
+)
+@click.option("--output", metavar="FILE", help="Save every finding as JSON.")
+def audit_command(gold: Gold[Any], inputs: str | None, against: tuple[str, ...], output: str | None) -> None:
+    """Find what an organiser should know of the gold before opening a task.
+
+    \b
+    Example:
+      scorer audit --task abstracts --gold test.csv --against train.csv
+    """
+    from scorer.analysis.audit import audit, audit_text
+    from scorer.analysis.splits import gold_texts, read_other_split
+
+    options = click.get_current_context().params
+    texts = gold_texts(gold, inputs, options["gold"])
+    others = [read_other_split(gold.task, path, options["raw_text_dir"]) for path in against]
+    warn(gold.warnings)
+    if texts is None:
+        warn(["The gold has no text, so texts were not checked; name the table of texts with --input"])
+    if not against:
+        warn(["No other split was checked for shared texts or patients; name one with --against"])
+    findings = audit(gold, texts, others)
+    click.echo(audit_text(findings))
+    if output:
+        write_file(output, json.dumps(findings | {"signature": gold.signature}, indent=2), private=True)
+
+
+@click.command("convert")
+@click.option("--input", "folder", metavar="DIR", required=True, help="A folder of brat .txt and .ann files.")
+@click.option("--output", metavar="DIR", required=True, help="The new task folder.")
+@click.option("--name", help="The task's name. By default, the output folder's.")
+@click.option(
+    "--task", metavar="NAME|TOML", help="Keep this task's label ids, instead of numbering the types."
+)
+@seed_option
+def convert_command(folder: str, output: str, name: str | None, task: str | None, seed: int) -> None:
+    """Turn brat standoff annotations into a span task: gold, notes, splits and task.toml.
+
+    \b
+    Example:
+      scorer convert --input annotated --output my-task
+    """
+    from scorer.spans.brat import convert_brat
+
+    known = load_task(task) if task else None
+    if known and known.kind != "spans":
+        raise InputError(f"{known.name} is a label task; brat files make a span task")
+    summary, warnings = convert_brat(
+        folder, output, name or (known or Path(output).resolve()).name, known, seed
+    )
+    warn(warnings)
+    click.echo(f"Converted {summary}. Use it with --task {Path(output) / 'task.toml'}")

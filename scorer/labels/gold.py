@@ -8,7 +8,7 @@ import numpy as np
 from scorer.counts import Counts, Floats, Ints, Mask, precision_recall_f1, ratio
 from scorer.files import Source
 from scorer.gold import IGNORED, PRIVATE, PUBLIC, Gold, Groups
-from scorer.labels.rows import ID_COLUMNS, label_columns, read_ids, read_labels
+from scorer.labels.rows import ID_COLUMNS, PATIENT_COLUMNS, label_columns, read_ids, read_labels
 from scorer.labels.submission import LabelInputs, LabelPredictions
 from scorer.problems import InputError, Problems, plural
 from scorer.tables import Table, find_header, header_name, read_table
@@ -16,7 +16,7 @@ from scorer.task import Task
 from scorer.values import row_id
 
 MAX_GROUPS = 100
-_OPTIONAL_COLUMNS = {"id": ID_COLUMNS, "usage": ["Usage"], "patient": ["patient_id", "subject_id", "patient"]}
+_OPTIONAL_COLUMNS = {"id": ID_COLUMNS, "usage": ["Usage"], "patient": PATIENT_COLUMNS}
 
 
 class LabelGold(Gold[LabelPredictions]):

@@ -10,6 +10,7 @@ from scorer.task import Task
 from scorer.values import row_id
 
 ID_COLUMNS = ("Id",)
+PATIENT_COLUMNS = ("patient_id", "subject_id", "patient")
 _TEXT_COLUMNS = ("text", "medical_abstract", "abstract", "content", "sentence")
 _LABEL_COLUMNS = ("label", "condition_label", "labels", "target", "Predicted", "class", "category")
 

@@ -39,3 +39,8 @@ def count_conflicts(spans: list[Span]) -> int:
         conflicts += len(reach) > (category in reach)
         reach[category] = max(end, reach.get(category, end))
     return conflicts
+
+
+def count_overlaps(spans: list[Span]) -> int:
+    """How many spans begin inside another."""
+    return count_conflicts([Span(start, end, place) for place, (start, end, _) in enumerate(spans)])

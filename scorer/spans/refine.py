@@ -8,9 +8,9 @@ _ALPHANUMERIC = re.compile(r"[^\W_]")
 _UP_TO_LAST_ALPHANUMERIC = re.compile(r".*[^\W_]", re.DOTALL)
 _WHITESPACE = re.compile(r"\s")
 _UP_TO_LAST_WHITESPACE = re.compile(r".*\s", re.DOTALL)
-# Punctuation that the Treebank tokenizer always parts from the word beside it.
-_PARTED_OPENING = re.compile(r"[^*]*[\s()\[\]{}<>;@#$%&?!]")
-_PARTED_CLOSING = re.compile(r"[\s()\[\]{}<>;@#$%&?!,:][^*]*|\.\s*")
+# Punctuation that the Treebank tokenizer always parts from the word beside it, and that is no part of a marker.
+_PARTED_OPENING = re.compile(r"[^*\[]*[\s(){}<>;@#$%&?!]")
+_PARTED_CLOSING = re.compile(r"[\s(){}<>;@#$%&?!,:][^*\]]*|\.[ \n]*")
 
 
 def refine_span(text: str, start: int, end: int) -> tuple[int, int] | tuple[None, None]:

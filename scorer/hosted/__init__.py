@@ -1,0 +1,1 @@
+"""Files for hosted platforms: Codabench and Kaggle."""

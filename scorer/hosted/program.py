@@ -1,0 +1,48 @@
+"""The scoring program of a Codabench bundle. Participants can read all that it prints."""
+
+import json
+import sys
+from pathlib import Path
+
+from scorer.evaluation import evaluate
+from scorer.files import is_candidate
+from scorer.loading import load_gold
+from scorer.problems import InputError
+from scorer.scores import score_rows
+
+PACK_NAME = "gold.pack"
+DECIMALS = 4
+COLUMNS = {
+    "spans": {"score": "Score", "span_f1": "Span F1", "token_f1": "Token F1"},
+    "labels": {
+        "score": "Score",
+        "macro_f1": "Macro-F1",
+        "accuracy": "Accuracy",
+        "weighted_f1": "Weighted F1",
+    },
+}
+
+
+def score_upload(input_dir: Path, output_dir: Path, part: str) -> None:
+    gold = load_gold(input_dir / "ref" / PACK_NAME)
+    upload = input_dir / "res"
+    suffixes = gold.inputs.suffixes
+    files = [
+        path for path in upload.rglob("*") if is_candidate(path.relative_to(upload).as_posix(), suffixes)
+    ]
+    if len(files) != 1 or files[0].is_symlink():
+        raise InputError(f"The zip must hold exactly one {' or '.join(suffixes)} file; it has {len(files)}")
+    report = evaluate(gold, files[0])
+    for warning in report.predictions.warnings:
+        print(f"Warning: {warning}", file=sys.stderr)
+    scores = score_rows(gold, report.counts, None if part == "all" else gold.usage == part.capitalize())
+    figures = {"score": scores.score, **scores.metrics}
+    shown = {key: round(figures[key], DECIMALS) for key in COLUMNS[gold.task.kind]}
+    (output_dir / "scores.json").write_text(json.dumps(shown))
+
+
+if __name__ == "__main__":
+    try:
+        score_upload(Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3])
+    except InputError as error:
+        sys.exit(str(error))
