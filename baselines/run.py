@@ -5,7 +5,7 @@ import json
 import os
 import platform
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from importlib.metadata import version
@@ -17,6 +17,7 @@ from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
 from baselines.recipe import merged, parse_overrides, validated
+from baselines.settings import Settings
 from baselines.systems import Entry, find_system
 from scorer.files import Source, StrPath, write_file
 from scorer.problems import InputError
@@ -24,7 +25,7 @@ from scorer.task import Task
 from scorer.version import __version__
 
 FORMAT = 1
-MANIFEST, METRICS = "run.json", "metrics.json"
+MANIFEST, METRICS, TUNED = "run.json", "metrics.json", "prediction.json"
 _LIBRARIES = {"baselines": ["numpy", "scikit-learn"], "neural": ["numpy", "torch", "transformers"]}
 
 
@@ -49,6 +50,8 @@ class Run:
             raise InputError(f"{folder}: training has not finished; repeat its `baselines train` to resume")
         try:
             settings, task = manifest["recipe"], Task.from_dict(manifest["task"])
+            if (folder / TUNED).is_file():
+                settings["prediction"] = _read_json(folder / TUNED)
             recipe_type = find_system(settings["system"], str(folder)).recipe_type()
             return cls(folder, manifest["name"], validated(recipe_type, settings, str(folder)), task)
         except (KeyError, TypeError):
@@ -66,7 +69,7 @@ class Run:
     def metrics(self) -> dict[str, Any]:
         return self.read_json(METRICS)
 
-    def overridden(self, assignments: Any) -> "Run":
+    def overridden(self, assignments: Iterable[str]) -> "Run":
         """The run with other `prediction` settings: the only ones that can change after training."""
         overrides = parse_overrides(assignments)
         if fixed := sorted(overrides.keys() - {"prediction"}):
@@ -112,6 +115,10 @@ class Run:
                 )
         elif finished:
             raise AlreadyTrainedError
+
+    def keep_tuned(self, prediction: Settings) -> None:
+        """When the run is opened, these take the place of the recipe's `prediction` table."""
+        self.write_json(TUNED, prediction.model_dump(mode="json"))
 
     def finish(self, metrics: Mapping[str, Any]) -> None:
         """The metrics file comes last: it is what marks a run as finished."""
