@@ -1,0 +1,86 @@
+"""Prediction over whole notes: views, the Anchor and Specialist branches, and routing."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from scipy.special import log_softmax
+
+from baselines.progress import tracked
+from baselines.spans.data import Predicted
+from baselines.spans.decoding import Scored, decode, ranked, within_lengths
+from baselines.spans.network import TaggerNetwork
+from baselines.spans.settings import Prediction
+from baselines.spans.tags import BEGIN, INSIDE, Scores
+from baselines.spans.windows import Reader, Tokens, Window, by_length, tile
+from scorer.task import Task
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Viewed:
+    """A note's logits: views by tokens by tags."""
+
+    tokens: Tokens
+    logits: Scores
+
+
+def view_notes(
+    network: TaggerNetwork, reader: Reader, notes: Mapping[str, str], settings: Prediction
+) -> dict[str, Viewed]:
+    """All the forward passes. Windows are batched across notes, and one that views share is run once."""
+    tokens = [reader.read(text) for text in notes.values()]
+    logits = [np.empty((len(settings.views), len(note), network.tags), dtype=np.float32) for note in tokens]
+    views_of: dict[Window, list[int]] = {}
+    for place, view in enumerate(settings.views):
+        for number, note in enumerate(tokens):
+            for window in tile(number, len(note), reader.room(view.size), view.offset):
+                views_of.setdefault(window, []).append(place)
+    device = network.encoder.device
+    for batch in tracked(by_length(views_of, settings.batch_tokens), "Predicting"):
+        inputs = reader.inputs(tokens, batch)
+        with torch.inference_mode():
+            rows = network(inputs["input_ids"].to(device), inputs["attention_mask"].to(device)).cpu()
+        for window, row, content in zip(batch, rows.numpy(), inputs["content"].numpy(), strict=True):
+            logits[window.note][views_of[window], window.first : window.last] = row[content]
+    return dict(zip(notes, map(Viewed, tokens, logits), strict=True))
+
+
+def route(notes: Mapping[str, Viewed], settings: Prediction, task: Task) -> Predicted:
+    """The Specialist's spans for the routed categories, and the Anchor's, calibrated, for the others."""
+    anchor = _branch(notes, [view.anchor for view in settings.views], settings, task)
+    specialist = anchor
+    if settings.routed:
+        specialist = _branch(notes, [view.specialist for view in settings.views], settings, task)
+    predicted = {}
+    for name, note in notes.items():
+        kept = (span for span in anchor[name] if span.category not in settings.routed)
+        routed = (span for span in specialist[name] if span.category in settings.routed)
+        predicted[name] = ranked([*within_lengths(note.tokens.text, kept, settings), *routed])
+    return predicted
+
+
+def _branch(
+    notes: Mapping[str, Viewed], weights: Sequence[float], settings: Prediction, task: Task
+) -> Predicted:
+    shares = np.array(weights, dtype=np.float32) / sum(weights)
+    scored = {}
+    for name, note in notes.items():
+        tokens = note.tokens
+        pieces = Scored(tokens.text, tokens.starts, tokens.ends, np.tensordot(shares, note.logits, axes=1))
+        scored[name] = whole_words(pieces) if settings.whole_words else pieces
+    return decode(scored, settings, task)
+
+
+def whole_words(pieces: Scored) -> Scored:
+    """One row for each word: the mean log-probability of the piece tags that its tag implies."""
+    if not len(pieces.starts):
+        return pieces
+    inner = np.array([pieces.text[start - 1 : start + 1].isalnum() for start in pieces.starts.tolist()])
+    inner[0] = False
+    scores = log_softmax(pieces.logits, axis=1)
+    scores[inner, BEGIN] = scores[inner, INSIDE]
+    firsts = np.flatnonzero(~inner)
+    counts = np.diff(firsts, append=len(inner))
+    means = np.add.reduceat(scores, firsts) / counts[:, None].astype(np.float32)
+    return Scored(pieces.text, pieces.starts[firsts], pieces.ends[firsts + counts - 1], means)
