@@ -9,9 +9,16 @@ import click
 from baselines.systems import Request, require
 from scorer.commandline import kit_group
 from scorer.files import files_in, write_file
+from scorer.problems import InputError
+from scorer.task import TOKENIZERS
 
 _PATH = click.Path(path_type=Path)
-_DATA_HELP = "A MedDec folder (with splits/train.txt and val.txt), a table, or a Hub data set."
+_data = click.option(
+    "--data",
+    required=True,
+    metavar="PATH",
+    help="A MedDec folder (with splits/train.txt and val.txt), a table, or a Hub data set.",
+)
 _task = click.option("--task", metavar="NAME|TOML", help="Another task than the recipe's or the runs' own.")
 _set = click.option(
     "--set", "overrides", multiple=True, metavar="KEY=VALUE", help="Change a setting; may be repeated."
@@ -20,6 +27,11 @@ _input = click.option("--input", required=True, metavar="PATH", help="A folder o
 _split_file = click.option("--split_file", metavar="FILE", help="Only the notes with these ids.")
 _output = click.option(
     "--output", required=True, type=click.Path(dir_okay=False), help="The submission file to write."
+)
+_tokenizer = click.option(
+    "--tokenizer",
+    type=click.Choice(TOKENIZERS),
+    help="For scoring spans on validation; plain needs no NLTK data.",
 )
 _confidence = click.option("--confidence", is_flag=True, help="Add a Confidence column (label tasks).")
 
@@ -45,15 +57,15 @@ def recipes(recipe: str | None) -> None:
       baselines recipes medexact-cpu
     """
     require("baselines")
-    from baselines.recipe import RECIPES, load_recipe, read_toml
+    from baselines.recipe import RECIPES, SWEEPS, load_recipe, read_toml
 
     if recipe:
         _echo_settings(load_recipe(recipe).model_dump(mode="json"))
         return
-    for title, folder in (("Recipes:", RECIPES), ("\nSweeps:", RECIPES.with_name("sweeps"))):
+    for title, folder in (("Recipes:", RECIPES), ("\nSweeps:", SWEEPS)):
         click.echo(title)
         for name, path in files_in(folder, ".toml").items():
-            click.echo(f"  {name:<22} {read_toml(path)['description']}")
+            click.echo(f"  {name:<24} {read_toml(path)['description']}")
 
 
 def _echo_settings(settings: dict[str, Any], prefix: str = "") -> None:
@@ -68,11 +80,11 @@ def _echo_settings(settings: dict[str, Any], prefix: str = "") -> None:
 
 @main.command()
 @click.argument("recipe")
-@click.option("--data", required=True, metavar="PATH", help=_DATA_HELP)
+@_data
 @click.option("--out", required=True, type=_PATH, help="The run folder to write.")
 @_task
 @_set
-@click.option("--tokenizer", metavar="punkt|plain", help="For scoring spans; plain needs no NLTK data.")
+@_tokenizer
 def train(
     recipe: str, data: str, out: Path, task: str | None, overrides: tuple[str, ...], tokenizer: str | None
 ) -> None:
@@ -84,11 +96,9 @@ def train(
     """
     require("baselines")
     from baselines import workflow
-    from baselines.recipe import parse_overrides
     from baselines.run import is_main_process
 
-    settings = parse_overrides(overrides) | ({"tokenizer": tokenizer} if tokenizer else {})
-    run = workflow.plan_run(recipe, out, task, settings)
+    run = workflow.plan_run(recipe, out, task, _settings(overrides, tokenizer))
     workflow.train(run, data)
     if is_main_process():
         click.echo(f"Validation score: {run.metrics['score']:.4f}\nRun saved to: {out}")
@@ -139,6 +149,7 @@ def predict(run: Path, output: str, **request: Any) -> None:
     help="Instead of tuning: the share of the members that must find a span.",
 )
 @_task
+@_tokenizer
 @_confidence
 def ensemble(
     members: tuple[Path, ...],
@@ -147,6 +158,7 @@ def ensemble(
     validation: tuple[Path, ...],
     support: float | None,
     task: str | None,
+    tokenizer: str | None,
     **request: Any,
 ) -> None:
     """Combine MEMBERS, run folders or submission files: a vote on spans, or a blend of labels.
@@ -158,7 +170,44 @@ def ensemble(
     require("baselines")
     from baselines import workflow
 
-    _save(output, workflow.ensemble(members, task, Request(**request), data, validation, support))
+    _save(output, workflow.ensemble(members, task, Request(**request), data, validation, support, tokenizer))
+
+
+@main.command()
+@click.argument("name", metavar="SWEEP")
+@_data
+@click.option("--out", required=True, type=_PATH, help="The folder for the runs and the table of results.")
+@_task
+@_set
+@_tokenizer
+def sweep(
+    name: str, data: str, out: Path, task: str | None, overrides: tuple[str, ...], tokenizer: str | None
+) -> None:
+    """Train recipes by settings by seeds into one table. After Ctrl-C, the same command resumes.
+
+    SWEEP is a packaged name or a TOML file.
+
+    \b
+    Example:
+      baselines sweep medexact-objectives --data MedDec --out runs/objectives
+    """
+    require("baselines")
+    from baselines.run import is_main_process
+    from baselines.sweep import load_sweep, plan_rows, train_rows
+    from baselines.sweep_results import write_results
+
+    chosen = load_sweep(name)
+    rows, failures = train_rows(plan_rows(chosen, out, task, _settings(overrides, tokenizer)), data)
+    if is_main_process() and any(row.runs for row in rows):
+        click.echo(f"{write_results(chosen, rows, out).terminal()}\nResults saved to: {out}")
+    if failures:
+        raise InputError(["Not every run finished. Mend this, and repeat the command:", *failures])
+
+
+def _settings(overrides: tuple[str, ...], tokenizer: str | None) -> dict[str, Any]:
+    from baselines.recipe import parse_overrides
+
+    return parse_overrides(overrides) | ({"tokenizer": tokenizer} if tokenizer else {})
 
 
 def _save(output: str, submission: str) -> None:

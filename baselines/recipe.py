@@ -3,6 +3,7 @@
 import difflib
 import tomllib
 from collections.abc import Iterable, Mapping
+from functools import reduce
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -14,26 +15,29 @@ from scorer.files import Source, files_in
 from scorer.problems import InputError, Problems
 
 RECIPES = Path(__file__).with_name("recipes")
+SWEEPS = Path(__file__).with_name("sweeps")
 M = TypeVar("M", bound=BaseModel)
 
 
-def load_recipe(name: str, overrides: Mapping[str, Any] | None = None) -> Recipe:
-    settings = merged(read_recipe(name), overrides or {})
-    return validated(find_system(settings.get("system"), name).recipe_type(), settings, name)
+def load_recipe(name: str, *overrides: Mapping[str, Any]) -> Recipe:
+    settings = reduce(merged, overrides, read_extended(name, RECIPES, "recipe"))
+    where = Path(name).name
+    return validated(find_system(settings.get("system"), where).recipe_type(), settings, where)
 
 
-def read_recipe(name: str, beside: Path = Path(), heirs: tuple[Path, ...] = ()) -> dict[str, Any]:
-    """A recipe's settings, laid over those of the recipe that it `extends`."""
-    path = find_toml(name, RECIPES, "recipe", beside)
+def read_extended(name: str, folder: Path, noun: str, heirs: tuple[Path, ...] = ()) -> dict[str, Any]:
+    """A recipe's or sweep's settings, laid over those of the one that it `extends`."""
+    path = find_toml(name, folder, noun, heirs[-1].parent if heirs else Path())
     if path.resolve() in heirs:
-        raise InputError(f"{path}: the recipe extends itself")
+        raise InputError(f"{path}: the {noun} extends itself")
     settings = read_toml(path)
     if (task := str(settings.get("task", ""))).endswith(".toml"):
         settings["task"] = str(path.parent / task)
     if "extends" not in settings:
         return settings
-    parent = read_recipe(str(settings.pop("extends")), path.parent, (*heirs, path.resolve()))
-    return merged(parent, settings)
+    return merged(
+        read_extended(str(settings.pop("extends")), folder, noun, (*heirs, path.resolve())), settings
+    )
 
 
 def find_toml(name: str, folder: Path, noun: str, beside: Path = Path()) -> Path:

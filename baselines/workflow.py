@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -15,9 +16,9 @@ from scorer.problems import InputError
 from scorer.task import load_task
 
 
-def plan_run(recipe_name: str, out: Path, task: str | None, overrides: Mapping[str, Any]) -> Run:
+def plan_run(recipe_name: str, out: Path, task: str | None, *overrides: Mapping[str, Any]) -> Run:
     """A run whose settings are checked, with nothing written yet."""
-    recipe = load_recipe(recipe_name, overrides)
+    recipe = load_recipe(recipe_name, *overrides)
     chosen = load_task(task or recipe.task)
     run = Run(out, Path(recipe_name).stem, recipe.model_copy(update={"task": chosen.name}), chosen)
     if run.system.kind != chosen.kind:
@@ -53,6 +54,7 @@ def ensemble(
     data: str | None,
     validation: Sequence[Path],
     support: float | None,
+    tokenizer: str | None,
 ) -> str:
     if len(paths) < 2:
         raise InputError("an ensemble needs at least two runs or submission files")
@@ -63,6 +65,11 @@ def ensemble(
         if (run.task.kind, run.task.labels) != (chosen.kind, chosen.labels):
             raise InputError(f"{run.folder}: its task, {run.task.name}, has other labels than {chosen.name}")
     _check_request(request, chosen.kind)
+    if chosen.kind == "spans":
+        chosen_in_training = runs[0].recipe.tokenizer if runs and not task else None
+        chosen = replace(chosen, tokenizer=tokenizer or chosen_in_training or chosen.tokenizer)
+    elif tokenizer:
+        raise InputError("this is a task of labels; leave out --tokenizer")
     return resolve_name(ENSEMBLES[chosen.kind])(Ensemble(chosen, members, request, data, validation, support))
 
 

@@ -1,0 +1,121 @@
+"""Sweeps: recipes by settings by seeds. Each run resumes by itself, so the sweep keeps no state."""
+
+import hashlib
+import json
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from itertools import product
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from baselines import workflow
+from baselines.progress import say
+from baselines.recipe import RECIPES, SWEEPS, find_toml, merged, read_extended, validated
+from baselines.run import Run
+from baselines.settings import Settings
+from scorer.commandline import warn
+from scorer.problems import InputError
+
+
+class Sweep(Settings):
+    description: str = ""
+    recipes: list[str] = Field(min_length=1)
+    # By default each recipe's own.
+    seeds: list[int] = Field(default_factory=list)
+    # Later ones win: `set`, `grid`, a variant, the command line.
+    set: dict[str, Any] = Field(default_factory=dict)
+    grid: dict[str, Annotated[list[Any], Field(min_length=1)]] = Field(default_factory=dict)
+    variants: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    # Dotted keys of metrics.json: those to show beside the score, and one to plot it against.
+    columns: list[str] = Field(default_factory=list)
+    plot: str | None = None
+
+
+@dataclass(frozen=True)
+class Row:
+    """One choice of recipe and settings, with a run for each seed."""
+
+    name: str
+    runs: list[Run]
+
+
+def load_sweep(name: str) -> Sweep:
+    settings = read_extended(name, SWEEPS, "sweep")
+    if isinstance(settings.get("grid"), dict):
+        settings["grid"] = _dotted(settings["grid"])
+    sweep = validated(Sweep, settings, name)
+    beside = find_toml(name, SWEEPS, "sweep").parent
+    recipes = [str(find_toml(recipe, RECIPES, "recipe", beside)) for recipe in sweep.recipes]
+    return sweep.model_copy(update={"recipes": recipes})
+
+
+def plan_rows(sweep: Sweep, out: Path, task: str | None, overrides: Mapping[str, Any]) -> list[Row]:
+    """Every run, with its settings checked. An override of a grid's setting takes that axis away."""
+    fixed = _dotted(overrides)
+    grid = {key: values for key, values in sweep.grid.items() if key not in fixed}
+    warn(
+        f"--set {key} overrules the variant {name!r}"
+        for name, variant in sweep.variants.items()
+        for key in _dotted(variant)
+        if key in fixed
+    )
+    seeds = [{"seed": seed} for seed in dict.fromkeys(sweep.seeds) if "seed" not in fixed] or [{}]
+    rows = {}
+    for recipe, values, variant in product(sweep.recipes, product(*grid.values()), sweep.variants or [""]):
+        point = dict(zip(grid, values, strict=True))
+        parts = [Path(recipe).stem if len(sweep.recipes) > 1 else "", *map(_describe, point.items()), variant]
+        name = ", ".join(filter(None, parts)) or Path(recipe).stem
+        if name in rows:
+            raise InputError(f"the sweep has two rows named {name}; list each recipe and value once")
+        layers = [sweep.set, point, sweep.variants.get(variant, {}), overrides]
+        runs = [workflow.plan_run(recipe, out, task, *layers, seed) for seed in seeds]
+        rows[name] = Row(
+            name, [replace(run, folder=out / _slug(name) / f"seed-{run.recipe.seed}") for run in runs]
+        )
+    return list(rows.values())
+
+
+def train_rows(rows: list[Row], data: str) -> tuple[list[Row], list[str]]:
+    """The rows with the runs that finished, and why others did not. One bad backbone stops no other."""
+    total = sum(len(row.runs) for row in rows)
+    finished, failures, number = [], [], 0
+    for row in rows:
+        runs = []
+        for run in row.runs:
+            number += 1
+            say(f"Run {number} of {total}: {row.name}, seed {run.recipe.seed}")
+            try:
+                workflow.train(run, data)
+                runs.append(run)
+            except InputError as error:
+                # The other processes of a torchrun would wait for this one.
+                if os.environ.get("WORLD_SIZE", "1") != "1":
+                    raise
+                say(f"Failed: {error}")
+                failures.append(str(error))
+        finished.append(Row(row.name, runs))
+    return finished, list(dict.fromkeys(failures))
+
+
+def _dotted(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat = {}
+    for key, value in merged({}, settings).items():
+        flat |= (
+            _dotted(value, f"{prefix}{key}.") if isinstance(value, dict) and value else {prefix + key: value}
+        )
+    return flat
+
+
+def _describe(setting: tuple[str, Any]) -> str:
+    key, value = setting
+    return f"{key.rpartition('.')[2]}={value if isinstance(value, str) else json.dumps(value, default=str)}"
+
+
+def _slug(name: str) -> str:
+    """The digest keeps apart names that differ only in what a folder's name cannot hold."""
+    readable = re.sub(r"\W+", "-", name.lower()).strip("-")[-60:].lstrip("-")
+    return f"{readable}-{hashlib.sha256(name.encode()).hexdigest()[:6]}"
