@@ -15,7 +15,7 @@ from scorer.files import MAX_BYTES
 from scorer.gold import Gold
 from scorer.grids import RENDERERS, Grid
 from scorer.problems import InputError, Problems
-from scorer.resampling import LEVEL, RESAMPLES, Interval, Resampler
+from scorer.resampling import LEVEL, RESAMPLES, Interval, Resampler, bootstrap_interval
 
 # Scores closer than this differ only by the order of floating-point sums.
 _TIE = 1e-12
@@ -145,7 +145,7 @@ def compare_counts(
         System(
             name,
             score[name],
-            resampler.interval(score[name], resampled[place]),
+            bootstrap_interval(score[name], resampled[place], resampler.patients),
             int(ranks[place]),
             int(min(ranks[place], rank_ranges[0, place])),
             int(max(ranks[place], rank_ranges[1, place])),
@@ -158,7 +158,7 @@ def compare_counts(
     differences = []
     for (a, b), p_value, p_holm in zip(pairs, p_values.tolist(), holm(p_values).tolist(), strict=True):
         gap = score[names[a]] - score[names[b]]
-        interval = resampler.interval(gap, resampled[a] - resampled[b])
+        interval = bootstrap_interval(gap, resampled[a] - resampled[b], resampler.patients, lowest=-1.0)
         differences.append(Difference(names[a], names[b], gap, interval, p_value, p_holm))
     return Comparison(systems, differences, resamples, seed, LEVEL, gold.signature)
 

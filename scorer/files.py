@@ -71,7 +71,7 @@ class Source:
             raise InputError(f"{self.name}: this is an Excel workbook; save it as {kinds} in UTF-8")
         if len(candidates) != 1:
             raise InputError(
-                f"{self.name}: the zip holds {len(candidates) or 'no'} {kinds} files; it must hold exactly one"
+                f"{self.name}: the zip holds {len(candidates) or 'no'} {kinds} files; it must hold one"
             )
         # zipfile unpacks the other methods without a bound on memory.
         if candidates[0].compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
@@ -127,16 +127,19 @@ def write_file(path: StrPath, content: str | bytes, *, private: bool = False) ->
 
 @contextmanager
 def new_folder(path: StrPath) -> Iterator[Path]:
-    """A scratch folder, for its owner only, that becomes `path` if the block ends well."""
-    target = Path(path)
+    """A scratch folder, for its owner only, whose files become `path` only if the block ends well."""
+    folder = Path(path)
     try:
-        if target.exists() and (target.is_file() or any(target.iterdir())):
-            raise InputError(f"{path}: already exists; name a new folder")
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".part-", dir=target.parent) as parent:
-            scratch = Path(parent) / "folder"
+        existing = folder.exists()
+        if existing and (not folder.is_dir() or any(folder.iterdir())):
+            raise InputError(f"{path}: already exists and is not empty; name a new folder")
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        # An existing folder may be a mount or the working directory, so it is filled, not replaced.
+        with tempfile.TemporaryDirectory(".part", ".", folder if existing else folder.parent) as holder:
+            scratch = Path(holder) / "new"
             scratch.mkdir(0o700)
             yield scratch
-            scratch.replace(target)
+            for made in list(scratch.iterdir()) if existing else [scratch]:
+                made.rename(folder / made.name if existing else folder)
     except OSError as error:
         raise InputError(f"{path}: cannot be written ({error.strerror})") from None

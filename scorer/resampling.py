@@ -1,7 +1,9 @@
 """Bootstrap and permutation resamples of patients, recomputed from per-item counts."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -25,6 +27,38 @@ class Interval:
 
     def __str__(self) -> str:
         return f"[{self.low:.4f}, {self.high:.4f}]"
+
+
+def bootstrap_interval(estimate: float, resampled: Floats, patients: int, lowest: float = 0.0) -> Interval:
+    """The estimate, give or take the distance within which 95% of its resamples lie.
+
+    A worst group, or macro-F1 over rare classes, is biased low, and its resamples lower again. A
+    percentile interval follows them down, and holds the truth only 70% of the time. This one stays
+    around the estimate, and reaches further by the bias on the side where the truth then lies.
+    """
+    if patients < 2:
+        return Interval(lowest, 1.0)
+    reach = float(np.quantile(np.abs(resampled - estimate), LEVEL)) * small_sample_factor(patients)
+    unbiased = 2 * estimate - float(resampled.mean())
+    return Interval(max(lowest, min(estimate, unbiased) - reach), min(1.0, max(estimate, unbiased) + reach))
+
+
+def small_sample_factor(patients: int) -> float:
+    """By how much the bootstrap is too narrow for a mean of so few: Student's t against the normal."""
+    freedom = patients - 1
+    z = NormalDist().inv_cdf((1 + LEVEL) / 2)
+    if freedom == 1:
+        t = math.tan(math.pi * LEVEL / 2)
+    elif freedom == 2:
+        t = LEVEL * math.sqrt(2 / (1 - LEVEL**2))
+    else:  # Fisher's series, within 1% from here on.
+        terms = (
+            (z**3 + z) / 4,
+            (5 * z**5 + 16 * z**3 + 3 * z) / 96,
+            (3 * z**7 + 19 * z**5 + 17 * z**3 - 15 * z) / 384,
+        )
+        t = z + sum(term / freedom**power for power, term in enumerate(terms, 1))
+    return math.sqrt(patients / freedom) * t / z
 
 
 class Resampler:
@@ -96,11 +130,6 @@ class Resampler:
         candidates = view_scores if present is None else np.where(present, view_scores, np.inf)
         worst = candidates[1:].min(axis=0, initial=np.inf)
         return self.gold.ranking_score(view_scores[0], np.where(np.isinf(worst), view_scores[0], worst))
-
-    def interval(self, estimate: float, resampled: Floats, patients: int | None = None) -> Interval:
-        """A percentile interval, which always holds the estimate."""
-        low, high = np.quantile(resampled, [(1 - LEVEL) / 2, (1 + LEVEL) / 2])
-        return Interval(min(float(low), estimate), max(float(high), estimate))
 
     def _batches(self) -> Iterator[int]:
         size = max(

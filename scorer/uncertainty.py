@@ -8,7 +8,7 @@ import numpy as np
 
 from scorer.counts import Counts, Floats, Mask
 from scorer.gold import Gold
-from scorer.resampling import LEVEL, RESAMPLES, Interval, Resampler
+from scorer.resampling import LEVEL, RESAMPLES, Interval, Resampler, bootstrap_interval
 
 
 @dataclass(frozen=True)
@@ -71,12 +71,12 @@ def uncertainty(
     for view, ((dimension, name), members) in enumerate(resampler.groups.items(), 1):
         own, patients = float(observed[view, 0]), len(np.unique(resampler.patient[members]))
         spread = drawn[view, present[view]]
-        interval = resampler.interval(own, spread, patients) if patients > 1 and len(spread) else None
+        interval = bootstrap_interval(own, spread, patients) if patients > 1 and len(spread) else None
         groups.append(GroupInterval(dimension, name, int(members.sum()), patients, own, interval))
     score = float(resampler.ranking_scores(observed)[0])
     return Uncertainty(
         score,
-        resampler.interval(score, resampler.ranking_scores(drawn, present)),
+        bootstrap_interval(score, resampler.ranking_scores(drawn, present), resampler.patients),
         resampler.patients,
         groups,
         _shuffled_reference(resampler, counts, float(observed[1:].min())) if groups else None,

@@ -63,6 +63,7 @@ def validate_command(
     "--task", metavar="NAME", default=DEFAULT_TASK, show_default=True, help="The task on the board."
 )
 @predictions_option
+@click.option("--phase", metavar="NAME", help="Needed only while several phases are open.")
 @click.option("--system", help="A name for the system.")
 @click.option("--description", help="How it works.")
 def submit_command(server: str, token: str, task: str, predictions: str, **fields: str | None) -> None:
