@@ -1,4 +1,4 @@
-"""From logits to labels: a temperature, a logit adjustment and class-wise thresholds, fitted on validation."""
+"""From logits to labels: temperature, logit adjustment and class-wise thresholds, fitted on validation."""
 
 from dataclasses import dataclass, replace
 from typing import Any

@@ -96,6 +96,12 @@ class Network(Settings):
     attention_dropout: DropRate | None = None
     # This many of the lowest layers do not learn, nor do the embeddings under them.
     frozen_layers: NonNegativeInt = 0
+    # Where above 0, only the embeddings of tokens in the training rows learn, at this rate.
+    token_learning_rate: NonNegativeFloat = 0.0
+    # Keep only this many of the backbone's lowest layers; 0 keeps all.
+    layers: NonNegativeInt = 0
+    # The share of a training row's tokens, after its first, that is hidden at each step.
+    token_dropout: DropRate = 0.0
     # Only the head learns, on features that are computed once.
     frozen: bool = False
     # Start a linear head from a logistic regression on the pretrained features, with this C; 0 for none.

@@ -37,9 +37,8 @@ def read_rows(source: str, task: Task, split: str, *, labelled: bool) -> Example
         if tables:
             names = some([table.name for table in tables])
             raise InputError(f"{source}: a folder; name the table of {split} rows in it (it has {names})")
-    elif path.suffix.lower() not in _READERS or not path.exists():
-        if not _is_hub_id(source):
-            return read_examples(path, task, labelled=labelled)
+    elif not (path.suffix.lower() in _READERS if path.exists() else _is_hub_id(source)):
+        return read_examples(path, task, labelled=labelled)
     return _examples(_load_dataset(source, split), source, task, labelled)
 
 
@@ -114,7 +113,7 @@ def _column(source: str, types: dict[str, str], role: str, names: Sequence[str],
 
 
 def _label_cells(dataset: Any, column: str, task: Task) -> list[Any]:
-    """A `ClassLabel` counts from 0 whatever the task's ids are, so its names decide where the task knows them."""
+    """A `ClassLabel` counts from 0 whatever the task's ids are, so its names decide if they can."""
     names = getattr(dataset.features[column], "names", None)
     if names and all(task.label_id(name) in task.labels for name in names):
         return [None if cell is None or cell < 0 else names[cell] for cell in dataset[column]]

@@ -1,0 +1,183 @@
+"""What the classifier hands to the training engine: the whole network, or a head on frozen features."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import torch
+from sklearn.linear_model import LogisticRegression
+from torch import Tensor, nn
+
+from baselines.job import Job
+from baselines.labels.data import Corpus
+from baselines.labels.decision import Decision, Judge
+from baselines.labels.linear import class_weights
+from baselines.labels.network import Classifier
+from baselines.labels.settings import ClassifierRecipe
+from baselines.losses import find_loss
+from baselines.settings import Training
+from scorer.task import Task
+
+# Rows are sorted by length within this many batches, so that batches still differ between epochs.
+_BUCKET_BATCHES = 50
+
+
+class ClassifierJob(Job):
+    counts: Tensor
+    alpha: Tensor
+
+    def __init__(self, model: Classifier, corpus: Corpus, recipe: ClassifierRecipe, task: Task) -> None:
+        super().__init__()
+        self.recipe, self.loss = recipe, find_loss(recipe.loss)
+        self.rows, self.validation_rows = map(model.encode, (corpus.train.texts, corpus.validation.texts))
+        self.targets = torch.tensor(corpus.train.classes)
+        self.judge = Judge(task, corpus.validation.classes, recipe.tuning.balanced)
+        self.argmax = Decision.raw(corpus.counts)
+        counts = torch.tensor(corpus.counts)
+        inverse = 1 / counts.clamp(min=1)
+        alpha = inverse / inverse[counts > 0].mean() if recipe.loss.alpha else torch.ones(len(counts))
+        self.register_buffer("counts", counts)
+        self.register_buffer("alpha", alpha)
+
+    def batches(self, size: int, rng: np.random.Generator) -> Sequence[list[int]]:
+        order = rng.permutation(len(self.rows)).tolist()
+        if self.recipe.model.padding != "bucketed":
+            return _pieces(order, size)
+        buckets = _pieces(order, size * _BUCKET_BATCHES)
+        batches = _pieces([row for rows in buckets for row in sorted(rows, key=self._length)], size)
+        return [batches[place] for place in rng.permutation(len(batches))]
+
+    def _length(self, row: int) -> int:
+        return len(self.rows[row])
+
+    def mean_loss(self, logits: Tensor, targets: Tensor) -> Tensor:
+        losses = self.loss(logits.float(), targets, self.counts, self.recipe.loss)
+        return (self.alpha[targets] * losses).mean()
+
+    def score(self, logits: Tensor) -> float:
+        return self.judge.score(self.argmax.classes(logits.double().cpu().numpy()))
+
+    def start_from_probe(self, layer: nn.Linear, features: Tensor) -> None:
+        """A random head sends noise into a pretrained encoder; a short run never recovers from it."""
+        centre = features.mean(dim=0)
+        scale = (features - centre).norm(dim=1).mean().clamp(min=1e-6)
+        balanced = self.recipe.loss.name == "weighted" or self.recipe.loss.alpha
+        probe = LogisticRegression(C=self.recipe.model.probe, class_weight="balanced" if balanced else None)
+        probe.set_params(max_iter=1000).fit(((features - centre) / scale).numpy(), self.targets.numpy())
+        weights, bias = map(torch.tensor, class_weights(probe, layer.out_features))
+        # A label without rows must stay within reach of label smoothing.
+        bias = bias.clamp(min=bias[self.counts > 0].min())
+        layer.load_state_dict({"weight": weights / scale, "bias": bias - weights @ centre / scale})
+
+
+class FineTuning(ClassifierJob):
+    def __init__(self, model: Classifier, corpus: Corpus, recipe: ClassifierRecipe, task: Task) -> None:
+        super().__init__(model, corpus, recipe, task)
+        self.model = model
+        if recipe.model.probe:
+            self.start_from_probe(model.head.output, model.apply_to(self.rows, model.features, "Features"))
+        for name, parameter in model.encoder.named_parameters() if recipe.model.frozen_layers else ():
+            layer = re.search(r"\.(\d+)\.", name)
+            parameter.requires_grad_(
+                int(layer[1]) >= recipe.model.frozen_layers if layer else "embed" not in name
+            )
+
+    @property
+    def encoder(self) -> Any:
+        return self.model.encoder
+
+    def collate(self, batch: list[int]) -> dict[str, Tensor]:
+        length = self.recipe.model.max_length if self.recipe.model.padding == "fixed" else 0
+        return self.model.pad([self.rows[row] for row in batch], length) | {"targets": self.targets[batch]}
+
+    def forward(self, input_ids: Tensor, attention_mask: Tensor, targets: Tensor) -> Tensor:
+        if rate := self.recipe.model.token_dropout:
+            shown = torch.rand(input_ids.shape, device=input_ids.device) >= rate
+            shown[:, 0] = True
+            attention_mask = attention_mask * shown
+        return self.mean_loss(self.model(input_ids, attention_mask), targets)
+
+    def validate(self) -> float:
+        return self.score(self.model.apply_to(self.validation_rows, self.model, "Validating"))
+
+    @contextmanager
+    def training_seen_tokens(self) -> Iterator[None]:
+        """Within this, `token_learning_rate` applies, unless the embeddings are frozen."""
+        table, settings = self.encoder.get_input_embeddings(), self.recipe.model
+        if (
+            not settings.token_learning_rate
+            or settings.frozen_layers
+            or self.recipe.training.freeze_embeddings
+        ):
+            yield
+            return
+        seen = SeenTokens(table, torch.tensor(sorted({token for row in self.rows for token in row})))
+        self.encoder.set_input_embeddings(seen)
+        yield
+        self.encoder.set_input_embeddings(seen.merged())
+
+    def parameter_groups(self, settings: Training) -> list[dict[str, Any]]:
+        groups = super().parameter_groups(settings)
+        table = self.encoder.get_input_embeddings()
+        if not isinstance(table, SeenTokens):
+            return groups
+        others = [
+            group | {"params": [p for p in group["params"] if p is not table.change]} for group in groups
+        ]
+        own = {"params": [table.change], "lr": self.recipe.model.token_learning_rate, "weight_decay": 0.0}
+        return [*(group for group in others if group["params"]), own]
+
+
+class SeenTokens(nn.Module):
+    """An embedding table of which a few rows learn, so that the optimiser need not visit all the others."""
+
+    tokens: Tensor
+    slots: Tensor
+
+    def __init__(self, table: nn.Embedding, tokens: Tensor) -> None:
+        super().__init__()
+        self.table = table.requires_grad_(False)
+        # Slot 0 is for all other tokens, and stays zero.
+        slots = torch.zeros(table.num_embeddings, dtype=torch.long)
+        slots[tokens] = torch.arange(1, len(tokens) + 1)
+        self.register_buffer("tokens", tokens.to(table.weight.device), persistent=False)
+        self.register_buffer("slots", slots.to(table.weight.device), persistent=False)
+        self.change = nn.Parameter(table.weight.new_zeros(len(tokens) + 1, table.embedding_dim))
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        return self.table(tokens) + nn.functional.embedding(self.slots[tokens], self.change, padding_idx=0)
+
+    def merged(self) -> nn.Embedding:
+        self.table.weight.data[self.tokens] += self.change.data[1:]
+        return self.table
+
+
+class HeadTraining(ClassifierJob):
+    """The backbone is no part of this module, so it is neither run at each step nor checkpointed."""
+
+    def __init__(self, model: Classifier, corpus: Corpus, recipe: ClassifierRecipe, task: Task) -> None:
+        super().__init__(model, corpus, recipe, task)
+        self.head, self._backbone = model.head, [model.encoder]
+        self.features = model.apply_to(self.rows, model.features, "Features")
+        self.validation_features = model.apply_to(self.validation_rows, model.features, "Features")
+        if recipe.model.probe:
+            self.start_from_probe(self.head.output, self.features)
+
+    @property
+    def encoder(self) -> Any:
+        return self._backbone[0]
+
+    def collate(self, batch: list[int]) -> dict[str, Tensor]:
+        return {"features": self.features[batch], "targets": self.targets[batch]}
+
+    def forward(self, features: Tensor, targets: Tensor) -> Tensor:
+        return self.mean_loss(self.head(features), targets)
+
+    def validate(self) -> float:
+        return self.score(self.head(self.validation_features.to(self.counts.device)))
+
+
+def _pieces(rows: list[int], size: int) -> list[list[int]]:
+    return [rows[start : start + size] for start in range(0, len(rows), size)]

@@ -1,0 +1,110 @@
+"""The neural classifier: any Hugging Face model, pooled, under a small head."""
+
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from baselines.labels.settings import Network
+from baselines.progress import tracked
+from scorer.counts import Floats
+
+Tokens = Sequence[list[int]]
+# A CPU is fastest while a batch's activations fit its cache.
+_BATCH_TOKENS = {"cpu": 1024, "cuda": 16384}
+
+
+class Head(nn.Module):
+    def __init__(self, width: int, classes: int, settings: Network) -> None:
+        super().__init__()
+        self.pooling, self.rates = settings.pooling, settings.dropout
+        if "attention" in self.pooling:
+            self.attention = nn.Sequential(nn.Linear(width, width), nn.Tanh(), nn.Linear(width, 1, False))
+        pooled = width * len(self.pooling)
+        dense = settings.head == "dense"
+        self.dense = nn.Sequential(
+            *([nn.Linear(pooled, width), nn.LayerNorm(width), nn.GELU()] if dense else [])
+        )
+        self.output = nn.Linear(width if dense else pooled, classes)
+
+    def pool(self, states: Tensor, mask: Tensor) -> Tensor:
+        return torch.cat([self._pool(kind, states, mask) for kind in self.pooling], dim=-1)
+
+    def _pool(self, kind: str, states: Tensor, mask: Tensor) -> Tensor:
+        if kind == "first":
+            return states[:, 0]
+        if kind == "last":
+            return states[torch.arange(len(states)), mask.cumsum(dim=1).argmax(dim=1)]
+        scores = self.attention(states)[..., 0] if kind == "attention" else torch.zeros_like(states[..., 0])
+        weights = scores.masked_fill(mask == 0, -torch.inf).softmax(dim=1)
+        return (weights[..., None] * states).sum(dim=1)
+
+    def forward(self, features: Tensor) -> Tensor:
+        hidden = self.dense(features)
+        rates = self.rates if self.training else [0.0]
+        return torch.stack([self.output(functional.dropout(hidden, rate)) for rate in rates]).mean(dim=0)
+
+
+class Classifier(nn.Module):
+    def __init__(self, encoder: Any, tokenizer: Any, classes: int, settings: Network) -> None:
+        super().__init__()
+        self.encoder, self.tokenizer, self.settings = encoder, tokenizer, settings
+        self.head = Head(encoder.config.hidden_size, classes, settings)
+
+    def features(self, input_ids: Tensor, attention_mask: Tensor) -> Tensor:
+        states = self.encoder(input_ids=input_ids, attention_mask=attention_mask).last_hidden_state
+        return self.head.pool(states, attention_mask)
+
+    def forward(self, input_ids: Tensor, attention_mask: Tensor) -> Tensor:
+        return self.head(self.features(input_ids, attention_mask))
+
+    def encode(self, texts: Sequence[str]) -> list[list[int]]:
+        rows = self.tokenizer(list(texts), truncation=True, max_length=self.settings.max_length)["input_ids"]
+        # A decoder's tokenizer adds no special token, so an empty text would have nothing to pool.
+        return [row or [self.tokenizer.eos_token_id or 0] for row in rows]
+
+    def pad(self, rows: Tokens, length: int = 0) -> dict[str, Tensor]:
+        """On the right, whatever side the tokenizer prefers: pooling counts on it."""
+        lengths = torch.tensor([len(row) for row in rows])
+        length = length or int(lengths.max())
+        filler = self.tokenizer.pad_token_id or 0
+        return {
+            "input_ids": torch.tensor([row + [filler] * (length - len(row)) for row in rows]),
+            "attention_mask": (torch.arange(length) < lengths[:, None]).long(),
+        }
+
+    def logits(self, texts: Sequence[str]) -> Floats:
+        return self.apply_to(self.encode(texts), self, "Predicting").double().numpy()
+
+    def apply_to(self, rows: Tokens, function: Callable[..., Tensor], title: str) -> Tensor:
+        """The function's output for each row, computed without gradients in batches of like length."""
+        self.eval()
+        device = self.head.output.weight.device
+        batches = list(_by_length(rows, _BATCH_TOKENS[device.type]))
+        outputs = []
+        with torch.no_grad():
+            for batch in tracked(batches, title):
+                inputs = self.pad([rows[row] for row in batch])
+                outputs.append(function(**{name: value.to(device) for name, value in inputs.items()}))
+        return torch.cat(outputs).float().cpu()[np.argsort(np.concatenate(batches))]
+
+    def quantise(self) -> None:
+        """Eight-bit weights, for prediction on a CPU."""
+        with warnings.catch_warnings(action="ignore"):
+            quantization = torch.ao.quantization
+            layers = {nn.Linear: quantization.per_channel_dynamic_qconfig}
+            quantization.quantize_dynamic(self.encoder, layers, inplace=True)
+
+
+def _by_length(rows: Tokens, tokens: int) -> Iterator[list[int]]:
+    """Longest first, so that a lack of memory shows at once."""
+    order = sorted(range(len(rows)), key=lambda row: -len(rows[row]))
+    start = 0
+    while start < len(order):
+        size = max(1, tokens // len(rows[order[start]]))
+        yield order[start : start + size]
+        start += size

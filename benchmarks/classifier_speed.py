@@ -1,0 +1,138 @@
+"""The neural classifier beside the stock tools of transformers, on the same model and rows.
+
+python benchmarks/classifier_speed.py predict RUN --input test.csv --gold solution.csv
+python benchmarks/classifier_speed.py epoch abjadmed-cpu --task task.toml --data train.csv
+"""
+
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import click
+import numpy as np
+import torch
+import transformers
+from torch.optim.optimizer import register_optimizer_step_post_hook
+
+from baselines import workflow
+from baselines.labels.classifier import load_classifier
+from baselines.labels.data import read_corpus, read_inputs
+from baselines.labels.network import Classifier
+from baselines.labels.prediction import stored_decision
+from baselines.labels.text import clean
+from baselines.run import Run
+from scorer import evaluate, load_gold
+from scorer.counts import Floats
+
+
+class ForPipeline(transformers.PreTrainedModel):
+    def __init__(self, classifier: Classifier) -> None:
+        super().__init__(transformers.PreTrainedConfig(num_labels=classifier.head.output.out_features))
+        self.classifier = classifier
+
+    def forward(self, input_ids: torch.Tensor, attention_mask: torch.Tensor, **unused: Any) -> Any:
+        return {"logits": self.classifier(input_ids, attention_mask)}
+
+
+@click.group(help=__doc__)
+def main() -> None:
+    click.echo(f"torch {torch.__version__} on {torch.get_num_threads()} threads")
+
+
+@main.command()
+@click.argument("folder", metavar="RUN")
+@click.option("--input", "table", required=True)
+@click.option("--gold", required=True)
+@click.option("--turns", default=5, help="The contenders take turns, each on the same share of the rows.")
+def predict(folder: str, table: str, gold: str, turns: int) -> None:
+    """From texts to logits, tokenising included. Loading the model is not."""
+    run = Run.open(folder)
+    inputs = read_inputs(run, table)
+    texts = [clean(text, run.recipe.data) for text in inputs.texts]
+    exact, eight_bit = (
+        load_classifier(run.overridden([f"prediction.int8={on}"])) for on in ("false", "true")
+    )
+    pipeline = transformers.pipeline(
+        "text-classification", ForPipeline(exact).eval(), tokenizer=exact.tokenizer
+    )
+    options: Any = {
+        "truncation": True,
+        "max_length": run.recipe.model.max_length,
+        "function_to_apply": "none",
+    }
+
+    def stock(rows: Sequence[str]) -> Floats:
+        answers: Any = pipeline(list(rows), top_k=None, **options)
+        logits = [{one["label"]: one["score"] for one in answer} for answer in answers]
+        return np.array([[row[f"LABEL_{place}"] for place in range(len(row))] for row in logits])
+
+    contenders: dict[str, Any] = {"pipeline": stock, "float32": exact.logits, "int8": eight_bit.logits}
+    seconds, logits = dict.fromkeys(contenders, 0.0), {name: [] for name in contenders}  # type: Any, Any
+    for part in np.array_split(np.arange(len(texts)), turns):
+        for name, function in contenders.items():
+            started = time.perf_counter()
+            logits[name].append(function([texts[row] for row in part]))
+            seconds[name] += time.perf_counter() - started
+    labels, answers = np.array(list(run.task.labels)), load_gold(gold, task=run.task)
+    for name in contenders:
+        chosen = labels[stored_decision(run).classes(np.concatenate(logits[name]))].tolist()
+        score = evaluate(answers, dict(zip(inputs.ids, chosen, strict=True))).score
+        ratio = seconds["pipeline"] / seconds[name]
+        click.echo(f"{name:<9}{len(texts) / seconds[name]:8.1f} rows/s {ratio:6.2f}x   score {score:.4f}")
+
+
+@main.command()
+@click.argument("recipe")
+@click.option("--task")
+@click.option("--data", required=True)
+@click.option("--fraction", default=1.0, help="The share of the training rows that makes the epoch.")
+def epoch(recipe: str, task: str | None, data: str, fraction: float) -> None:
+    """From the first optimiser step to the last: neither side's set-up, validation or saving counts."""
+    with TemporaryDirectory() as scratch:
+        overrides = {"train_fraction": fraction, "training.epochs": 1, "model.probe": 0}
+        run = workflow.plan_run(recipe, Path(scratch, "run"), task, overrides)
+        seconds = {
+            "Trainer": _step_seconds(lambda: _stock_epoch(run, data, scratch, embeddings=True)),
+            "Trainer, word embeddings frozen": _step_seconds(
+                lambda: _stock_epoch(run, data, scratch, embeddings=False)
+            ),
+            recipe: _step_seconds(lambda: workflow.train(run, data)),
+        }
+    for name, each in seconds.items():
+        click.echo(f"{name:<32}{each:7.3f} s a step {seconds['Trainer'] / each:6.2f}x")
+
+
+def _step_seconds(train: Callable[[], None]) -> float:
+    times: list[float] = []
+    with register_optimizer_step_post_hook(lambda *arguments: times.append(time.perf_counter())):
+        train()
+    return (times[-1] - times[0]) / (len(times) - 1)
+
+
+def _stock_epoch(run: Run, data: str, scratch: str, *, embeddings: bool) -> None:
+    recipe, rows = run.recipe, read_corpus(run, data).train
+    depth = {"num_hidden_layers": recipe.model.layers} if recipe.model.layers else {}
+    model = transformers.AutoModelForSequenceClassification.from_pretrained(
+        recipe.backbone, num_labels=len(run.task.labels), dtype=torch.float32, **depth
+    )
+    model.get_input_embeddings().requires_grad_(embeddings)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(recipe.backbone)
+    examples = [
+        {**tokenizer(text, truncation=True, max_length=recipe.model.max_length), "label": label}
+        for text, label in zip(rows.texts, rows.classes.tolist(), strict=True)
+    ]
+    arguments = transformers.TrainingArguments(
+        scratch,
+        num_train_epochs=1,
+        per_device_train_batch_size=recipe.training.batch_size,
+        save_strategy="no",
+        disable_tqdm=True,
+        report_to="none",
+    )
+    transformers.Trainer(model, arguments, transformers.DataCollatorWithPadding(tokenizer), examples).train()
+
+
+if __name__ == "__main__":
+    main()

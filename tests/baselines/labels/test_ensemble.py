@@ -1,0 +1,47 @@
+import pytest
+
+from scorer import evaluate, load_gold
+from tests.baselines.labels.helpers import read_csv, refusal, succeed, synthetic_rows, train, write_table
+
+pytestmark = pytest.mark.usefixtures("no_plots")
+
+
+def test_a_blend_beats_two_runs_that_each_see_half_the_evidence(tmp_path):
+    """Only words tell the anagrams apart, and only characters the signs."""
+    texts = {1: "listen +", 2: "silent +", 3: "listen -", 4: "silent -"}
+    rows = [(f"{texts[label]} {row}", label) for row in range(50) for label in texts]
+    data = write_table(tmp_path / "rows.csv", rows)
+    words = train("abstracts-quick", data, tmp_path / "a")
+    characters = train(
+        "abstracts-quick", data, tmp_path / "b", model__ngrams="characters", data__validation_share=0.2
+    )
+    assert max(words["score"], characters["score"]) < 0.7
+    succeed("ensemble", tmp_path / "a", tmp_path / "b", "--input", data, "--output", tmp_path / "out.csv")
+    assert evaluate(load_gold(data, task="abstracts"), tmp_path / "out.csv").score == 1
+
+
+def test_a_neural_and_a_quick_run_blend(quick_run, encoder, corpus, tmp_path):
+    train("abstracts-paper", corpus, tmp_path / "weak", backbone=encoder, training__steps=1, seed=7)
+    table, output = corpus / "medical_tc_test.csv", tmp_path / "out.csv"
+    said = succeed(
+        "ensemble", tmp_path / "weak", quick_run, "--input", table, "--output", output, "--confidence"
+    )
+    assert "tuned on 20 rows" in said
+    assert "Confidence" in read_csv(output)[0]
+    assert evaluate(load_gold(table, task="abstracts"), output).score > 0.9
+
+
+def test_runs_without_common_validation_rows_are_refused(quick_run, corpus, tmp_path):
+    train("abstracts-quick", corpus, tmp_path / "split", data__split_seed=1)
+    train("abstracts-quick", write_table(tmp_path / "rows.csv", synthetic_rows(200, 1)), tmp_path / "data")
+    options = ["--input", corpus, "--output", tmp_path / "out.csv"]
+    assert "held out different rows" in refusal("ensemble", quick_run, tmp_path / "split", *options)
+    assert "trained on other" in refusal("ensemble", quick_run, tmp_path / "data", *options)
+
+
+def test_files_vote_and_the_earlier_breaks_a_tie(tmp_path):
+    inputs = write_table(tmp_path / "in.csv", [("a", "x"), ("b", "y")], ("Id", "text"))
+    votes = [[("a", 1), ("b", 5)], [("b", 3), ("a", 2)], [("a", 2), ("b", 4)]]
+    files = [write_table(tmp_path / f"{n}.csv", rows, ("Id", "Predicted")) for n, rows in enumerate(votes)]
+    succeed("ensemble", *files, "--task", "abstracts", "--input", inputs, "--output", tmp_path / "out.csv")
+    assert [row["Predicted"] for row in read_csv(tmp_path / "out.csv")] == ["2", "5"]

@@ -1,0 +1,118 @@
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from baselines.labels.rerank import named_candidate
+from tests.baselines.helpers import sets
+from tests.baselines.labels.helpers import invoke, predict, read_csv, write_table
+
+TEXTS = ["heart valve liver", "liver ulcer nerve", "nerve cortex tumour"]
+
+
+class Handler(BaseHTTPRequestHandler):
+    """Plays its server's script of statuses and answers, then always names the second candidate."""
+
+    def do_POST(self):
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        prompt = body["messages"][0]["content"]
+        self.server.asked.append((self.path, self.headers["Authorization"], prompt))
+        second = [line for line in prompt.splitlines() if line.startswith("- ")][1]
+        step = self.server.script.pop(0) if self.server.script else second
+        reply = {"choices": [{"message": {"content": step}}]} if isinstance(step, str) else {"error": prompt}
+        self.send_response(200 if isinstance(step, str) else step)
+        self.send_header("Location", "/elsewhere")
+        self.end_headers()
+        self.wfile.write(json.dumps(reply).encode())
+
+    def log_message(self, *arguments):
+        pass
+
+
+@pytest.fixture
+def server():
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as running:
+        running.asked, running.script = [], []
+        running.url = f"http://127.0.0.1:{running.server_port}/v1/"
+        threading.Thread(target=running.serve_forever, args=(0.01,), daemon=True).start()
+        yield running
+        running.shutdown()
+
+
+@pytest.fixture
+def rerank(quick_run, server, tmp_path):
+    table = write_table(tmp_path / "in.csv", [[text] for text in TEXTS], ("text",))
+    assert [row["Predicted"] for row in predict(quick_run, table, tmp_path / "plain.csv")] == ["4", "2", "3"]
+
+    def run(url=server.url, model="tiny", **values):
+        values = {"cache": tmp_path / "cache.jsonl", "workers": 1, "candidates": 2, **values}
+        options = sets(**{f"prediction__rerank__{key}": value for key, value in values.items()})
+        output = tmp_path / "out.csv"
+        address = ["--rerank_url", url, "--rerank_model", model]
+        result = invoke("predict", quick_run, "--input", table, "--output", output, *address, *options)
+        return result.output, None if result.exit_code else [row["Predicted"] for row in read_csv(output)]
+
+    return run
+
+
+def test_the_model_picks_and_an_answer_without_a_candidate_is_counted(rerank, server, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "not for this address")
+    monkeypatch.delenv("MEDTASK_RERANK_KEY", raising=False)
+    server.script = ["Neoplasms", "It is: Digestive System Diseases."]
+    said, labels = rerank()
+    assert labels == ["4", "2", "1"]
+    assert "1 changed, 1 confirmed, 1 named no candidate" in said
+    assert {asked[:2] for asked in server.asked} == {("/v1/chat/completions", None)}
+
+
+def test_a_passing_fault_is_retried(rerank, server, monkeypatch):
+    monkeypatch.setenv("MEDTASK_RERANK_KEY", "secret")
+    server.script = [503, 429]
+    assert rerank()[1] == ["2", "3", "1"]
+    assert [asked[1] for asked in server.asked] == ["Bearer secret"] * 5
+
+
+def test_a_stopped_job_resumes_from_a_cache_that_holds_no_text(rerank, server, tmp_path):
+    server.script = ["heart valve? digestive system diseases", 500, 500]
+    said, labels = rerank(retries=0)
+    assert labels is None
+    assert "answered 500" in said
+    cache = tmp_path / "cache.jsonl"
+    assert not any(word in said + cache.read_text() for word in ("heart", "liver"))
+    cache.write_text(cache.read_text() + '\n["a torn li')
+    said, labels = rerank()
+    assert labels == ["2", "3", "1"]
+    assert "1 from the cache" in said
+    assert "3 from the cache" in rerank()[0]
+    assert "0 from the cache" in rerank(model="another")[0]
+
+
+def test_a_redirect_is_not_followed(rerank, server):
+    server.script = [307] * 3
+    assert "redirects are not followed" in rerank()[0]
+    assert {asked[0] for asked in server.asked} == {"/v1/chat/completions"}
+
+
+def test_nothing_is_sent_without_a_whole_address_and_a_usable_cache(rerank, server, tmp_path):
+    assert "neither has a default" in rerank(url="")[0]
+    assert "plain address" in rerank(url=server.url.removeprefix("http://"))[0]
+    before = (tmp_path / "in.csv").read_text()
+    assert "not a re-ranking cache" in rerank(cache=tmp_path / "in.csv")[0]
+    assert (tmp_path / "in.csv").read_text() == before
+    assert not server.asked
+
+
+@pytest.mark.parametrize(
+    ("answer", "place"),
+    [
+        ("**surgery**", 0),
+        ("Vascular surgery.", 1),
+        ("Vascular surgery, or else surgery", None),
+        ("neurosurgery", None),
+        ("التصنيف: امراضُ الدم", 2),
+        ("", None),
+    ],
+)
+def test_which_candidate_an_answer_names(answer, place):
+    assert named_candidate(answer, ["Surgery", "Vascular surgery", "أمراض الدم"]) == place
