@@ -1,5 +1,6 @@
 """Loading a pretrained model, or saying why it cannot be done."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -33,6 +34,14 @@ def longest_input(config: Any, tokenizer: Any) -> int:
     """In tokens, the special ones included."""
     positions = getattr(config, "max_position_embeddings", None) or tokenizer.model_max_length
     return int(min(positions, tokenizer.model_max_length))
+
+
+def quantise(encoder: Any) -> None:
+    """Eight-bit linear layers, in place, for prediction on a CPU."""
+    # torch warns that this interface is deprecated; what replaces it is another package.
+    with warnings.catch_warnings(action="ignore"):
+        layers = {torch.nn.Linear: torch.ao.quantization.per_channel_dynamic_qconfig}
+        torch.ao.quantization.quantize_dynamic(encoder, layers, inplace=True)
 
 
 def best_device() -> torch.device:

@@ -75,7 +75,15 @@ def _echo_settings(settings: dict[str, Any], prefix: str = "") -> None:
         elif value is None:
             click.echo(f"# {prefix}{key} is not set")
         else:
-            click.echo(f"{prefix}{key} = {json.dumps(value, ensure_ascii=False)}")
+            click.echo(f"{prefix}{key} = {_toml(value)}")
+
+
+def _toml(value: Any) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key} = {_toml(inner)}" for key, inner in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(_toml, value)) + "]"
+    return json.dumps(value, ensure_ascii=False)
 
 
 @main.command()

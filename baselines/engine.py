@@ -5,6 +5,7 @@ import math
 import os
 import signal
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -26,6 +27,7 @@ from baselines.settings import Training
 from scorer.problems import InputError
 
 _CURVE_POINTS = 100
+_SECONDS_BETWEEN_PLOTS = 30
 
 
 def fit(job: Job, settings: Training, run: Run) -> dict[str, Any] | None:
@@ -109,7 +111,7 @@ class _Pace(TrainerCallback):
         interrupted: threading.Event,
         advance: Callable[[], None],
     ) -> None:
-        self.accelerator = engine.accelerator
+        self.accelerator, self.drawn = engine.accelerator, time.monotonic()
         self.run, self.validate_at, self.interrupted, self.advance = run, validate_at, interrupted, advance
 
     def on_step_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
@@ -122,8 +124,10 @@ class _Pace(TrainerCallback):
         control.should_training_stop |= stop
 
     def on_save(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
-        if is_main_process():
+        due = control.should_training_stop or time.monotonic() - self.drawn > _SECONDS_BETWEEN_PLOTS
+        if due and is_main_process():
             save_curves(self.run, state.log_history)
+            self.drawn = time.monotonic()
 
 
 def _plan(job: Job, settings: Training, seed: int) -> tuple[list[Any], int, int]:

@@ -73,6 +73,9 @@ def parse_overrides(assignments: Iterable[str]) -> dict[str, Any]:
 def merged(base: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
     """Tables merge key by key, except that an empty one clears. A dotted key reaches into its table."""
     result = dict(base)
+    if "epochs" in overrides and "steps" not in overrides:
+        # Steps outrank epochs, so inherited ones would leave this override without effect.
+        result.pop("steps", None)
     for dotted, value in overrides.items():
         key, _, rest = dotted.partition(".")
         if rest:

@@ -6,7 +6,7 @@ import os
 import platform
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
@@ -105,6 +105,9 @@ class Run:
 
     def _check_same(self, identity: dict[str, Any]) -> None:
         stored = _read_manifest(self.folder)
+        with suppress(ValueError):
+            # This fills in the settings that were added after the run began.
+            stored["recipe"] = type(self.recipe).model_validate(stored.get("recipe")).model_dump(mode="json")
         finished = (self.folder / METRICS).is_file()
         if differing := [key for key in identity if stored.get(key) != identity[key]]:
             # An attempt that never reached a checkpoint has nothing to lose.

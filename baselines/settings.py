@@ -2,7 +2,15 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    PositiveFloat,
+    PositiveInt,
+    field_validator,
+)
 
 Share = Annotated[float, Field(ge=0, le=1)]
 PositiveShare = Annotated[float, Field(gt=0, le=1)]
@@ -45,8 +53,15 @@ class Training(Settings):
 
 class Loss(Settings):
     # `module:function` names a loss of the user's own.
-    name: str = Field("cross_entropy", pattern=r"^(cross_entropy|weighted|focal|[\w.]+:\w+)$")
+    name: str = "cross_entropy"
     smoothing: float = Field(0.0, ge=0, lt=1)
     gamma: NonNegativeFloat = 2.0
     # The weighted loss weighs a class by its frequency to the minus this.
     weight_power: NonNegativeFloat = 1.0
+
+    @field_validator("name")
+    @classmethod
+    def _known(cls, name: str) -> str:
+        if name not in ("cross_entropy", "weighted", "focal") and ":" not in name:
+            raise ValueError("use cross_entropy, weighted, focal or a module:function of your own")
+        return name

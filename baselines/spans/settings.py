@@ -101,7 +101,9 @@ class Prediction(Decoding):
     routed: list[int] = Field(default_factory=list)
     # One tag for all the pieces of a word.
     whole_words: bool = False
-    batch_tokens: PositiveInt = 2048
+    batch_tokens: PositiveInt = 1024
+    # Faster on a CPU, but a note's spans then depend a little on the notes batched with it.
+    int8: bool = False
 
     def categories(self) -> dict[str, list[int]]:
         return super().categories() | {"routed": self.routed}

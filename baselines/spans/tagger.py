@@ -4,7 +4,7 @@ Decision Extraction"."""
 from collections.abc import Mapping
 from typing import Any
 
-from baselines.backbone import best_device, load_backbone, longest_input
+from baselines.backbone import best_device, load_backbone, longest_input, quantise
 from baselines.engine import fit
 from baselines.progress import say
 from baselines.run import Run
@@ -37,11 +37,11 @@ def train(run: Run, data: str) -> dict[str, Any] | None:
     figures = fit(job, recipe.training, run)
     if figures is None:
         return None
-    viewed = view_notes(network, reader, corpus.validation_notes, recipe.prediction)
-    tuned = tune(recipe.prediction, recipe.tuning, corpus, lambda new: route(viewed, new, run.task))
     save_network(network, reader.tokenizer, run.folder / MODEL)
-    run.keep_tuned(tuned)
     parameters = sum(parameter.numel() for parameter in network.parameters())
+    viewed = view_notes(_for_prediction(network, recipe), reader, corpus.validation_notes, recipe.prediction)
+    tuned = tune(recipe.prediction, recipe.tuning, corpus, lambda new: route(viewed, new, run.task))
+    run.keep_tuned(tuned)
     metrics = validation_metrics(corpus.validation, route(viewed, tuned, run.task))
     return metrics | figures | {"parameters": parameters, "spans_lost_to_filter": lost}
 
@@ -59,7 +59,14 @@ def find_spans(run: Run, notes: Mapping[str, str]) -> Predicted:
 def open_network(run: Run) -> tuple[TaggerNetwork, Reader]:
     network, tokenizer = load_network(run.folder / MODEL, tag_count(len(run.task.labels)), run.recipe.network)
     _check_fit(run.recipe, network.encoder, tokenizer)
-    return network.to(best_device()), Reader(tokenizer, run.recipe.preparation)
+    return _for_prediction(network, run.recipe), Reader(tokenizer, run.recipe.preparation)
+
+
+def _for_prediction(network: TaggerNetwork, recipe: TaggerRecipe) -> TaggerNetwork:
+    network.to(best_device())
+    if recipe.prediction.int8 and network.encoder.device.type == "cpu":
+        quantise(network.encoder)
+    return network
 
 
 def _new_network(run: Run) -> tuple[TaggerNetwork, Reader]:
