@@ -1,0 +1,98 @@
+"""The commands for results: baselines, publication, exports and the audit log."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from server.cli.options import PATH, actor, phase_option, print_table, with_event
+
+if TYPE_CHECKING:
+    from server.event import Event
+
+_task = click.option("--task", required=True, metavar="NAME", help="The task's name.")
+
+
+@click.command()
+@with_event()
+@click.argument("entry", type=click.IntRange(1, 999_999_999))
+@click.option("--undo", is_flag=True, help="Make it an ordinary entry again.")
+def baseline(event: Event, entry: int, undo: bool) -> None:
+    """Mark an upload as a baseline: always on the board, never ranked. ENTRY is the id on its receipt.
+
+    \b
+    Example:
+      leaderboard baseline my-event 12
+    """
+    from server.organising import mark_baseline
+
+    mark_baseline(event, actor(), entry, not undo)
+    click.echo(f"Entry {entry} is {'no longer ' if undo else ''}a baseline.")
+
+
+@click.command()
+@with_event()
+@_task
+@phase_option
+@click.option("--undo", is_flag=True, help="Hide the final results again.")
+def publish(event: Event, task: str, phase: str | None, undo: bool) -> None:
+    """Show a phase's final results, private scores included, to everyone.
+
+    Every deadline must have passed. A phase that has none is closed by this.
+
+    \b
+    Example:
+      leaderboard publish my-event --task medexact --phase test
+    """
+    from server import publication
+
+    chosen = event.rules.phase(task, phase)
+    if not undo:
+        click.echo("Resampling for the intervals; hundreds of teams take minutes.", err=True)
+    (publication.unpublish if undo else publication.publish)(event, actor(), chosen)
+    click.echo(f"{chosen.key} is {'no longer ' if undo else ''}published.")
+
+
+@click.command()
+@with_event()
+@click.argument("kind", type=click.Choice(["results", "site", "files"]))
+@click.option("--output", type=PATH, metavar="DIR|ZIP", required=True, help="A new folder, or a .zip file.")
+def export(event: Event, kind: str, output: Path) -> None:
+    """Export the results, a static site, or every submitted file.
+
+    \b
+    results  every board as CSV and LaTeX, all scores (hidden ones too), the teams and the audit log
+    site     what a visitor sees now, as pages that need no server
+    files    every upload, byte for byte
+
+    \b
+    Example:
+      leaderboard export my-event site --output public_html
+    """
+    from server.exports.archives import write_export
+
+    click.echo(f"Exporting the {kind}.", err=True)
+    write_export(event, kind, output)
+    click.echo(f"Wrote {output}" + ("" if kind == "site" else ", which is for organisers only"))
+
+
+@click.command()
+@with_event()
+def audit(event: Event) -> None:
+    """Print the audit log.
+
+    \b
+    Example:
+      leaderboard audit my-event
+    """
+    from server.audit import audit_log
+    from server.times import utc_text
+
+    with event.database.read() as session:
+        rows = [[utc_text(act.at), act.actor, act.action, act.detail] for act in audit_log(session)]
+    print_table(["When", "Who", "What", "Detail"], rows)
+
+
+COMMANDS = [baseline, publish, export, audit]

@@ -1,0 +1,129 @@
+"""The commands that set an event up."""
+
+from __future__ import annotations
+
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from scorer.commandline import warn
+from server.cli.golds import prepared_gold
+from server.cli.options import (
+    Time,
+    actor,
+    folder_argument,
+    pack_option,
+    print_table,
+    require_server,
+    split_options,
+    with_event,
+)
+
+if TYPE_CHECKING:
+    from server.event import Event
+    from server.splits import SplitChoice
+
+
+@click.command()
+@folder_argument
+@click.option("--title", default="A shared task", help="The event's title.")
+def init(folder: Path, title: str) -> None:
+    """Create an event: its rules, its pages and its database.
+
+    The last line printed is the token with which an organiser signs in.
+
+    \b
+    Example:
+      leaderboard init my-event --title "MedExACT 2026"
+    """
+    require_server()
+    from server.creation import create_event
+
+    token = create_event(folder, actor(), title)
+    click.echo(f"Created {folder}. Edit its event.toml and pages, then run `leaderboard task add`.")
+    click.echo(f"The organiser's token, shown only now:\n{token}")
+
+
+@click.group()
+def task() -> None:
+    """Add tasks and phases.
+
+    \b
+    Example:
+      leaderboard task add my-event --gold test.pack
+    """
+
+
+@task.command("add")
+@with_event(check=False)
+@pack_option
+@click.option("--name", help="The task's name in addresses. By default that of the pack's task.")
+@click.option("--phase", default="main", show_default=True, help="The phase's name.")
+@click.option("--opens", type=Time(), help="By default it is open at once.")
+@click.option("--closes", type=Time(), help='With an offset, such as "2026-03-14 23:59:59 AoE".')
+@click.option("--blind", is_flag=True, help="Show no score until the results are published.")
+@click.option("--daily_quota", type=click.IntRange(0), default=5, show_default=True, help="0 is no limit.")
+@click.option("--total_quota", type=click.IntRange(0), default=0, help="By default no limit.")
+@split_options
+def add_task(
+    event: Event,
+    pack: Path,
+    name: str | None,
+    phase: str,
+    blind: bool,
+    split: SplitChoice,
+    **settings: datetime | int | None,
+) -> None:
+    """Add a task with one phase, or another phase to a task.
+
+    The pack is copied into the database, and the phase is appended to event.toml, where you can edit it.
+
+    \b
+    Example:
+      leaderboard task add my-event --gold dev.pack --phase dev
+      leaderboard task add my-event --gold test.pack --phase test --blind --closes "2026-03-14 23:59:59 AoE"
+    """
+    from server.checks import rule_warnings
+    from server.creation import add_phase
+    from server.golds import describe_version
+    from server.rules import checked_name, read_rules
+
+    gold, version = prepared_gold(pack, split)
+    name, phase = checked_name(name or gold.task.name), checked_name(phase)
+    version.name = name if phase == "main" else f"{name}-{phase}"
+    scores = {"scores": "blind" if blind else "live"}
+    in_order = {key: settings[key] for key in ("opens", "closes", "daily_quota", "total_quota")}
+    add_phase(event, actor(), name, gold.task.title, phase, version, {**scores, **in_order})
+    with event.database.read() as session:
+        warn(rule_warnings(session, read_rules(event.folder)))
+    click.echo(f"Added {name}/{phase}, on the gold {describe_version(version)}")
+
+
+@click.command()
+@with_event()
+def check(event: Event) -> None:
+    """Check the rules against the database, and list the phases.
+
+    \b
+    Example:
+      leaderboard check my-event
+    """
+    from server import times
+    from server.allowance import status_of
+    from server.checks import rule_warnings
+
+    rules = event.rules
+    with event.database.read() as session:
+        warn(rule_warnings(session, rules))
+        rows = []
+        for phase in rules.phases():
+            moments = [times.deadline_text(each) if each else "-" for each in (phase.opens, phase.closes)]
+            quotas = [phase.daily_quota or "-", phase.total_quota or "-"]
+            status = status_of(session, phase, times.now())
+            rows.append([phase.key, status, phase.scores, phase.gold, *moments, *quotas])
+    print_table(["Phase", "Status", "Scores", "Gold", "Opens", "Closes", "A day", "In all"], rows)
+
+
+COMMANDS = [init, task, check]

@@ -1,0 +1,113 @@
+"""The demo's event: invented teams, and three weeks of their uploads."""
+
+import io
+import random
+from datetime import timedelta
+from pathlib import Path
+
+from scorer.files import Source, write_file
+from scorer.pack import read_pack
+from server import accounts, times
+from server.creation import add_phase
+from server.demo.systems import Systems
+from server.event import Event
+from server.golds import new_version
+from server.organising import mark_baseline
+from server.publication import publish
+from server.rules import RULES_FILE, Phase
+from server.splits import SplitChoice
+from server.uploads import Incoming, accept
+
+ACTOR = "demo"
+YOUR_TEAM = "Night Shift"
+# Each team's name, and how much of the strongest system its best blend has.
+_TEAMS = {
+    "Span Doctors": 1.0,
+    "فريق ابن سينا": 0.9,
+    YOUR_TEAM: 0.75,
+    "Équipe Stéthoscope": 0.55,
+    "Token Triage": 0.35,
+    "Second Opinion": 0.15,
+}
+_RULES = """\
+version = 1
+title = "Medical NLP demo"
+subtitle = "Three shared tasks on synthetic data. The teams are invented, and the scores mean nothing."
+home = "pages/home.md"
+terms = "pages/terms.md"
+registration = "approved"
+
+[pages.about]
+title = "About"
+file = "pages/about.md"
+"""
+_ABOUT = """\
+All the text in this event is synthetic: it describes no patient.
+
+The quick baselines were trained on all, half and a fifth of each training set. The teams' uploads
+blend those systems' answers, so that their scores differ.
+
+| To see | Go to |
+|---|---|
+| Final results, with intervals and rank ranges | [MedExACT, test phase](/tasks/medexact/test) |
+| A live board on a public part | [Abstracts](/tasks/abstracts) |
+| A blind phase, which an organiser can now publish | [AbjadMed, test phase](/tasks/abjadmed/test) |
+"""
+
+
+def write_rules(folder: Path) -> None:
+    write_file(folder / RULES_FILE, _RULES)
+    write_file(folder / "pages" / "about.md", _ABOUT)
+
+
+def play_season(event: Event, systems: list[Systems]) -> str:
+    """Returns the token of the team that is yours to try."""
+    today = times.now().replace(hour=23, minute=59, second=59, microsecond=0)
+    past = {"opens": today - timedelta(days=22), "closes": today - timedelta(days=8), "total_quota": 10}
+    running = {"scores": "live", "closes": today + timedelta(days=14), "daily_quota": 5}
+    phases: dict[str, dict[str, dict[str, object]]] = {
+        "medexact": {"test": {"scores": "live", **past}, "practice": running},
+        "abstracts": {"test": running},
+        "abjadmed": {"test": {"scores": "blind", **past}, "practice": running},
+    }
+    tokens = {name: accounts.add_team(event, ACTOR, name) for name in ("Organisers", *_TEAMS)}
+    terms = accounts.sha256(event.rules.text(event.rules.terms))
+    accounts.register(event, "Late Arrivals", "team@example.org", "", terms, ACTOR)
+    for each in systems:
+        name, pack = each.corpus.name, Source.read(each.pack)
+        gold = read_pack(pack)
+        split = (SplitChoice(share=0.5, seed=1) if gold.task.kind == "spans" else SplitChoice()).apply(gold)
+        for phase, settings in phases[name].items():
+            add_phase(
+                event, ACTOR, name, gold.task.title, phase, new_version(name, pack, gold, split), settings
+            )
+            _fill(event, event.rules.phase(name, phase), each)
+    publish(event, ACTOR, event.rules.phase("medexact", "test"))
+    return tokens[YOUR_TEAM]
+
+
+def _fill(event: Event, phase: Phase, systems: Systems) -> None:
+    generator = random.Random(phase.key)
+    start = phase.opens or times.now() - timedelta(days=7)
+
+    def upload(team: str, day: int, data: bytes, system: str, description: str) -> int:
+        with event.database.read() as session:
+            team_id = accounts.find_team(session, team).id
+        moment = start + timedelta(days=day, minutes=generator.randrange(24 * 60))
+        name = f"predictions{systems.corpus.suffix}"
+        return accept(
+            event, phase, Incoming(team_id, io.BytesIO(data), name, moment, system, description)
+        ).submission_id
+
+    for name, file in list(systems.files.items())[1:]:
+        number = upload(
+            "Organisers", 0, file.read_bytes(), f"{systems.corpus.recipe}, {name}", "A linear model."
+        )
+        mark_baseline(event, ACTOR, number, True)
+    for team, best in _TEAMS.items():
+        for day, progress in enumerate((0.3, 0.6, 0.5, 1.0, 0.85), 1):
+            share = best * progress
+            description = (
+                f"The strongest quick baseline on {share:.0%} of the items, and the weakest on the rest."
+            )
+            upload(team, day, systems.blend(share, f"{phase.key} {team} {day}"), f"Blend v{day}", description)

@@ -1,0 +1,1 @@
+"""What outlives the server: tables, the submitted files and a static site."""

@@ -1,0 +1,187 @@
+"""Version 1 of the API."""
+
+from typing import Any
+
+from apiflask import APIBlueprint, APIFlask
+from flask import Response, g, request
+
+from scorer.problems import InputError
+from server.accounts import identify, key_of
+from server.allowance import current_phase
+from server.history import History, Record, history_of
+from server.refusals import NotSignedIn
+from server.rules import Phase
+from server.standings import Board, public_board
+from server.store.models import Team
+from server.uploads import Incoming, accept, phase_for_upload
+from server.visibility import view_of
+from server.web import schemas
+from server.web.context import allow_upload_body, event, received_at
+from server.web.public import statuses_of
+
+SPEC_PATH = "/api/v1/openapi.json"
+routes = APIBlueprint("api", __name__, url_prefix="/api/v1", tag="Leaderboard")
+
+_FAILURES = {
+    401: "The token is missing or not known.",
+    403: "The team is not approved, or the phase is not open.",
+    404: "No such task, phase or board.",
+    413: "The file is over the size limit.",
+    422: "The request or its file is invalid. It cost no quota.",
+    429: "The quota is used up, or there were too many invalid uploads.",
+    503: "The database or the disk failed. It is safe to send the request again.",
+}
+
+
+def _body(description: str, schema: str) -> dict[str, Any]:
+    content = {"application/json": {"schema": {"$ref": f"#/components/schemas/{schema}"}}}
+    return {"description": description, "content": content}
+
+
+def _failures(*statuses: int) -> dict[Any, Any]:
+    return {
+        status: _body(_FAILURES[status], "Invalid" if status == 422 else "Failure") for status in statuses
+    }
+
+
+def describe(app: APIFlask) -> None:
+    app.description = "Upload predictions with your team's token, and read the boards."
+    app.security_schemes = {"token": {"type": "http", "scheme": "bearer"}}
+    app.config.update(AUTO_404_RESPONSE=False, AUTO_VALIDATION_ERROR_RESPONSE=False, AUTO_SERVERS=False)
+    app.spec_processor(_add_failure_schemas)
+
+
+def _add_failure_schemas(spec: Any) -> dict[str, Any]:
+    for model in (schemas.Failure, schemas.Invalid):
+        spec["components"]["schemas"][model.__name__] = model.model_json_schema()
+    return spec
+
+
+@routes.before_request
+def _authenticate() -> None:
+    """This runs before any body is read."""
+    if request.endpoint not in ("api.submit", "api.submissions"):
+        return
+    scheme, _, token = request.headers.get("Authorization", "").partition(" ")
+    with event().database.read() as session:
+        g.team = identify(session, key_of(token)) if scheme.lower() == "bearer" else None
+    if not isinstance(g.team, Team):
+        raise NotSignedIn(
+            "The team's token is missing or not known; send it as `Authorization: Bearer TOKEN`."
+        )
+    allow_upload_body()
+
+
+@routes.get("/tasks")
+@routes.output(schemas.Tasks)
+@routes.doc(operation_id="tasks", responses=_failures(503))
+def tasks() -> dict[str, Any]:
+    """List the tasks and their phases."""
+    listed = []
+    rules = event().rules
+    with event().database.read() as session:
+        for name, task in rules.tasks.items():
+            phases = [
+                {"name": phase, "status": status, **task.phases[phase].model_dump(exclude={"gold"})}
+                for phase, status in statuses_of(session, task).items()
+            ]
+            listed.append({"name": name, "title": task.title, "phases": phases})
+    return {"tasks": listed}
+
+
+@routes.get("/tasks/<task>/leaderboard")
+@routes.input(schemas.BoardQuery, location="query", arg_name="query")
+@routes.output(schemas.Leaderboard)
+@routes.doc(operation_id="leaderboard", responses=_failures(404, 422, 503))
+def leaderboard(task: str, query: schemas.BoardQuery) -> Response:
+    """Read a board."""
+    phase, part = _named_or_current(task, query.phase), query.part or None
+    body = event().cached(("json", phase.key, part), lambda: _board_json(public_board(event(), phase, part)))
+    return Response(body, mimetype="application/json")
+
+
+@routes.post("/tasks/<task>/submissions")
+@routes.input(schemas.UploadForm, location="files", arg_name="form")
+@routes.output(schemas.Receipt, status_code=201, description="Stored and scored.")
+@routes.doc(
+    operation_id="submit",
+    security="token",
+    responses={200: _body("The same bytes as before. It cost no quota.", "Receipt"), **_failures(*_FAILURES)},
+)
+def submit(task: str, form: schemas.UploadForm) -> tuple[dict[str, Any], int]:
+    """Upload a file of predictions."""
+    if "phase" in request.args:
+        raise InputError("phase: send it as a form field, not in the address")
+    moment = received_at()
+    phase = phase_for_upload(event(), task, form.phase, g.team.id, moment)
+    incoming = Incoming(
+        g.team.id, form.file.stream, form.file.filename or "", moment, form.system, form.description
+    )
+    accepted = accept(event(), phase, incoming)
+    history = _history(phase, only=accepted.submission_id)
+    receipt = _submission(history, history.records[0])
+    if accepted.repeat and history.final_id and not receipt["final"]:
+        receipt["warnings"].append(
+            f"Sending a file again changes nothing: your final entry is {history.final_id}"
+        )
+    receipt |= {"task": task, "phase": phase.name, "repeat": accepted.repeat, "quota": history.quota}
+    return receipt, 200 if accepted.repeat else 201
+
+
+@routes.get("/tasks/<task>/submissions")
+@routes.input(schemas.PhaseQuery, location="query", arg_name="query")
+@routes.output(schemas.History)
+@routes.doc(operation_id="submissions", security="token", responses=_failures(401, 404, 503))
+def submissions(task: str, query: schemas.PhaseQuery) -> dict[str, Any]:
+    """List your team's uploads, with its quota and deadline."""
+    phase = _named_or_current(task, query.phase, g.team.id)
+    history = _history(phase)
+    return {
+        "task": task,
+        "phase": phase.name,
+        "closes": history.deadline,
+        "quota": history.quota,
+        "submissions": [_submission(history, record) for record in history.records],
+    }
+
+
+def _named_or_current(task: str, name: str, team_id: int | None = None) -> Phase:
+    rules = event().rules
+    if not name and len(rules.task(task).phases) > 1:
+        with event().database.read() as session:
+            name = current_phase(statuses_of(session, rules.task(task), team_id))
+    return rules.phase(task, name or None)
+
+
+def _history(phase: Phase, only: int | None = None) -> History:
+    rules = event().rules
+    with event().database.read() as session:
+        return history_of(session, view_of(session, rules, phase), g.team.id, only)
+
+
+def _submission(history: History, record: Record) -> dict[str, Any]:
+    submission = record.submission
+    figures = record.figures.get(history.view.part or "")
+    return {
+        **{
+            name: getattr(submission, name)
+            for name in ("id", "digest", "received_at", "system", "description")
+        },
+        **(vars(figures) if figures else dict.fromkeys(("score", "metrics", "worst_group"))),
+        "part": history.view.part,
+        "final": submission.id == history.final_id,
+        "warnings": [*record.warnings, *record.problems],
+    }
+
+
+def _board_json(board: Board) -> bytes:
+    rows = [vars(entry) | vars(entry.figures) for entry in board.entries]
+    body = {
+        "task": board.view.phase.task,
+        "phase": board.view.phase.name,
+        "part": board.part,
+        "tie_rule": board.tie_rule,
+        "entries": [row for row in rows if not row["baseline"]],
+        "baselines": [row for row in rows if row["baseline"]],
+    }
+    return schemas.Leaderboard.model_validate(body).model_dump_json().encode()

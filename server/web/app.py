@@ -1,0 +1,89 @@
+"""The Flask application: its parts, its cookies and the headers on every response."""
+
+from datetime import timedelta
+
+from apiflask import APIFlask
+from flask import Flask, Response, g, request
+from flask.sessions import SecureCookieSessionInterface
+from flask_wtf.csrf import CSRFProtect
+from werkzeug.middleware.proxy_fix import ProxyFix
+from werkzeug.routing import IntegerConverter
+
+from server import times
+from server.accounts import sha256
+from server.event import Event
+from server.web import account, api, entry, errors, organiser, public, rendering, team
+from server.web.context import FORM_BYTES, allow_upload_body, signed_in_team
+
+CONTENT_SECURITY_POLICY = (
+    "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; base-uri 'none'; "
+    "frame-ancestors 'none'"
+)
+_HEADERS = {
+    "Content-Security-Policy": CONTENT_SECURITY_POLICY,
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+}
+
+
+class _RowId(IntegerConverter):
+    # Larger numbers would overflow the database's integers.
+    regex = r"[0-9]{1,9}"
+
+
+class _Cookies(SecureCookieSessionInterface):
+    def get_cookie_secure(self, app: Flask) -> bool:
+        return request.is_secure
+
+
+def create_app(
+    event: Event, *, proxies: int = 0, trust_request_began: bool = False, frozen: bool = False
+) -> Flask:
+    """A `frozen` site is the one that is exported: it has no forms and no countdowns."""
+    app = APIFlask(
+        __name__, title="medtask-kit leaderboard", version="1", spec_path=api.SPEC_PATH, docs_path=None
+    )
+    secret = event.database.state().secret
+    app.config.update(
+        SECRET_KEY=secret,
+        # Browsers share cookies between ports, so two events on one host need two names.
+        SESSION_COOKIE_NAME=f"medtask_{sha256(secret)[:8]}",
+        SESSION_COOKIE_SAMESITE="Lax",
+        PERMANENT_SESSION_LIFETIME=timedelta(days=30),
+        SESSION_REFRESH_EACH_REQUEST=False,
+        WTF_CSRF_TIME_LIMIT=None,
+        MAX_CONTENT_LENGTH=FORM_BYTES,
+        MAX_FORM_PARTS=20,
+        TRUST_REQUEST_BEGAN=trust_request_began,
+        FROZEN=frozen,
+    )
+    app.extensions["event"] = event
+    app.session_interface = _Cookies()
+    app.url_map.converters["id"] = _RowId
+    if proxies:
+        app.wsgi_app = ProxyFix(app.wsgi_app, x_for=proxies, x_proto=1)  # type: ignore[method-assign]
+    # This must come before the CSRF check, which reads the body.
+    app.before_request(_begin)
+    CSRFProtect(app).exempt(api.routes)
+    app.after_request(_add_headers)
+    for part in (public, entry, account, team, organiser, api):
+        app.register_blueprint(part.routes)
+    api.describe(app)
+    errors.install(app)
+    rendering.install(app)
+    return app
+
+
+def _begin() -> None:
+    g.began = times.now()
+    if request.endpoint == "team.upload":
+        signed_in_team()
+        allow_upload_body()
+
+
+def _add_headers(response: Response) -> Response:
+    response.headers.update(_HEADERS)
+    if request.endpoint != "static":
+        # No shared cache may keep one viewer's page, or a board that has since been withdrawn.
+        response.headers["Cache-Control"] = "no-store"
+    return response

@@ -1,0 +1,39 @@
+"""Geometry for the templates' charts. Positions are percentages, so text keeps its size on a phone."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+_MOST_TICKS = 5
+
+
+@dataclass(frozen=True)
+class Axis:
+    low: float
+    high: float
+    step: float
+
+    def at(self, value: float) -> float:
+        return round(100 * (value - self.low) / (self.high - self.low), 2)
+
+    @property
+    def ticks(self) -> list[tuple[float, str]]:
+        values = (
+            self.low + self.step * place for place in range(round((self.high - self.low) / self.step) + 1)
+        )
+        return [(self.at(value), f"{value:.{3 if self.step < 0.01 else 2}f}") for value in values]
+
+
+def axis(values: Iterable[float]) -> Axis:
+    """Round bounds around scores, which lie from 0 to 1."""
+    scores = list(values)
+    low, high = max(0.0, min(scores) - 0.002), min(1.0, max(scores) + 0.002)
+    step = next(
+        step for step in (0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2) if high - low <= step * _MOST_TICKS
+    )
+    return Axis(math.floor(low / step) * step, math.ceil(high / step) * step, step)
+
+
+def spread(count: int) -> list[float]:
+    """Evenly spaced positions, clear of both ends."""
+    return [round(100 * (place + 0.5) / count, 2) for place in range(count)]

@@ -1,0 +1,94 @@
+"""One upload's page. It is the receipt for its team, and public only while it stands on a board."""
+
+from apiflask import APIBlueprint
+from flask import Response, flash, redirect, render_template, request, url_for
+from sqlalchemy.orm import Session
+from werkzeug.wrappers import Response as Redirect
+
+from server.exports.archives import upload_name
+from server.history import NO_SUCH_ENTRY, choose_final, describe, find_submission, history_of
+from server.refusals import NotFound
+from server.rules import Rules
+from server.standings import entry_on_board, public_board
+from server.store.models import Scoring, Submission, Upload
+from server.visibility import View, view_of
+from server.web.context import event, signed_in_team, viewing_team_id
+
+routes = APIBlueprint("entry", __name__, url_prefix="/entries/<id:number>", enable_openapi=False)
+
+
+@routes.get("")
+def show(number: int) -> str:
+    rules, team_id = event().rules, viewing_team_id()
+    with event().database.read() as session:
+        submission = find_submission(session, number)
+        view = view_for(session, rules, submission)
+        own = submission.team_id == team_id
+        parts = [part for part in view.parts if own or entry_on_board(session, view, part, submission)]
+        if not (own or parts):
+            raise NotFound(NO_SUCH_ENTRY)
+        context = entry_context(session, view, submission, parts, insider=own)
+    boards = {part: public_board(event(), view.phase, part) for part in parts}
+    places = {
+        part: entry
+        for part, board in boards.items()
+        for entry in board.entries
+        if entry.id == number and board.view.version.id == view.version.id
+    }
+    return render_template("entry.html", places=places, **context)
+
+
+@routes.get("/file")
+def download(number: int) -> Response:
+    team = signed_in_team()
+    with event().database.read() as session:
+        return file_response(session, find_submission(session, number, team.id))
+
+
+@routes.post("/describe")
+def save_description(number: int) -> Redirect:
+    form = request.form
+    describe(event(), signed_in_team().id, number, form.get("system", ""), form.get("description", ""))
+    flash("Saved.")
+    return redirect(url_for(".show", number=number), 303)
+
+
+@routes.post("/final")
+def choose(number: int) -> Redirect:
+    chosen = "undo" not in request.form
+    phase = choose_final(event(), signed_in_team().id, number, chosen)
+    flash(
+        f"Entry {number} is your final entry."
+        if chosen
+        else "Your choice is withdrawn: the fallback applies."
+    )
+    return redirect(url_for("team.phase_page", task=phase.task, phase=phase.name), 303)
+
+
+def view_for(session: Session, rules: Rules, submission: Submission, *, organiser: bool = False) -> View:
+    try:
+        return view_of(session, rules, rules.phase_by_key(submission.phase), organiser=organiser)
+    except NotFound:
+        raise NotFound(NO_SUCH_ENTRY) from None
+
+
+def entry_context(
+    session: Session, view: View, submission: Submission, parts: list[str], *, insider: bool
+) -> dict[str, object]:
+    """An insider, its team or an organiser, also sees the receipt."""
+    scoring = session.get_one(Scoring, (submission.id, view.version.id))
+    figures = {part: found for part in parts if (found := view.figures(scoring, part))}
+    return {
+        "view": view,
+        "submission": submission,
+        "team": submission.team,
+        "figures": figures,
+        "breakdowns": {part: view.breakdown(scoring, part) for part in figures},
+        "history": history_of(session, view, submission.team_id, only=submission.id) if insider else None,
+    }
+
+
+def file_response(session: Session, submission: Submission) -> Response:
+    disposition = {"Content-Disposition": f'attachment; filename="{upload_name(submission)}"'}
+    data = session.get_one(Upload, submission.id).data
+    return Response(data, mimetype="application/octet-stream", headers=disposition)

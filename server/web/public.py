@@ -1,0 +1,92 @@
+"""The pages that anyone may see. They are the same for everyone but for the menu and one highlighted row."""
+
+from typing import Any
+
+from apiflask import APIBlueprint
+from flask import Response, abort, get_template_attribute, render_template, url_for
+from markupsafe import Markup
+from sqlalchemy.orm import Session
+
+from server import times
+from server.allowance import current_phase, status_of
+from server.exports.tables import board_csv, board_latex
+from server.golds import PUBLIC
+from server.rules import Phase, TaskRules
+from server.standings import Board, public_board
+from server.web.context import event, viewing_team_id
+
+routes = APIBlueprint("public", __name__, enable_openapi=False)
+
+
+def statuses_of(session: Session, task: TaskRules, team_id: int | None = None) -> dict[str, str]:
+    return {name: status_of(session, phase, times.now(), team_id) for name, phase in task.phases.items()}
+
+
+@routes.get("/")
+def home() -> str:
+    tasks = event().rules.tasks
+    with event().database.read() as session:
+        statuses = {name: statuses_of(session, task) for name, task in tasks.items()}
+    boards = {
+        name: public_board(event(), tasks[name].phases[current_phase(statuses[name])]) for name in tasks
+    }
+    return render_template("home.html", statuses=statuses, boards=boards)
+
+
+@routes.get("/pages/<name>")
+def page(name: str) -> str:
+    found = event().rules.pages.get(name) or abort(404)
+    return render_template("page.html", title=found.title, file=found.file)
+
+
+@routes.get("/terms")
+def terms() -> str:
+    return render_template("page.html", title="Data-use terms", file=event().rules.terms or abort(404))
+
+
+@routes.get("/tasks/<task>")
+@routes.get("/tasks/<task>/<phase>")
+def board(task: str, phase: str | None = None) -> str:
+    return _board_page(task, phase, None)
+
+
+@routes.get("/tasks/<task>/<phase>/public")
+def public_part(task: str, phase: str) -> str:
+    return _board_page(task, phase, PUBLIC)
+
+
+@routes.get("/tasks/<task>/<phase>/results.<any(csv, tex):kind>")
+def results(task: str, phase: str, kind: str) -> Response:
+    chosen = event().rules.phase(task, phase)
+    write = board_csv if kind == "csv" else board_latex
+    content = event().cached((kind, chosen.key), lambda: write(public_board(event(), chosen)))
+    disposition = {"Content-Disposition": f'attachment; filename="{task}-{phase}.{kind}"'}
+    return Response(content, mimetype="text/csv" if kind == "csv" else "text/plain", headers=disposition)
+
+
+@routes.get("/healthz")
+def health() -> dict[str, Any]:
+    event().database.revision()
+    return {"status": "ok"}
+
+
+def board_table(board: Board, entry_endpoint: str) -> Markup:
+    # One address is built, not one a row: that is most of the time on a long board.
+    prefix = url_for(entry_endpoint, number=0).removesuffix("0")
+    return get_template_attribute("board_table.html", "board_table")(board, prefix)
+
+
+def _board_page(task: str, name: str | None, part: str | None) -> str:
+    rules = event().rules
+    with event().database.read() as session:
+        statuses = statuses_of(session, rules.task(task))
+    phase = rules.phase(task, name or current_phase(statuses))
+    shown, table = event().cached(("table", phase.key, part), lambda: _with_table(phase, part))
+    if team_id := viewing_team_id():
+        table = Markup(str(table).replace(f' data-team="{team_id}"', " data-mine"))
+    return render_template("board.html", phase=phase, statuses=statuses, board=shown, table=table)
+
+
+def _with_table(phase: Phase, part: str | None) -> tuple[Board, Markup]:
+    shown = public_board(event(), phase, part)
+    return shown, board_table(shown, "entry.show")

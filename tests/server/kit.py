@@ -1,0 +1,145 @@
+"""A small synthetic event, and the ways that people use one."""
+
+import io
+import os
+import re
+import time
+from contextlib import contextmanager
+
+import urllib3
+from click.testing import CliRunner
+from sqlalchemy import text
+
+from scorer.files import Source
+from scorer.labels.gold import LabelGold
+from scorer.pack import pack_bytes
+from scorer.task import Task
+from server.cli import main
+from server.event import Event
+from server.store.database import Database
+from server.web.app import create_app
+
+TASK = Task("triage", "labels", "Triage", {0: "home", 1: "clinic", 2: "ward"}, metric="accuracy")
+ROWS = 40
+LABELS = [row % 3 for row in range(ROWS)]
+PUBLIC, PRIVATE = range(20), range(20, ROWS)
+DEADLINE = "2030-03-10 23:59:59 AoE"
+
+
+def label_pack(path, labels=LABELS, private=(), ignored=(), sites=None, patients=None):
+    lines = ["Id,label,Usage,patient_id" + (",group_site" if sites else "")]
+    for row, label in enumerate(labels):
+        usage = "Ignored" if row in ignored else "Private" if row in private else "Public"
+        lines.append(
+            f"{row},{label},{usage},{patients[row] if patients else row}"
+            + (f",{sites[row]}" if sites else "")
+        )
+    path.write_bytes(pack_bytes(LabelGold.read(TASK, Source("gold.csv", "\n".join(lines).encode()))))
+    return path
+
+
+def answers(wrong=(), note="", labels=LABELS):
+    """A submission that is right but for these rows. The note changes its bytes, not its score."""
+    rows = (f"{row},{(label + (row in wrong)) % 3},{note}\n" for row, label in enumerate(labels))
+    return ("Id,Predicted,Note\n" + "".join(rows)).encode()
+
+
+def leaderboard(*arguments, status=0):
+    result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+    assert result.exit_code == status, result.output
+    return result
+
+
+def postgres_admin(statement):
+    database = Database.postgres(os.environ["MEDTASK_TEST_POSTGRES"])
+    with database.engine.execution_options(isolation_level="AUTOCOMMIT").connect() as connection:
+        connection.execute(text(statement))
+    database.close()
+
+
+def slow_upload(connection, token, data, until, headers=""):
+    """Send all but the end of an upload now, and the rest after that moment. Returns the status."""
+    body, kind = urllib3.encode_multipart_formdata({"file": ("answers.csv", data)})
+    head = (
+        f"POST /api/v1/tasks/triage/submissions HTTP/1.1\r\nHost: 127.0.0.1\r\nAuthorization: Bearer {token}\r\n"
+        f"Content-Type: {kind}\r\nContent-Length: {len(body)}\r\n{headers}\r\n"
+    )
+    connection.sendall(head.encode() + body[:-100])
+    time.sleep(max(0, until.timestamp() - time.time()) + 0.2)
+    connection.sendall(body[-100:])
+    return int(connection.recv(100).split()[1])
+
+
+class Browser:
+    """Keeps cookies, and sends forms with their CSRF token."""
+
+    def __init__(self, app, token=None):
+        self.client = app.test_client()
+        self.get = self.client.get
+        if token:
+            assert self.post("/sign-in", token=token).status_code == 303
+
+    def post(self, path, **form):
+        csrf = re.search(r'name="csrf_token" value="([^"]+)"', self.get("/sign-in").text)[1]
+        return self.client.post(path, data={"csrf_token": csrf, **form})
+
+
+class Season:
+    def __init__(self, root, folder=None):
+        self.root, self.folder = root, folder or root / "event"
+        if not folder:
+            self.organiser_token = leaderboard("init", self.folder).stdout.split()[-1]
+        self.event = Event.open(self.folder)
+        self.app = create_app(self.event)
+        self.client = self.app.test_client()
+
+    @classmethod
+    @contextmanager
+    def opened(cls, folder):
+        season = cls(folder.parent, folder)
+        yield season
+        season.event.database.close()
+
+    def run(self, command, *arguments, status=0):
+        return leaderboard(*command.split(), self.folder, *arguments, status=status)
+
+    def add_task(self, *options, **gold):
+        return self.run("task add", "--gold", label_pack(self.root / "gold.pack", **gold), *options)
+
+    def team(self, name):
+        return self.run("team add", "--", name).stdout.split()[-1]
+
+    def edit(self, old, new):
+        """Change the last place in the rules that says `old`."""
+        path = self.folder / "event.toml"
+        before, found, after = path.read_text("utf-8").rpartition(old)
+        assert found
+        path.write_text(before + new + after, "utf-8")
+
+    def upload(self, token, data, name="answers.csv", task="triage", **form):
+        return self.client.post(
+            f"/api/v1/tasks/{task}/submissions",
+            data={"file": (io.BytesIO(data), name), **form},
+            headers={"Authorization": f"Bearer {token}"},
+        )
+
+    def accepted(self, token, data, **form):
+        response = self.upload(token, data, **form)
+        assert response.status_code == 201, response.text
+        return response.json
+
+    def history(self, token, task="triage"):
+        headers = {"Authorization": f"Bearer {token}"}
+        return self.client.get(f"/api/v1/tasks/{task}/submissions", headers=headers).json
+
+    def board(self, task="triage", **query):
+        return self.client.get(f"/api/v1/tasks/{task}/leaderboard", query_string=query).json
+
+    def ranks(self, **query):
+        return [(entry["rank"], entry["team"], entry["score"]) for entry in self.board(**query)["entries"]]
+
+    def browser(self, token=None):
+        return Browser(self.app, token)
+
+    def publish(self, *options, status=0):
+        return self.run("publish", "--task", "triage", *options, status=status)

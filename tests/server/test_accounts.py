@@ -1,0 +1,162 @@
+import re
+
+import pytest
+from sqlalchemy import select
+
+from server.store.models import Base
+from server.web.app import create_app
+from tests.server.kit import DEADLINE, answers
+
+
+def register(season, name, browser=None, **changes):
+    browser = browser or season.browser()
+    terms = re.search(r'name="terms" value="(\w+)"', browser.get("/register").text)[1]
+    return browser.post("/register", **{"name": name, "contact": "a@example.org", "terms": terms, **changes})
+
+
+def token_on(response):
+    return re.search(r'id="token">(\w+)<', response.text)[1]
+
+
+def test_registration_is_approved_open_or_closed(season):
+    season.add_task()
+    waiting = token_on(register(season, "Waiting"))
+    assert "approval" in season.upload(waiting, answers()).json["message"]
+    season.run("team approve", "waiting")
+    season.accepted(waiting, answers())
+    season.edit('registration = "approved"', 'registration = "open"')
+    season.accepted(token_on(register(season, "Free")), answers())
+    season.edit('registration = "open"', 'registration = "closed"')
+    assert season.browser().post("/register", name="Late", contact="a@b.c", terms="x").status_code == 403
+
+
+def test_the_wording_of_the_accepted_terms_is_recorded(season):
+    assert "Accept the data-use terms" in register(season, "A", terms="").text
+    assert "terms changed" in register(season, "A", terms="0" * 64).text
+    accepted = (season.folder / "pages/terms.md").read_text()
+    assert register(season, "A").status_code == 201
+    (season.folder / "pages/terms.md").write_text("Other terms")
+    season.run("export", "results", "--output", season.root / "results")
+    (kept,) = (season.root / "results/terms").iterdir()
+    assert kept.read_text() == accepted
+    assert kept.stem in (season.root / "results/teams.csv").read_text()
+
+
+def test_names_that_look_alike_or_empty_are_refused(season):
+    season.team("Team Été")
+    for name in ["TEAM  E\u0301te\u0301", "Team\u200d Été\u202e", "Ｔeam Été", " \u200b", "\x00", "x" * 61]:
+        assert register(season, name).status_code == 422
+
+
+def test_the_database_holds_no_token_and_no_address(season):
+    tokens = [season.organiser_token, token_on(register(season, "A")), "127.0.0.1"]
+    with season.event.database.read() as session:
+        dump = str([session.execute(select(table)).all() for table in Base.metadata.sorted_tables])
+    assert "a@example.org" in dump
+    assert not [token for token in tokens if token in dump]
+
+
+def test_a_reissued_token_ends_the_old_one_and_its_sign_ins(season):
+    season.add_task()
+    old = season.team("A")
+    signed_in, organiser = season.browser(f" {old}\n"), season.browser(season.organiser_token)
+    assert signed_in.get("/team").status_code == 200
+    new = token_on(organiser.post("/organiser/teams/1/token"))
+    assert (signed_in.get("/team").status_code, season.upload(old, answers()).status_code) == (401, 401)
+    season.accepted(new, answers())
+    season.run("organiser remove", "organiser")
+    assert organiser.get("/organiser").status_code == 401
+
+
+def test_sign_ins_and_registrations_are_throttled_by_address(season, clock):
+    season.edit("max_upload_mb = 50", "[throttles]\nfailed_sign_ins = 2\nregistrations = 1")
+    token, browser = season.team("A"), season.browser()
+    assert [browser.post("/sign-in", token=each).status_code for each in ("x", "y", token)] == [401, 401, 429]
+    assert [register(season, name).status_code for name in "BC"] == [201, 429]
+    browser.client.environ_base["HTTP_X_FORWARDED_FOR"] = "192.0.2.1"
+    assert browser.post("/sign-in", token=token).status_code == 429
+
+    season.app = create_app(season.event, proxies=1)
+    proxied = season.browser()
+    proxied.client.environ_base["HTTP_X_FORWARDED_FOR"] = "192.0.2.1"
+    assert proxied.post("/sign-in", token=token).status_code == 303
+    clock.advance(minutes=10)
+    assert browser.post("/sign-in", token=token).status_code == 303
+
+
+def test_every_form_needs_its_csrf_token(season):
+    season.add_task()
+    browser = season.browser(season.team("A"))
+    values = {"number": 1, "task": "triage", "phase": "main", "action": "publish"}
+    forms = [rule for rule in season.app.url_map.iter_rules() if "POST" in rule.methods]
+    paths = [
+        rule.build(values, append_unknown=False)[1] for rule in forms if not rule.rule.startswith("/api")
+    ]
+    assert len(paths) > 10
+    assert {browser.client.post(path).status_code for path in paths} == {400}
+
+
+def test_pages_have_a_strict_policy_and_guarded_cookies(season):
+    response = season.client.get("/sign-in", base_url="https://localhost")
+    assert response.headers["Content-Security-Policy"].startswith("default-src 'none';")
+    assert "unsafe" not in response.headers["Content-Security-Policy"]
+    assert response.headers["Cache-Control"] == "no-store"
+    assert all(flag in response.headers["Set-Cookie"] for flag in ("Secure", "HttpOnly", "SameSite=Lax"))
+    assert "Set-Cookie" not in season.app.test_client().get("/").headers
+
+
+@pytest.mark.parametrize("by", ["page", "command"])
+def test_each_act_of_an_organiser_is_in_the_audit_log(season, clock, by):
+    season.add_task("--closes", DEADLINE)
+    season.accepted(season.team("A"), answers())
+    chair = season.browser(season.run("organiser token", "chair").stdout.split()[-1])
+    late = "2030-03-20 12:00 UTC"
+    grant = {"phase": "triage/main", "uploads": "2", "closes": late}
+    acts = [
+        ("teams/1/disqualify", {"reason": "twin"}, ["team disqualify", "A", "--reason", "twin"]),
+        ("teams/1/approve", {}, ["team approve", "A"]),
+        ("teams/1/token", {}, ["team token", "A"]),
+        ("teams/1/grant", grant, ["team grant", "A", "--task", "triage", "--uploads", "2", "--closes", late]),
+        ("entries/1/baseline", {}, ["baseline", "1"]),
+        ("tasks/triage/main/publish", {"sure": "on"}, ["publish", "--task", "triage"]),
+    ]
+    for path, form, command in acts:
+        clock.advance(days=4)
+        if by == "page":
+            assert chair.post(f"/organiser/{path}", **form).status_code < 400
+        else:
+            season.run(*command)
+    logged = season.run("audit").stdout.splitlines()[-6:]
+    details = [
+        "A: twin",
+        "approve",
+        "reissue token",
+        "2 extra uploads and a deadline of 20 Mar",
+        "entry 1",
+        "publish",
+    ]
+    for line, detail in zip(logged, details, strict=True):
+        assert detail in line and ("chair" if by == "page" else "command line") in line
+    assert "A: twin" in chair.get("/organiser/audit").text
+
+
+def test_a_disqualified_team_is_off_the_board_and_cannot_upload(season):
+    season.add_task()
+    token = season.team("A")
+    entry = season.accepted(token, answers())["id"]
+    assert season.client.get(f"/entries/{entry}").status_code == 200
+    season.run("team disqualify", "A")
+    assert (season.ranks(), season.upload(token, answers([1])).status_code) == ([], 403)
+    assert season.client.get(f"/entries/{entry}").status_code == 404
+
+
+def test_only_its_team_describes_an_entry_and_only_until_publication(season):
+    season.add_task()
+    token = season.team("A")
+    season.accepted(token, answers())
+    assert season.browser(season.team("B")).post("/entries/1/describe", system="Theirs").status_code == 404
+    season.browser(token).post("/entries/1/describe", system="Ours", description="Line one\r\nLine two")
+    assert season.board()["entries"][0]["system"] == "Ours"
+    assert "Line one\nLine two" in season.client.get("/entries/1").text
+    season.publish()
+    assert season.browser(token).post("/entries/1/describe", system="Later").status_code == 403

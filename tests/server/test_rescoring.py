@@ -1,0 +1,105 @@
+"""Corrected gold leaves no stale score, and rescoring duplicates no submission."""
+
+import pytest
+from sqlalchemy import func, select
+
+from server import rescoring, uploads
+from server.store.models import Scoring, Submission
+from tests.server.kit import LABELS, PRIVATE, answers, label_pack
+
+CORRECTED = [(label + (row < 4)) % 3 for row, label in enumerate(LABELS)]
+BEFORE, AFTER = [(1, "A", 1), (2, "B", 0.9)], [(1, "B", 1), (2, "A", 0.9)]
+
+
+@pytest.fixture
+def season(season):
+    season.add_task()
+    season.accepted(season.team("A"), answers())
+    season.accepted(season.team("B"), answers(range(4)))
+    return season
+
+
+def replace(season, *options, labels=CORRECTED, name="triage", status=0, **gold):
+    pack = label_pack(season.root / "new.pack", labels, **gold)
+    return season.run("gold replace", name, "--gold", pack, *options, status=status)
+
+
+def count(season, table):
+    with season.event.database.read() as session:
+        return session.scalar(select(func.count()).select_from(table))
+
+
+def test_a_preview_changes_nothing_and_applying_keeps_the_old_scorings(season):
+    preview = replace(season).stdout
+    assert "2 rank changes" in preview
+    assert ["B", "2", "1", "0.9000", "1.0000", "moves"] in [line.split() for line in preview.splitlines()]
+    assert season.ranks() == BEFORE
+    assert "corrected" not in season.client.get("/tasks/triage").text
+    assert "Scoring 0 uploads" in replace(season, "--apply").stderr
+    assert season.ranks() == AFTER
+    assert "corrected" in season.client.get("/tasks/triage").text
+    assert (count(season, Submission), count(season, Scoring)) == (2, 4)
+    replace(season, "--apply", labels=LABELS)
+    assert (season.ranks(), count(season, Scoring)) == (BEFORE, 4)
+
+
+def test_an_interrupted_rescore_shows_the_old_board_and_resumes(season, monkeypatch):
+    score, calls = rescoring.score_file, []
+
+    def interrupted(*arguments):
+        calls.append(season.ranks())
+        if len(calls) == 2:
+            raise KeyboardInterrupt
+        return score(*arguments)
+
+    monkeypatch.setattr(rescoring, "score_file", interrupted)
+    replace(season, "--apply", status=1)
+    assert season.ranks() == BEFORE
+    replace(season, "--apply")
+    assert (calls, season.ranks()) == ([BEFORE] * 3, AFTER)
+
+
+def test_an_upload_during_the_rescore_is_scored_on_the_new_gold(season, monkeypatch):
+    token, preview = season.team("C"), rescoring.preview
+    monkeypatch.setattr(
+        rescoring, "preview", lambda *each: season.accepted(token, answers([0])) and preview(*each)
+    )
+    replace(season, "--apply")
+    assert (2, "C", 0.925) in season.ranks()
+
+
+def test_a_switch_during_an_upload_scores_it_on_the_new_gold(season, monkeypatch):
+    score = uploads.score_file
+
+    def overtaken(*arguments):
+        replace(season, "--apply")
+        return score(*arguments)
+
+    monkeypatch.setattr(uploads, "score_file", overtaken)
+    assert season.accepted(season.team("C"), answers([0]))["score"] == 0.925
+
+
+def test_uploads_that_the_new_gold_refuses_are_dropped_only_on_request(season):
+    assert "--drop_invalid" in replace(season, "--apply", labels=LABELS[:-1], status=1).output
+    assert season.ranks() == BEFORE
+    replace(season, "--apply", "--drop_invalid", labels=LABELS[:-1])
+    assert season.ranks() == []
+    token = season.run("team token", "A").stdout.split()[-1]
+    assert "does not accept this file" in season.browser(token).get("/entries/1").text
+    assert season.browser(token).post("/entries/1/final").status_code == 403
+
+
+def test_a_correction_that_forgets_the_usage_column_keeps_the_private_part_private(season):
+    season.add_task("--name", "split", private=PRIVATE)
+    token = season.team("C")
+    season.accepted(token, answers(PRIVATE), task="split")
+    replace(season, "--apply", name="split", ignored=range(4))
+    assert season.ranks(task="split") == [(1, "C", 1)]
+    assert "will become public" in replace(season, "--private_share", "0.1", name="split").stderr
+
+
+def test_a_published_board_gets_new_intervals(season):
+    season.publish()
+    replace(season, "--apply")
+    assert season.ranks() == AFTER
+    assert season.board()["entries"][1]["interval"][0] < 0.9
