@@ -92,7 +92,7 @@ def take(counts: Counts, rows: Ints, items: int) -> Counts:
 
 
 def simulate(population: Population, size: int, trials: int, resamples: int, seed: int) -> dict[str, float]:
-    """The share of trials in which each interval held the truth, and in which equal systems were told apart."""
+    """The share of trials in which each interval held the truth, or each pair was told apart."""
     random = np.random.default_rng(seed)
     whole, items = population.gold, len(population.gold.ids)
     truth = {name: score_rows(whole, counts) for name, counts in population.counts.items()}

@@ -58,7 +58,7 @@ def receipt_lines(is_new: bool, receipt: dict[str, Any]) -> Iterator[str]:
         if is_new
         else f"Already uploaded as submission {receipt['id']}."
     )
-    yield f"Score: {'hidden until the organisers publish it' if receipt['score'] is None else receipt['score']}"
+    yield f"Score: {'hidden until it is published' if receipt['score'] is None else receipt['score']}"
     yield f"SHA-256: {receipt['digest']}"
     quota = receipt["quota"]
     if quota["daily_left"] is not None:

@@ -11,7 +11,7 @@ from scorer.version import __version__
 
 
 class KitGroup(click.Group):
-    """Turns `InputError` into a message and exit status 1. Declare flags with underscores: hyphens work too."""
+    """Turns `InputError` into a message and exit status 1."""
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -21,6 +21,7 @@ class KitGroup(click.Group):
 
 
 def _normalise(token: str) -> str:
+    # Flags are declared with underscores, so that hyphens work too.
     return token.replace("-", "_")
 
 

@@ -64,7 +64,7 @@ class Comparison:
             return json.dumps(self.to_dict(), indent=2)
         level = f"{self.level:.0%} interval"
         ranking = Grid(
-            f"Scores and ranks ({self.resamples:,} resamples of patients, seed {self.seed}; {self.signature})",
+            f"Scores ({self.resamples:,} resamples of patients, seed {self.seed}; {self.signature})",
             ["System", "Rank", "Score", level, "Rank interval"],
             [
                 [x.name, str(x.rank), f"{x.score:.4f}", str(x.interval), f"{x.best_rank}-{x.worst_rank}"]

@@ -6,7 +6,7 @@ from dataclasses import asdict
 from typing import Any
 
 from scorer.files import MAX_BYTES, Source
-from scorer.gold import PRIVATE, PUBLIC, Gold, Inputs, P
+from scorer.gold import PRIVATE, PUBLIC, Gold, Inputs
 from scorer.labels.gold import LabelGold
 from scorer.labels.summary import confusion_lines, headline_lines, label_fields
 from scorer.scores import score_rows
@@ -75,7 +75,7 @@ class Report:
         }
 
 
-def read_predictions(inputs: Inputs[P], predictions: Any, max_bytes: int = MAX_BYTES) -> P:
+def read_predictions(inputs: Inputs[Any], predictions: Any, max_bytes: int = MAX_BYTES) -> Any:
     if isinstance(predictions, str | os.PathLike):
         return inputs.read(Source.read(predictions, max_bytes), max_bytes)
     return inputs.accept(predictions)

@@ -3,7 +3,7 @@
 import re
 import tomllib
 import unicodedata
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -70,7 +70,7 @@ class Task:
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> "Task":
-        return cls(**stored | {"labels": dict(stored["labels"]), "ignored": tuple(stored["ignored"])})
+        return replace(cls(**stored), labels=dict(stored["labels"]), ignored=tuple(stored["ignored"]))
 
 
 def load_task(task: StrPath | Task) -> Task:
@@ -90,7 +90,8 @@ def load_task(task: StrPath | Task) -> Task:
     ignored = tuple(settings.get("ignored", ()))
     if any(type(label) is not int or label in labels for label in ignored):
         raise InputError(f"{path}: ignored must list whole numbers that are not labels")
-    return Task(**{"title": settings["name"]} | settings | {"labels": labels, "ignored": ignored})
+    settings.setdefault("title", settings["name"])
+    return replace(Task(**settings), labels=labels, ignored=ignored)
 
 
 def _check_settings(settings: dict[str, Any], where: str) -> None:

@@ -23,7 +23,7 @@ class GroupInterval:
 
 @dataclass(frozen=True)
 class ShuffledReference:
-    """The worst-group score when group labels are dealt at random, and how often it is as low as the real one."""
+    """The worst-group score with groups dealt at random, and how often it is as low as the real one."""
 
     expected: float
     interval: Interval
@@ -45,15 +45,17 @@ class Uncertainty:
         return "\n".join(self._lines())
 
     def _lines(self) -> Iterator[str]:
-        yield f"{self.level:.0%} intervals ({self.resamples:,} resamples of {self.patients:,} patients, seed {self.seed}):"
+        method = f"{self.resamples:,} resamples of {self.patients:,} patients, seed {self.seed}"
+        yield f"{self.level:.0%} intervals ({method}):"
         yield f"  Score: {self.score:.4f} {self.interval}"
         for group in self.groups:
             interval = group.interval or "(one patient: no interval)"
-            yield f"  - {group.dimension:<8} = {group.name:<20} size={group.items:>5}  {group.score:.4f} {interval}"
+            figures = f"size={group.items:>5}  {group.score:.4f} {interval}"
+            yield f"  - {group.dimension:<8} = {group.name:<20} {figures}"
         if self.shuffled:
             yield (
-                f"  Worst group with group labels shuffled: {self.shuffled.expected:.4f} {self.shuffled.interval}; "
-                f"as low as the real one in {self.shuffled.p_value:.1%} of shuffles"
+                f"  Worst group with group labels shuffled: {self.shuffled.expected:.4f} "
+                f"{self.shuffled.interval}; as low as the real one in {self.shuffled.p_value:.1%} of shuffles"
             )
 
 

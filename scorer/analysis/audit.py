@@ -29,8 +29,8 @@ Findings = dict[str, list[Finding]]
 
 _TITLES = {
     "labels": "Labels",
-    "groups": f"Subgroups (small: under {SMALL_GROUP} patients, so its score is noisy and tends to be the worst)",
-    "overlapping_spans": "Notes with overlapping spans (of different categories, the first listed wins the token)",
+    "groups": f"Subgroups (small: under {SMALL_GROUP} patients, so noisy and often the worst)",
+    "overlapping_spans": "Notes with overlapping spans (across categories, the first listed wins a token)",
     "faulty_spans": "Notes with spans that are out of range, reversed, empty, or refined to nothing",
     "poor_token_coverage": f"Notes whose tokens cover under {POOR_COVERAGE:.0%} of the text",
     "conflicting_texts": "Equal texts with different labels",
@@ -144,7 +144,7 @@ def _conflicting_texts(gold: Gold[Any], texts: Sequence[str]) -> Iterator[Findin
 
 
 def _shared(gold: Gold[Any], texts: Sequence[str] | None, others: Sequence[Split]) -> Iterator[Finding]:
-    comparisons = [(other.name, range(len(gold.ids)), other) for other in others]
+    comparisons = [(other.name, list(range(len(gold.ids))), other) for other in others]
     if private := np.flatnonzero(gold.usage == PRIVATE).tolist():
         public = np.flatnonzero(gold.usage == PUBLIC).tolist()
         part = Split(

@@ -90,5 +90,5 @@ def gold_options(command: Callable[..., None]) -> Callable[..., None]:
         command(load_gold(path, **{name: options.pop(name) for name in names}), **options)
 
     for option in reversed(_GOLD_OPTIONS):
-        with_gold = option(with_gold)  # type: ignore[assignment]
+        with_gold = option(with_gold)
     return with_gold

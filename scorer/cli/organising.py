@@ -39,7 +39,7 @@ def pack_command(gold: Gold[Any], output: str) -> None:
     "--against",
     metavar="PATH",
     multiple=True,
-    help="Another split to look for shared texts and patients in: a table, a split file or a folder of notes.",
+    help="A split that may share texts or patients: a table, a split file or a folder of notes.",
 )
 @click.option("--output", metavar="FILE", help="Save every finding as JSON.")
 def audit_command(gold: Gold[Any], inputs: str | None, against: tuple[str, ...], output: str | None) -> None:

@@ -83,7 +83,7 @@ def _competition(gold: Gold[Any], start: datetime, end: datetime) -> dict[str, A
 def _overview(gold: Gold[Any]) -> str:
     labels = "".join(f"| {label} | {markdown_text(name)} |\n" for label, name in gold.task.labels.items())
     return (
-        f"# {markdown_text(gold.task.title)}\n\nUpload a zip that holds one file: {_FORMATS[gold.task.kind]}. "
+        f"# {markdown_text(gold.task.title)}\n\nUpload a zip of one file: {_FORMATS[gold.task.kind]}. "
         f"Check it first with medtask-kit's `scorer validate`.\n\n| Label | Name |\n|--:|:--|\n{labels}"
     )
 

@@ -115,7 +115,7 @@ def _read_groups(table: Table, dimension: str, order: list[int], warnings: list[
     spellings = {cell.casefold(): cell for cell in sorted(set(cells), reverse=True) if cell}
     if not 0 < len(spellings) <= MAX_GROUPS:
         raise InputError(
-            f"{table.name}: the group column {dimension} has {len(spellings):,} values; it needs 1 to {MAX_GROUPS}"
+            f"{table.name}: group column {dimension} has {len(spellings):,} values; use 1 to {MAX_GROUPS}"
         )
     if blank := cells.count(""):
         warnings.append(f"{table.name}: no {dimension}, so no such group, for {plural(blank, 'row')}")

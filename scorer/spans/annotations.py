@@ -20,7 +20,7 @@ _FARTHEST_OFFSET = 2**60
 
 @dataclass(frozen=True, repr=False)
 class Corpus:
-    """Notes with their gold spans of scored categories, in file order. `split` is None without a split file."""
+    """Notes, with their gold spans of scored categories in file order. `split` is the split file's ids."""
 
     notes: dict[str, str]
     spans: dict[str, list[Span]]

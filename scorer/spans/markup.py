@@ -34,8 +34,12 @@ def count_conflicts(spans: list[Span]) -> int:
     """How many spans begin inside a span of another category."""
     conflicts = 0
     reach: dict[int, int] = {}
-    for start, end, category in sorted(span for span in spans if span.start < span.end):
-        reach = {other: other_end for other, other_end in reach.items() if other_end > start}
+    for start, end, category in sorted(spans):
+        if start >= end:
+            continue
+        for other in [*reach]:
+            if reach[other] <= start:
+                del reach[other]
         conflicts += len(reach) > (category in reach)
         reach[category] = max(end, reach.get(category, end))
     return conflicts

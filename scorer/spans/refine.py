@@ -8,7 +8,7 @@ _ALPHANUMERIC = re.compile(r"[^\W_]")
 _UP_TO_LAST_ALPHANUMERIC = re.compile(r".*[^\W_]", re.DOTALL)
 _WHITESPACE = re.compile(r"\s")
 _UP_TO_LAST_WHITESPACE = re.compile(r".*\s", re.DOTALL)
-# Punctuation that the Treebank tokenizer always parts from the word beside it, and that is no part of a marker.
+# Punctuation that the Treebank tokenizer always parts from the word beside it, marker brackets aside.
 _PARTED_OPENING = re.compile(r"[^*\[]*[\s(){}<>;@#$%&?!]")
 _PARTED_CLOSING = re.compile(r"[\s(){}<>;@#$%&?!,:][^*\]]*|\.[ \n]*")
 

@@ -106,7 +106,8 @@ class SpanInputs(Inputs[SpanPredictions]):
     def _warnings(self, documents: dict[str, Markup], outside: int, ignored: int) -> Iterator[str]:
         spans = sum(len(markup.spans) for markup in documents.values())
         if absent := len(self.notes) - len(documents):
-            yield f"No entry for {absent:,} of {plural(len(self.notes), 'document')}: their spans count as misses"
+            of_all = f"{absent:,} of {plural(len(self.notes), 'document')}"
+            yield f"No entry for {of_all}: their spans count as misses"
         elif not spans:
             yield f"No spans in any of {plural(len(documents), 'document')}: all gold spans count as misses"
         if outside:

@@ -56,7 +56,8 @@ def official_lines(report: dict[str, Any]) -> Iterator[str]:
         for dimension, groups in final["subgroups"].items():
             for name, group in groups.items():
                 yield (
-                    f"  - {dimension:<8} = {name:<20} n={group['n_spans']:>3}  base={group['base_score']:.4f}  "
-                    f"span_f1={group['span_f1']:.4f}  token_f1={group['token_f1']:.4f}"
+                    f"  - {dimension:<8} = {name:<20} n={group['n_spans']:>3}  "
+                    f"base={group['base_score']:.4f}  span_f1={group['span_f1']:.4f}  "
+                    f"token_f1={group['token_f1']:.4f}"
                 )
     yield _RULE

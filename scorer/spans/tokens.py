@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import re
 import socket
 from collections.abc import Callable, Sequence
 from functools import cache
@@ -13,6 +14,12 @@ from scorer.counts import Ints
 from scorer.problems import InputError
 
 _DOWNLOAD_TIMEOUT_SECONDS = 5
+# Words, with at most a comma or colon after each and a full stop at the end, and none that NLTK cuts in two.
+_SIMPLE_SENTENCE = re.compile(
+    r"(?:(?!cannot|gimme|gonna|gotta|lemme|wanna)[a-z0-9]++(?:[-/.](?=[a-z0-9])|[,:]?[ \n]++|\.?\Z))++",
+    re.IGNORECASE | re.ASCII,
+)
+_SIMPLE_TOKEN = re.compile(r"[,:.]|[^\s,:.]+(?:\.[^\s,:.]+)*")
 
 
 def token_ranges(text: str, tokenizer: str) -> Ints:
@@ -62,11 +69,19 @@ def nltk_version() -> str:
 
 @cache
 def word_tokenizer(name: str) -> Callable[[str], list[str]]:
-    from nltk.tokenize import NLTKWordTokenizer, PunktSentenceTokenizer
+    from nltk.tokenize import PunktSentenceTokenizer
 
     sentences = PunktSentenceTokenizer() if name == "plain" else _trained_punkt()
-    words = NLTKWordTokenizer()
-    return lambda text: [word for sentence in sentences.tokenize(text) for word in words.tokenize(sentence)]
+    return lambda text: [word for sentence in sentences.tokenize(text) for word in sentence_words(sentence)]
+
+
+def sentence_words(sentence: str) -> list[str]:
+    """NLTK's words. Most sentences need none of its 35 passes; a property test holds the two ways equal."""
+    if _SIMPLE_SENTENCE.fullmatch(sentence):
+        return _SIMPLE_TOKEN.findall(sentence)
+    from nltk.tokenize import NLTKWordTokenizer
+
+    return list(NLTKWordTokenizer().tokenize(sentence))
 
 
 def _trained_punkt() -> Any:

@@ -66,7 +66,7 @@ def write_notes(folder: Path, sizes: dict[str, int], sentences: int = 24) -> Dem
     """A MedDec folder with splits of these sizes."""
     generator = random.Random(_SEED)
     words = _invent_words(generator, _LATIN_SYLLABLES, 300)
-    stats = []
+    stats: list[tuple[object, ...]] = []
     for split, size in sizes.items():
         ids = []
         for number in range(len(stats) + 1, len(stats) + size + 1):

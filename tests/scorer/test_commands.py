@@ -82,7 +82,8 @@ def test_a_pack_is_private_and_refuses_options_that_it_would_ignore(notes, score
 def test_scoring_whole_words_from_a_pack_imports_nothing_heavy(notes):
     arguments = [str(notes.write("gold.pack", pack_bytes(notes.load()))), str(notes.submission())]
     program = (
-        "import sys, scorer, scorer.cli; print(scorer.evaluate(scorer.load_gold(sys.argv[1]), sys.argv[2]).score,"
+        "import sys, scorer, scorer.cli\n"
+        "print(scorer.evaluate(scorer.load_gold(sys.argv[1]), sys.argv[2]).score,"
         "sorted({'nltk', 'rich', 'jinja2', 'flask', 'torch'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", program, *arguments], text=True) == "1.0 []\n"

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from nltk.tokenize import NLTKWordTokenizer
 
 from scorer import evaluate, refine_span
 from scorer.evaluation import Report
@@ -15,7 +16,7 @@ from scorer.spans.markup import Markup
 from scorer.spans.notes import Span
 from scorer.spans.refine import trim_by_tokens, widen
 from scorer.spans.submission import SpanPredictions, span_records
-from scorer.spans.tokens import token_ranges
+from scorer.spans.tokens import sentence_words, token_ranges
 from scorer.task import load_task
 
 
@@ -139,7 +140,8 @@ def test_f1_keeps_the_official_order_of_operations(notes):
 
 
 FRAGMENTS = [
-    *["a", "pain", "5", "s", "t", "is", "can", "not", "gon", "na", "é", "ألم", "😀", "_", "'s", "n't", "'", "''", '"', "`", "``", "“", ".", "...", ",", ":", ";", "-", "--", "(", ")", "[", "]", "*", "**", "[**", "**]"],
+    *"a pain 5 s t is can not gon na é ألم 😀 _ 's n't".split(),
+    *"' '' \" ` `` “ . ... , : ; - -- ( ) [ ] * ** [** **]".split(),
     *"%$?!/<>{}#&@ \n\t\xa0\x1c\u0301",
     " ",
 ]
@@ -171,3 +173,15 @@ def test_the_shortcuts_equal_the_plain_routine(text, start, end):
 )
 def test_known_keys(piece, key):
     assert piece[slice(*refine_span(piece, 0, len(piece)))] == key
+
+
+WORDS = st.sampled_from("a Pain 5 x2 cannot Gonna wanna gimme lemme gotta tis é".split())
+GAPS = st.sampled_from(
+    [" ", " ", "\n", ", ", ":\n", ",", ":", "-", "--", "/", ".", ". ", "..", "'", " ,", ""]
+)
+
+
+@settings(max_examples=1500)
+@given(st.lists(st.tuples(WORDS, GAPS).map("".join), min_size=1, max_size=4).map("".join))
+def test_simple_sentences_get_nltks_words(sentence):
+    assert sentence_words(sentence) == NLTKWordTokenizer().tokenize(sentence)
