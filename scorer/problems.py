@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 SHOWN_PROBLEMS = 20
-_ID_LIKE = re.compile(r"(?=.*\d)[\w./\\:+-]{1,64}")
+_ID_LIKE = re.compile(r"(?=.*\d)[\w./\\:+-]{1,64}|(?i:nan|-?inf|#?n/?a|null|none|tbd)")
 
 
 class InputError(ValueError):

@@ -36,10 +36,10 @@ def gold_texts(gold: Gold[Any], inputs: str | None, gold_file: str | None) -> li
         if inputs:
             raise
         return None  # The gold was read, so it is a pack or a table without a text column.
-    texts = dict(zip(examples.ids, examples.texts, strict=True))
-    if missing := [name for name in gold.ids if name not in texts]:
+    texts = dict(zip(map(row_id, examples.ids), examples.texts, strict=True))
+    if missing := [name for name in gold.ids if row_id(name) not in texts]:
         raise InputError(f"{inputs}: no text for {plural(len(missing), 'gold id')}: {some(missing)}")
-    return [texts[name] for name in gold.ids]
+    return [texts[row_id(name)] for name in gold.ids]
 
 
 def read_other_split(task: Task, path: str, raw_text_dir: str | None) -> Split:

@@ -49,9 +49,10 @@ def read_ids(table: Table, problems: Problems) -> list[str]:
         raise InputError(f"{table.name}: no rows below the header")
     if "id" not in table.columns:
         return [str(row) for row in range(len(table.lines))]
-    ids = [row_id(cell) for cell in table.columns["id"]]
+    # Leading zeros stay, for the files that are written with these ids.
+    ids = [cell if cell.isdecimal() else row_id(cell) for cell in map(str.strip, table.columns["id"])]
     first_row: dict[str, int] = {}
-    for row, name in enumerate(ids):
+    for row, name in enumerate(map(row_id, ids)):
         if not name:
             problems.add(table.where(row), "the id is empty; fill it in")
         elif first_row.setdefault(name, row) != row:

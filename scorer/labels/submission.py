@@ -13,7 +13,7 @@ from scorer.labels.rows import ID_COLUMNS, read_ids, read_labels
 from scorer.problems import InputError, Problems, plural, shown, some
 from scorer.tables import TABLE_SUFFIXES, Table, read_table, table_text
 from scorer.task import Task
-from scorer.values import row_id
+from scorer.values import row_id, whole_number
 
 _COLUMNS = {"id": ID_COLUMNS, "prediction": ("Predicted", "prediction", "label", "condition_label")}
 
@@ -33,12 +33,12 @@ class LabelInputs(Inputs[LabelPredictions]):
     def __init__(self, task: Task, ids: list[str]) -> None:
         self.task = task
         self.ids = ids
-        self._rows = {name: row for row, name in enumerate(ids)}
+        self._rows = {row_id(name): row for row, name in enumerate(ids)}
 
     def parse(self, source: Source) -> LabelPredictions:
         table = read_table(source, _COLUMNS, {"confidence": ["Confidence"]}, limited=True)
         problems = Problems()
-        ids = read_ids(table, problems)
+        ids = [*map(row_id, read_ids(table, problems))]
         order, classes = self._check(ids, table.columns["prediction"], source.name, table.where, problems)
         confidence, warnings = _read_confidence(table)
         return LabelPredictions(classes, None if confidence is None else confidence[order], warnings)
@@ -62,8 +62,8 @@ class LabelInputs(Inputs[LabelPredictions]):
         problems: Problems,
     ) -> tuple[Ints, Ints]:
         given = set(ids)
-        if missing := [name for name in self.ids if name not in given]:
-            shifted = given == {str(int(name) + 1) for name in self.ids if name.isdecimal()}
+        if missing := [name for name in self._rows if name not in given]:
+            shifted = given == {str(int(name) + 1) for name in self._rows if whole_number(name) is not None}
             mend = (
                 "the ids look shifted by one: subtract 1 from each" if shifted else "every row needs a label"
             )

@@ -77,6 +77,7 @@ ORDINARY = {
     "names": CLEAN.replace("1,19", '1, "EAR, nose, and throat (ENT)"').replace(
         "3,2", "3,alternative medicine "
     ),
+    "savetxt": CLEAN.replace("1,19", "1.000000000000000000e+00,1.900000000000000000e+01"),
     "gzip": gzip.compress(CLEAN.encode()),
     "zip": zipped({"run/run.CSV": CLEAN, "__MACOSX/._run.csv": "x"}),
 }
@@ -102,7 +103,15 @@ def test_gold_without_ids_numbers_its_rows_from_zero(write):
     assert evaluate(gold, {0: 4, 1: "Neoplasms"}).score == 1.0
 
 
+def test_padded_ids_keep_their_zeros_and_match_without_them(write):
+    gold = load_gold(write("gold.csv", "Id,label\n007,1\n12e3,2\n"), task="abstracts")
+    assert gold.ids == ["007", "12e3"]
+    assert evaluate(gold, write("run.csv", "Id,Predicted\n12e3,2\n7,1\n")).score == 1.0
+
+
 REFUSED = [
+    (CLEAN.replace("3,2", "3,NaN"), "label NaN is unknown"),
+    (CLEAN.replace("3,2", "3,2.5e+00"), "label 2.5e+00 is unknown"),
     (CLEAN.replace("4,5\n", ""), "no row for 1 id (4)"),
     (CLEAN + "1.0,3\n", "line 7: id 1 is also on line 3"),
     (CLEAN + "9,3\n", "line 7: id 9 is not in the test set"),
