@@ -76,7 +76,7 @@ def play_season(event: Event, systems: list[Systems]) -> str:
     for each in systems:
         name, pack = each.corpus.name, Source.read(each.pack)
         gold = read_pack(pack)
-        split = (SplitChoice(share=0.5, seed=1) if gold.task.kind == "spans" else SplitChoice()).apply(gold)
+        split = (SplitChoice(share=0.7, seed=1) if gold.task.kind == "spans" else SplitChoice()).apply(gold)
         for phase, settings in phases[name].items():
             add_phase(
                 event, ACTOR, name, gold.task.title, phase, new_version(name, pack, gold, split), settings

@@ -61,7 +61,8 @@ def slow_upload(connection, token, data, until, headers=""):
     """Send all but the end of an upload now, and the rest after that moment. Returns the status."""
     body, kind = urllib3.encode_multipart_formdata({"file": ("answers.csv", data)})
     head = (
-        f"POST /api/v1/tasks/triage/submissions HTTP/1.1\r\nHost: 127.0.0.1\r\nAuthorization: Bearer {token}\r\n"
+        f"POST /api/v1/tasks/triage/submissions HTTP/1.1\r\nHost: 127.0.0.1\r\n"
+        f"Authorization: Bearer {token}\r\n"
         f"Content-Type: {kind}\r\nContent-Length: {len(body)}\r\n{headers}\r\n"
     )
     connection.sendall(head.encode() + body[:-100])
