@@ -20,6 +20,7 @@ logging.disable_progress_bar()
 def load_backbone(name: str, seed: int, **config: Any) -> tuple[Any, Any]:
     """The bare model in float32, and its tokenizer. Seeds torch, so that a head built next is repeatable."""
     set_seed(seed)
+    name = str(Path(name).expanduser()) if name.startswith("~/") else name
     with _loading(name):
         settings = AutoConfig.from_pretrained(name)
         # Architectures name their settings differently, so a caller may give several spellings.
@@ -51,7 +52,7 @@ def best_device() -> torch.device:
 @contextmanager
 def _loading(name: str) -> Iterator[None]:
     advice = "set backbone to a Hugging Face model id or to a folder written by save_pretrained"
-    if name.startswith((".", "/", "~")) and not Path(name).is_dir():
+    if name.startswith((".", "/")) and not Path(name).is_dir():
         raise InputError(f"{name}: no such folder; {advice}")
     try:
         yield

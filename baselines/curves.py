@@ -8,7 +8,11 @@ from matplotlib.ticker import MaxNLocator
 from baselines.run import Run
 from scorer.files import replacing
 
-_TITLES = {"loss": "Training loss", "eval_score": "Validation score", "learning_rate": "Learning rate"}
+_TITLES = {
+    "loss": "Training loss",
+    "eval_score": "Validation score",
+    "learning_rate": "Highest learning rate",
+}
 
 
 def save_curves(run: Run, history: list[dict[str, Any]]) -> None:

@@ -43,6 +43,9 @@ def fit(job: Job, settings: Training, run: Run) -> dict[str, Any] | None:
     engine = Engine(job, batches, settings, _arguments(settings, run, steps))
     engine.accelerator.wait_for_everyone()
     checkpoint, done = _last_checkpoint(run.checkpoints)
+    # Each process leaves its random state. With another number of them, the batches would be dealt anew.
+    if checkpoint and (before := len([*Path(checkpoint).glob("rng_state*")])) != engine.args.world_size:
+        raise InputError(f"{run.folder}: resume it with as many processes as it began with: {before}")
     say(f"Resuming at step {done:,} of {steps:,}" if done else f"Training for {steps:,} steps")
     if done < steps:
         with _deferred_interrupt() as interrupted, progress("Training", steps, done) as advance:

@@ -29,7 +29,8 @@ from scorer.counts import Floats
 
 class ForPipeline(transformers.PreTrainedModel):
     def __init__(self, classifier: Classifier) -> None:
-        super().__init__(transformers.PreTrainedConfig(num_labels=classifier.head.output.out_features))
+        super().__init__(transformers.PreTrainedConfig())
+        self.config.num_labels = classifier.head.output.out_features
         self.classifier = classifier
 
     def forward(self, input_ids: torch.Tensor, attention_mask: torch.Tensor, **unused: Any) -> Any:

@@ -6,8 +6,9 @@ from datetime import UTC, datetime, time, timedelta
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
+from server import times
 from server.refusals import Forbidden, TooMany
-from server.rules import Phase
+from server.rules import Phase, TaskRules
 from server.store.models import APPROVED, PENDING, Participation, Publication, Submission, Team
 from server.times import deadline_text, utc_text
 
@@ -68,12 +69,22 @@ def deadline_of(session: Session, phase: Phase, team_id: int | None) -> datetime
 
 
 def status_of(session: Session, phase: Phase, moment: datetime, team_id: int | None = None) -> str:
-    """One of upcoming, open, closed and published."""
-    if session.get(Publication, phase.key):
+    return _status(phase, moment, deadline_of(session, phase, team_id), published_phases(session))
+
+
+def public_statuses(task: TaskRules, published: set[str]) -> dict[str, str]:
+    return {name: _status(phase, times.now(), phase.closes, published) for name, phase in task.phases.items()}
+
+
+def published_phases(session: Session) -> set[str]:
+    return set(session.scalars(select(Publication.phase)))
+
+
+def _status(phase: Phase, moment: datetime, closes: datetime | None, published: set[str]) -> str:
+    if phase.key in published:
         return "published"
     if not phase.has_begun(moment):
         return "upcoming"
-    closes = deadline_of(session, phase, team_id)
     return "closed" if closes and moment > closes else "open"
 
 

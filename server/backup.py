@@ -10,10 +10,10 @@ from pathlib import Path, PurePosixPath
 
 from sqlalchemy import update
 
-from scorer.files import replacing
+from scorer.files import new_folder, replacing
 from scorer.problems import InputError
 from server import audit
-from server.creation import new_folder, new_sqlite
+from server.creation import new_sqlite
 from server.event import DATABASE_FILE, Event, configured_postgres
 from server.rules import RULES_FILE, read_rules
 from server.store.database import Database

@@ -8,9 +8,10 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from scorer.problems import Problems
+from server.allowance import published_phases
 from server.golds import current_versions
 from server.rules import Phase, Rules
-from server.store.models import GoldVersion, Participation, Publication, Submission
+from server.store.models import GoldVersion, Participation, Submission
 
 
 def check_rules(session: Session, rules: Rules, path: Path) -> None:
@@ -34,7 +35,7 @@ def rule_warnings(session: Session, rules: Rules) -> Iterator[str]:
     keys = {phase.key for phase in rules.phases()}
     for key in sorted(set(session.scalars(select(Participation.phase).distinct())) - keys):
         yield f"{key} has teams but is not in the rules, so it is neither shown nor exported; was it renamed?"
-    published = set(session.scalars(select(Publication.phase)))
+    published = published_phases(session)
     for shown, hidden in permutations((phase for phase in rules.phases() if phase.gold in golds), 2):
         if hidden.key not in published and _reveals(shown, hidden, golds):
             yield (

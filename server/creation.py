@@ -3,15 +3,12 @@
 import json
 import secrets
 import shutil
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 
 from sqlalchemy.orm import Session
 
-from scorer.files import Source, replacing
+from scorer.files import Source, new_folder, replacing
 from scorer.problems import InputError
 from server import audit
 from server.accounts import issue_token
@@ -23,25 +20,6 @@ from server.store.models import GoldVersion, Organiser, State
 from server.store.schema import prepare_empty
 
 _STARTER = Path(__file__).with_name("starter")
-
-
-@contextmanager
-def new_folder(folder: Path) -> Iterator[Path]:
-    """A scratch folder, open to its owner only, whose files become `folder` only if the block ends well."""
-    try:
-        if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-            raise InputError(f"{folder}: already exists and is not empty; name a new folder")
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        # An existing folder may be a mount or the working directory, so it is filled, not replaced.
-        existing = folder.exists()
-        with tempfile.TemporaryDirectory(".part", ".", folder if existing else folder.parent) as holder:
-            scratch = Path(holder) / "new"
-            scratch.mkdir(0o700)
-            yield scratch
-            for path in list(scratch.iterdir()) if existing else [scratch]:
-                path.rename(folder / path.name if existing else folder)
-    except OSError as error:
-        raise InputError(f"{folder}: cannot be written ({error.strerror})") from None
 
 
 def new_sqlite(folder: Path) -> Database:

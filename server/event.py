@@ -97,10 +97,13 @@ class Event:
                 loaded = self._golds[version.name] = load_version(session, version.id)
         return loaded
 
-    def cached(self, key: Hashable, build: Callable[[], T]) -> T:
-        """What `build` gives, never older than this call. It must not depend on who asks, or when."""
+    def cached(self, key: Hashable, build: Callable[[], T], epoch: object = None) -> T:
+        """What `build` gives, never older than this call.
+
+        It must not depend on who asks, and on the time only through `epoch`.
+        """
         asked = time.perf_counter()
-        stamp = (self.rules, self.database.revision())
+        stamp = (self.rules, self.database.revision(), epoch)
         slot = self._remembered.setdefault(key, _Remembered())
         with slot.lock:
             # A build begun while this call waited is fresh enough, so a rush shares its builds.

@@ -51,11 +51,13 @@ def carried_over(gold: Gold[Any], old: Gold[Any], split: Split) -> Split:
     marked = np.asarray(gold.usage == PRIVATE)
     if not split.private.any():
         return SplitChoice().apply(gold)
-    private = np.isin(gold.ids, np.array(old.ids)[split.private]) | marked
+    # A spreadsheet may have turned 007 into 7 on the way.
+    ids, old_ids = [*map(row_id, gold.ids)], np.array([*map(row_id, old.ids)])
+    private = np.isin(ids, old_ids[split.private]) | marked
     if not marked.any():
         # A new item is public only if its patient already is.
         public = old.scored & ~split.private
-        known = np.isin(gold.ids, np.array(old.ids)[public])
+        known = np.isin(ids, old_ids[public])
         private |= ~known & ~np.isin(gold.patients, np.array(old.patients)[public])
     return Split(private & gold.scored, split.method)
 
@@ -67,9 +69,10 @@ def split_warnings(gold: Gold[Any], split: Split) -> list[str]:
 
 
 def _listed(gold: Gold[Any], file: Path) -> Mask:
-    spelled = document_id if gold.task.kind == "spans" else row_id
-    listed = {spelled(name) for name in read_split(file)}
-    ids = [document_id(name) for name in gold.ids]
+    def spelled(name: str) -> str:
+        return document_id(name) if gold.task.kind == "spans" else row_id(document_id(name))
+
+    listed, ids = {*map(spelled, read_split(file))}, [*map(spelled, gold.ids)]
     if unknown := sorted(listed - set(ids)):
         raise InputError(
             f"{file}: {plural(len(unknown), 'id')} not in the gold ({some([*map(shown, unknown)])}); "

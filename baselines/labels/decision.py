@@ -55,11 +55,13 @@ class Judge:
     def __init__(self, task: Task, classes: Ints, balanced: bool = False) -> None:
         labels = np.array(list(task.labels))[classes].tolist()
         self.gold = LabelGold(task, [str(row) for row in range(len(labels))], labels)
-        self._weights = 1 / np.bincount(classes)[classes] if balanced else self.gold.scored
+        weights = 1 / np.bincount(classes)[classes] if balanced else np.ones(len(classes))
+        self._weights = weights.astype(np.float32)[:, None]
 
     def score(self, predicted: Ints) -> float:
         counts = self.gold.count(LabelPredictions(predicted, None, []))
-        return float(self.gold.aggregate(counts.total(self._weights))[self.gold.headline])
+        (totals,) = counts.weighted_totals(self._weights, self.gold.scored)
+        return float(self.gold.aggregate(totals)[self.gold.headline])
 
 
 def log_prior(counts: Any) -> Floats:

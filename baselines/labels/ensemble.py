@@ -19,6 +19,7 @@ from baselines.labels.text import clean
 from baselines.progress import say
 from baselines.run import Run
 from baselines.systems import Ensemble
+from scorer.commandline import warn
 from scorer.counts import Floats, Ints
 from scorer.evaluation import read_predictions
 from scorer.labels.submission import LabelInputs
@@ -55,6 +56,8 @@ class Blend:
 def ensemble(plan: Ensemble) -> str:
     if plan.support or plan.validation:
         raise InputError("this is a task of labels; leave out --support and --validation")
+    if plan.data:
+        warn(["--data is not used: label runs keep their own validation logits"])
     runs = [member for member in plan.members if isinstance(member, Run)]
     if len(runs) < len(plan.members):
         return _vote(plan)

@@ -1,6 +1,5 @@
 """The neural classifier: any Hugging Face model, pooled, under a small head."""
 
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -91,13 +90,6 @@ class Classifier(nn.Module):
                 inputs = self.pad([rows[row] for row in batch])
                 outputs.append(function(**{name: value.to(device) for name, value in inputs.items()}))
         return torch.cat(outputs).float().cpu()[np.argsort(np.concatenate(batches))]
-
-    def quantise(self) -> None:
-        """Eight-bit weights, for prediction on a CPU."""
-        with warnings.catch_warnings(action="ignore"):
-            quantization = torch.ao.quantization
-            layers = {nn.Linear: quantization.per_channel_dynamic_qconfig}
-            quantization.quantize_dynamic(self.encoder, layers, inplace=True)
 
 
 def _by_length(rows: Tokens, tokens: int) -> Iterator[list[int]]:

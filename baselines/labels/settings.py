@@ -13,7 +13,7 @@ class Data(Settings):
     # By default the task's own, or one of the usual names.
     text_column: str | None = None
     label_column: str | None = None
-    validation_share: float = Field(0.1, gt=0, le=0.5)
+    validation_share: float = Field(default=0.1, gt=0, le=0.5)
     # "grouped" keeps equal texts on one side. Both are stratified.
     split: Literal["grouped", "plain"] = "grouped"
     # Apart from `seed`, so that runs with different seeds can be compared and blended.
@@ -38,11 +38,11 @@ class Tuning(Settings):
 
 
 class Rerank(Settings):
-    candidates: int = Field(15, ge=2)
+    candidates: int = Field(default=15, ge=2)
     # By default `rerank.jsonl` in the run folder.
     cache: str | None = None
-    workers: int = Field(4, ge=1, le=64)
-    retries: int = Field(5, ge=0, le=10)
+    workers: int = Field(default=4, ge=1, le=64)
+    retries: int = Field(default=5, ge=0, le=10)
     timeout: PositiveFloat = 120
     max_characters: PositiveInt = 4000
     max_tokens: PositiveInt = 32
@@ -83,15 +83,15 @@ class LinearRecipe(LabelRecipe):
 
 
 class Network(Settings):
-    max_length: int = Field(256, ge=4)
+    max_length: int = Field(default=256, ge=4)
     # "batch" pads to a batch's longest row; "bucketed" also batches rows of like length.
     padding: Literal["fixed", "batch", "bucketed"] = "batch"
     # Concatenated. "last" suits a causal decoder.
-    pooling: list[Literal["first", "last", "mean", "attention"]] = Field(["mean"], min_length=1)
+    pooling: list[Literal["first", "last", "mean", "attention"]] = Field(default=["mean"], min_length=1)
     # "dense" puts a dense layer, LayerNorm and GELU before the linear one.
     head: Literal["linear", "dense"] = "linear"
     # Several rates make multi-sample dropout.
-    dropout: list[DropRate] = Field([0.1], min_length=1)
+    dropout: list[DropRate] = Field(default=[0.1], min_length=1)
     # By default the backbone's own.
     attention_dropout: DropRate | None = None
     # This many of the lowest layers do not learn, nor do the embeddings under them.

@@ -41,7 +41,7 @@ class SpanData:
 
 def read_data(run: Run, folder: str) -> SpanData:
     train = _read_part(run.task, folder, "train")
-    validation = read_validation(run.task, folder, run.recipe.tokenizer)
+    validation = read_gold(run.task, folder, "val", run.recipe.tokenizer)
     if shared := [shown(name) for name in validation.ids if name in train.notes]:
         raise InputError(
             f"{folder}: train.txt and val.txt share {plural(len(shared), 'note')} ({some(shared)}); "
@@ -57,9 +57,9 @@ def read_data(run: Run, folder: str) -> SpanData:
     return SpanData(notes, spans, validation, _stats_csv(folder))
 
 
-def read_validation(task: Task, folder: str, tokenizer: str | None) -> SpanGold:
+def read_gold(task: Task, folder: str, split: str, tokenizer: str | None = None) -> SpanGold:
     task = replace(task, tokenizer=tokenizer or task.tokenizer)
-    return SpanGold.prepare(task, _read_part(task, folder, "val"), _stats_csv(folder))
+    return SpanGold.prepare(task, _read_part(task, folder, split), _stats_csv(folder))
 
 
 def read_input(request: Request) -> dict[str, str]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from baselines.progress import say
 from baselines.run import Run
-from baselines.spans.data import Predicted, read_input, read_validation, report, submission
+from baselines.spans.data import Predicted, read_gold, read_input, report, submission
 from baselines.spans.tags import Found
 from baselines.spans.voting import vote
 from baselines.systems import Ensemble
@@ -44,7 +44,7 @@ def _tuned_support(plan: Ensemble, data: str) -> float:
     files = [member for member in plan.members if isinstance(member, Path)]
     if plan.validation and len(plan.validation) != len(files):
         raise InputError(f"give --validation once for each member that is a file: {len(files)} in all")
-    gold = read_validation(plan.task, data, None)
+    gold = read_gold(plan.task, data, "val")
     notes = gold.inputs.notes
     advice = "to tune, give each file's predictions for the validation notes with --validation"
     read = iter([_read_file(path, notes, plan.task, advice) for path in plan.validation or files])

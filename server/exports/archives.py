@@ -8,8 +8,7 @@ from typing import IO
 
 from sqlalchemy import select
 
-from scorer.files import replacing
-from server.creation import new_folder
+from scorer.files import new_folder, replacing
 from server.event import Event
 from server.exports.results import results_export
 from server.exports.site import site_export

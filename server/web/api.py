@@ -17,7 +17,7 @@ from server.uploads import Incoming, accept, phase_for_upload
 from server.visibility import view_of
 from server.web import schemas
 from server.web.context import allow_upload_body, event, received_at
-from server.web.public import statuses_of
+from server.web.public import statuses
 
 SPEC_PATH = "/api/v1/openapi.json"
 routes = APIBlueprint("api", __name__, url_prefix="/api/v1", tag="Leaderboard")
@@ -38,10 +38,8 @@ def _body(description: str, schema: str) -> dict[str, Any]:
     return {"description": description, "content": content}
 
 
-def _failures(*statuses: int) -> dict[Any, Any]:
-    return {
-        status: _body(_FAILURES[status], "Invalid" if status == 422 else "Failure") for status in statuses
-    }
+def _failures(*codes: int) -> dict[Any, Any]:
+    return {status: _body(_FAILURES[status], "Invalid" if status == 422 else "Failure") for status in codes}
 
 
 def describe(app: APIFlask) -> None:
@@ -77,15 +75,13 @@ def _authenticate() -> None:
 @routes.doc(operation_id="tasks", responses=_failures(503))
 def tasks() -> dict[str, Any]:
     """List the tasks and their phases."""
-    listed = []
-    rules = event().rules
-    with event().database.read() as session:
-        for name, task in rules.tasks.items():
-            phases = [
-                {"name": phase, "status": status, **task.phases[phase].model_dump(exclude={"gold"})}
-                for phase, status in statuses_of(session, task).items()
-            ]
-            listed.append({"name": name, "title": task.title, "phases": phases})
+    rules, listed = event().rules, []
+    for name, by_phase in statuses().items():
+        phases = [
+            {"name": phase, "status": status, **rules.phase(name, phase).model_dump(exclude={"gold"})}
+            for phase, status in by_phase.items()
+        ]
+        listed.append({"name": name, "title": rules.task(name).title, "phases": phases})
     return {"tasks": listed}
 
 
@@ -134,7 +130,7 @@ def submit(task: str, form: schemas.UploadForm) -> tuple[dict[str, Any], int]:
 @routes.doc(operation_id="submissions", security="token", responses=_failures(401, 404, 503))
 def submissions(task: str, query: schemas.PhaseQuery) -> dict[str, Any]:
     """List your team's uploads, with its quota and deadline."""
-    phase = _named_or_current(task, query.phase, g.team.id)
+    phase = _named_or_current(task, query.phase)
     history = _history(phase)
     return {
         "task": task,
@@ -145,11 +141,10 @@ def submissions(task: str, query: schemas.PhaseQuery) -> dict[str, Any]:
     }
 
 
-def _named_or_current(task: str, name: str, team_id: int | None = None) -> Phase:
+def _named_or_current(task: str, name: str) -> Phase:
     rules = event().rules
     if not name and len(rules.task(task).phases) > 1:
-        with event().database.read() as session:
-            name = current_phase(statuses_of(session, rules.task(task), team_id))
+        name = current_phase(statuses()[task])
     return rules.phase(task, name or None)
 
 

@@ -19,7 +19,7 @@ from server.standings import standings
 from server.visibility import view_of
 from server.web.context import event, signed_in_organiser
 from server.web.entry import entry_context, file_response, view_for
-from server.web.public import board_table, statuses_of
+from server.web.public import board_table, statuses
 
 routes = APIBlueprint("organiser", __name__, url_prefix="/organiser", enable_openapi=False)
 
@@ -36,10 +36,11 @@ def overview() -> str:
         context = {
             "teams": all_teams(session),
             "golds": current_versions(session),
-            "statuses": {name: statuses_of(session, task) for name, task in rules.tasks.items()},
             "warnings": list(rule_warnings(session, rules)),
         }
-    return render_template("organiser/overview.html", fault=event().rules_fault, **context)
+    return render_template(
+        "organiser/overview.html", fault=event().rules_fault, statuses=statuses(), **context
+    )
 
 
 @routes.get("/audit")

@@ -3,34 +3,39 @@
 from typing import Any
 
 from apiflask import APIBlueprint
-from flask import Response, abort, get_template_attribute, render_template, url_for
+from flask import Response, abort, current_app, get_template_attribute, render_template, url_for
+from flask import session as cookie
 from markupsafe import Markup
-from sqlalchemy.orm import Session
 
 from server import times
-from server.allowance import current_phase, status_of
+from server.allowance import current_phase, public_statuses, published_phases
 from server.exports.tables import board_csv, board_latex
 from server.golds import PUBLIC
-from server.rules import Phase, TaskRules
+from server.rules import Phase
 from server.standings import Board, public_board
 from server.web.context import event, viewing_team_id
 
 routes = APIBlueprint("public", __name__, enable_openapi=False)
 
 
-def statuses_of(session: Session, task: TaskRules, team_id: int | None = None) -> dict[str, str]:
-    return {name: status_of(session, phase, times.now(), team_id) for name, phase in task.phases.items()}
+def statuses() -> dict[str, dict[str, str]]:
+    """By task, then by phase."""
+
+    def published() -> set[str]:
+        with event().database.read() as session:
+            return published_phases(session)
+
+    keys = event().cached("published", published)
+    return {name: public_statuses(task, keys) for name, task in event().rules.tasks.items()}
 
 
 @routes.get("/")
 def home() -> str:
-    tasks = event().rules.tasks
-    with event().database.read() as session:
-        statuses = {name: statuses_of(session, task) for name, task in tasks.items()}
+    rules, by_task = event().rules, statuses()
     boards = {
-        name: public_board(event(), tasks[name].phases[current_phase(statuses[name])]) for name in tasks
+        name: public_board(event(), rules.phase(name, current_phase(by_task[name]))) for name in by_task
     }
-    return render_template("home.html", statuses=statuses, boards=boards)
+    return render_template("home.html", statuses=by_task, boards=boards)
 
 
 @routes.get("/pages/<name>")
@@ -46,12 +51,12 @@ def terms() -> str:
 
 @routes.get("/tasks/<task>")
 @routes.get("/tasks/<task>/<phase>")
-def board(task: str, phase: str | None = None) -> str:
+def board(task: str, phase: str | None = None) -> bytes:
     return _board_page(task, phase, None)
 
 
 @routes.get("/tasks/<task>/<phase>/public")
-def public_part(task: str, phase: str) -> str:
+def public_part(task: str, phase: str) -> bytes:
     return _board_page(task, phase, PUBLIC)
 
 
@@ -76,15 +81,25 @@ def board_table(board: Board, entry_endpoint: str) -> Markup:
     return get_template_attribute("board_table.html", "board_table")(board, prefix)
 
 
-def _board_page(task: str, name: str | None, part: str | None) -> str:
+def _board_page(task: str, name: str | None, part: str | None) -> bytes:
     rules = event().rules
-    with event().database.read() as session:
-        statuses = statuses_of(session, rules.task(task))
-    phase = rules.phase(task, name or current_phase(statuses))
+    # Unknown names are refused first, so that they take no room in the cache.
+    rules.phase(task, name or next(iter(rules.task(task).phases)))
+    if cookie:
+        return _rendered(task, name, part)
+    # Without a cookie every visitor gets the same page, but for its countdown.
+    second = int(times.now().timestamp())
+    key = ("page", current_app.config["FROZEN"], task, name, part)
+    return event().cached(key, lambda: _rendered(task, name, part), second)
+
+
+def _rendered(task: str, name: str | None, part: str | None) -> bytes:
+    phases = statuses()[task]
+    phase = event().rules.phase(task, name or current_phase(phases))
     shown, table = event().cached(("table", phase.key, part), lambda: _with_table(phase, part))
     if team_id := viewing_team_id():
         table = Markup(str(table).replace(f' data-team="{team_id}"', " data-mine"))
-    return render_template("board.html", phase=phase, statuses=statuses, board=shown, table=table)
+    return render_template("board.html", phase=phase, statuses=phases, board=shown, table=table).encode()
 
 
 def _with_table(phase: Phase, part: str | None) -> tuple[Board, Markup]:

@@ -1,4 +1,6 @@
 import shutil
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -112,3 +114,20 @@ def test_a_backbone_that_lacks_a_part_is_refused(baselines, meddec, tiny_tagger,
     (broken / part).unlink()
     options = ["--data", meddec, "--out", tmp_path / "run", *sets(backbone=broken)]
     assert "the model cannot be loaded" in baselines("train", tiny_tagger, *options, status=1)
+
+
+def test_the_loss_in_the_docs_trains_and_its_run_predicts_without_it(
+    baselines, meddec, tiny_tagger, tmp_path, monkeypatch
+):
+    page = (Path(__file__).parents[2] / "docs/baselines.md").read_text(encoding="utf-8")
+    (tmp_path / "my_losses.py").write_text(page.partition("```python\n")[2].partition("```")[0])
+    with monkeypatch.context() as patch:
+        patch.syspath_prepend(tmp_path)
+        for name, loss in (("own", "my_losses:balanced_softmax"), ("stock", "cross_entropy")):
+            settings = sets(loss__name=loss, loss__smoothing=0, training__steps=1)
+            baselines("train", tiny_tagger, "--data", meddec, "--out", tmp_path / name, *settings)
+    del sys.modules["my_losses"]
+    assert (
+        read_json(tmp_path / "own/curves.json")["loss"] != read_json(tmp_path / "stock/curves.json")["loss"]
+    )
+    baselines("predict", tmp_path / "own", *notes_of(meddec, "val"), "--output", tmp_path / "val.json")

@@ -1,0 +1,47 @@
+"""Run folders as the first release wrote them, from synthetic rows. Never regenerate them: add new ones."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.baselines.labels.helpers import predict, read_csv, refusal, succeed
+
+RELEASED = Path(__file__).with_name("released")
+INPUTS = RELEASED / "inputs.csv"
+
+
+def assert_as_released(rows, name):
+    expected = read_csv(RELEASED / f"{name}.csv")
+    assert [row["Predicted"] for row in rows] == [row["Predicted"] for row in expected]
+    now, then = ([float(row["Confidence"]) for row in table] for table in (rows, expected))
+    assert now == pytest.approx(then, abs=1e-3)
+
+
+@pytest.mark.parametrize("name", ["quick-1", "neural-1"])
+def test_a_released_run_predicts_as_it_did(name, tmp_path):
+    assert_as_released(predict(RELEASED / name, INPUTS, tmp_path / "out.csv", "--confidence"), name)
+
+
+def test_released_runs_still_blend(tmp_path):
+    runs = RELEASED / "quick-1", RELEASED / "neural-1"
+    succeed("ensemble", *runs, "--input", INPUTS, "--output", tmp_path / "out.csv", "--confidence")
+    assert_as_released(read_csv(tmp_path / "out.csv"), "blend-1")
+
+
+@pytest.mark.parametrize(
+    "part",
+    [
+        "quick-1/vocabulary.json",
+        "quick-1/model.safetensors",
+        "quick-1/decision.json",
+        "neural-1/head.safetensors",
+        "neural-1/backbone/model.safetensors",
+    ],
+)
+def test_a_part_that_was_cut_short_is_reported(part, tmp_path):
+    run = shutil.copytree(RELEASED / Path(part).parts[0], tmp_path / Path(part).parts[0])
+    (tmp_path / part).write_bytes((RELEASED / part).read_bytes()[:40])
+    assert "missing or damaged" in refusal(
+        "predict", run, "--input", INPUTS, "--output", tmp_path / "out.csv"
+    )

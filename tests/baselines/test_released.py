@@ -1,0 +1,23 @@
+"""Runs written by earlier releases, on synthetic notes. They are never regenerated: each must keep working."""
+
+from pathlib import Path
+
+import pytest
+
+from baselines.run import FORMAT
+from tests.baselines.helpers import read_json
+
+RELEASED = Path(__file__).with_name("released")
+
+
+def spans(path):
+    return {(one["file_name"], *span.values()) for one in read_json(path) for span in one["predictions"]}
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT + 1))
+@pytest.mark.parametrize("name", ["medexact-quick", "tiny-tagger"])
+def test_a_released_run_predicts_what_it_did(baselines, version, name, tmp_path):
+    folder = RELEASED / f"format-{version}"
+    baselines("predict", folder / name, "--input", folder / "notes", "--output", tmp_path / "now.json")
+    assert len(spans(folder / f"{name}.json")) > 10
+    assert spans(tmp_path / "now.json") == spans(folder / f"{name}.json")

@@ -1,0 +1,47 @@
+import os
+import re
+import shlex
+import subprocess
+import sys
+
+import pytest
+import urllib3
+
+from benchmarks.server_process import wait_until
+from server.store.database import URL_VARIABLE
+
+pytest.importorskip("sklearn")
+
+
+def test_the_demo_serves_filled_boards_and_cleans_up(tmp_path):
+    log, scratch = tmp_path / "log", tmp_path / "scratch"
+    scratch.mkdir()
+    environment = os.environ | {
+        "TMPDIR": str(scratch),
+        "NLTK_DATA": str(scratch),
+        URL_VARIABLE: "not-to-be-used",
+    }
+    with log.open("w") as file:
+        command = [sys.executable, "-m", "server", "demo", "--port", "0"]
+        process = subprocess.Popen(command, stdout=file, stderr=file, env=environment)
+    try:
+        wait_until(lambda: "Ctrl-C" in log.read_text() or process.poll() is not None, "the demo", seconds=400)
+        assert process.poll() is None, log.read_text()
+        url = re.search(r"is at (\S+)", log.read_text())[1]
+
+        def board(address):
+            return urllib3.request("GET", f"{url}/api/v1/tasks/{address}").json()
+
+        for task in ("medexact", "abstracts", "abjadmed"):
+            shown = board(f"{task}/leaderboard")
+            assert len({entry["score"] for entry in shown["entries"]}) > 3 and len(shown["baselines"]) == 2
+        assert board("medexact/leaderboard?phase=test")["entries"][0]["interval"]
+        assert board("abjadmed/leaderboard?phase=test")["part"] is None
+        assert b"synthetic" in urllib3.request("GET", url).data
+        printed = shlex.split(re.search(r" submit .*", log.read_text())[0])
+        submitted = subprocess.run([sys.executable, "-m", "scorer", *printed], capture_output=True, text=True)
+        assert "Accepted" in submitted.stdout, submitted.stderr
+    finally:
+        process.terminate()
+        process.wait()
+    assert not list(scratch.glob("medtask-demo-*"))
