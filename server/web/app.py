@@ -1,6 +1,8 @@
 """The Flask application: its parts, its cookies and the headers on every response."""
 
+import traceback
 from datetime import timedelta
+from typing import Any
 
 from apiflask import APIFlask
 from flask import Flask, Response, g, request
@@ -11,7 +13,7 @@ from werkzeug.routing import IntegerConverter
 
 from server import times
 from server.accounts import sha256
-from server.event import Event
+from server.event import Event, log
 from server.web import account, api, entry, errors, organiser, public, rendering, team
 from server.web.context import FORM_BYTES, allow_upload_body, signed_in_team
 
@@ -36,11 +38,18 @@ class _Cookies(SecureCookieSessionInterface):
         return request.is_secure
 
 
+class _App(APIFlask):
+    def log_exception(self, exc_info: Any) -> None:
+        # An exception's message can quote any value, a note's text or a gold label included.
+        kind, _, trace = exc_info
+        log.error("%s in %s\n%s", kind.__name__, request.endpoint, "".join(traceback.format_tb(trace)))
+
+
 def create_app(
     event: Event, *, proxies: int = 0, trust_request_began: bool = False, frozen: bool = False
 ) -> Flask:
     """A `frozen` site is the one that is exported: it has no forms and no countdowns."""
-    app = APIFlask(
+    app = _App(
         __name__, title="medtask-kit leaderboard", version="1", spec_path=api.SPEC_PATH, docs_path=None
     )
     secret = event.database.state().secret

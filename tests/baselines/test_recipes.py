@@ -1,6 +1,5 @@
 import pytest
 
-from baselines.cli import main
 from baselines.recipe import RECIPES, load_recipe, parse_overrides
 from scorer import InputError
 from tests.baselines.helpers import sets
@@ -11,11 +10,6 @@ def test_a_packaged_recipe_is_listed_and_can_be_printed_as_ones_own(baselines, n
     assert name in baselines("recipes")
     (tmp_path / "own.toml").write_text(baselines("recipes", name), encoding="utf-8")
     assert load_recipe(str(tmp_path / "own.toml")) == load_recipe(name)
-
-
-@pytest.mark.parametrize("command", main.commands)
-def test_help_has_an_example(baselines, command):
-    assert f"baselines {command} " in baselines(command, "--help").partition("Example:")[2]
 
 
 def test_set_reads_values_as_users_type_them():

@@ -1,4 +1,4 @@
-"""Runs written by earlier releases, on synthetic notes. They are never regenerated: each must keep working."""
+"""Runs written by earlier releases, on synthetic notes. Never regenerated: each must keep working."""
 
 from pathlib import Path
 

@@ -3,6 +3,7 @@ import re
 import shlex
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import urllib3
@@ -11,6 +12,10 @@ from benchmarks.server_process import wait_until
 from server.store.database import URL_VARIABLE
 
 pytest.importorskip("sklearn")
+ROOT = Path(__file__).resolve().parents[2]
+# From any other environment, make would install a second one.
+MADE = Path(sys.prefix).resolve() == ROOT / ".venv" and (ROOT / ".venv/.demo").exists()
+COMMAND = ["make", "demo", "PORT=0"] if MADE else [sys.executable, "-m", "server", "demo", "--port", "0"]
 
 
 def test_the_demo_serves_filled_boards_and_cleans_up(tmp_path):
@@ -22,8 +27,7 @@ def test_the_demo_serves_filled_boards_and_cleans_up(tmp_path):
         URL_VARIABLE: "not-to-be-used",
     }
     with log.open("w") as file:
-        command = [sys.executable, "-m", "server", "demo", "--port", "0"]
-        process = subprocess.Popen(command, stdout=file, stderr=file, env=environment)
+        process = subprocess.Popen(COMMAND, stdout=file, stderr=file, env=environment, cwd=ROOT)
     try:
         wait_until(lambda: "Ctrl-C" in log.read_text() or process.poll() is not None, "the demo", seconds=400)
         assert process.poll() is None, log.read_text()

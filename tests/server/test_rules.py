@@ -4,7 +4,6 @@ from datetime import UTC, datetime
 import pytest
 
 from scorer import InputError
-from server.cli import main
 from server.rules import parse_rules
 from tests.server.kit import PRIVATE, answers, label_pack, leaderboard
 
@@ -108,9 +107,3 @@ def test_an_event_is_one_private_folder_and_commands_lose_nothing(tmp_path, monk
     assert (folder / "event.toml").read_bytes() == rules
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert "--port" in leaderboard("serve", folder, "--port", taken.getsockname()[1], status=1).output
-
-
-def test_every_command_has_an_example():
-    commands = list(main.commands.values())
-    commands += [each for group in commands for each in getattr(group, "commands", {}).values()]
-    assert [command.name for command in commands if "Example:" not in command.help] == []

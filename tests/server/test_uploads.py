@@ -27,13 +27,14 @@ def test_the_score_comes_back_in_the_request_with_a_receipt(season, clock):
     assert season.ranks() == [(1, "A", 0.75)]
 
 
-def test_a_crash_while_scoring_does_not_hold_the_last_slot(season, monkeypatch):
+def test_a_crash_while_scoring_does_not_hold_the_last_slot_or_log_a_value(season, monkeypatch, caplog):
     season.add_task("--total_quota", "1")
     token = season.team("A")
     with monkeypatch.context() as broken:
-        broken.setattr(uploads, "score_file", lambda *_: 1 / 0)
+        broken.setattr(uploads, "score_file", lambda _, source, __: {}[source.data])
         response = season.upload(token, answers())
     assert (response.status_code, "message" in response.json) == (500, True)
+    assert "KeyError in api.submit" in caplog.text and "Predicted" not in caplog.text
     assert season.accepted(token, answers())["quota"]["total_left"] == 0
 
 
