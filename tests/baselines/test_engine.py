@@ -112,7 +112,7 @@ def test_ctrl_c_and_resume_give_the_weights_of_an_unbroken_run(
 def test_two_processes_write_one_run(baselines, meddec, tiny_tagger, tmp_path):
     launcher = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--local-addr", "127.0.0.1"]
     command = ["-m", "baselines", "train", tiny_tagger, "--data", meddec, "--out", tmp_path / "run"]
-    arguments = [*launcher, "--nproc-per-node", "2", *command, *sets(training__steps=60)]
+    arguments = [*launcher, "--nproc-per-node", "2", *command, *sets(training__steps=200)]
     result = subprocess.run(arguments, capture_output=True, text=True, timeout=600)
     assert result.returncode == 0, result.stderr
     assert result.stdout.count("Run saved") == 1
