@@ -1,5 +1,6 @@
 """Loading a pretrained model, or saying why it cannot be done."""
 
+import os
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,18 +18,26 @@ logging.set_verbosity_error()
 logging.disable_progress_bar()
 
 
-def load_backbone(name: str, seed: int, **config: Any) -> tuple[Any, Any]:
+def load_backbone(
+    name: str, seed: int, attention_dropout: float | None = None, **config: Any
+) -> tuple[Any, Any]:
     """The bare model in float32, and its tokenizer. Seeds torch, so that a head built next is repeatable."""
     set_seed(seed)
     name = str(Path(name).expanduser()) if name.startswith("~/") else name
     with _loading(name):
         settings = AutoConfig.from_pretrained(name)
-        # Architectures name their settings differently, so a caller may give several spellings.
+        if attention_dropout is not None:
+            config |= dict.fromkeys(("attention_dropout", "attention_probs_dropout_prob"), attention_dropout)
+        # Architectures differ in their settings, and in what they call them.
         settings.update({key: value for key, value in config.items() if hasattr(settings, key)})
         tokenizer = AutoTokenizer.from_pretrained(name)
         if len(tokenizer) <= len(tokenizer.all_special_ids):
             raise OSError("it has no tokenizer files")
-        return AutoModel.from_pretrained(name, config=settings, dtype=torch.float32), tokenizer
+        model = AutoModel.from_pretrained(name, config=settings, dtype=torch.float32)
+    # Weights converted from TensorFlow can be transposed views, which safetensors refuses to save.
+    for parameter in model.parameters():
+        parameter.data = parameter.data.contiguous()
+    return model, tokenizer
 
 
 def longest_input(config: Any, tokenizer: Any) -> int:
@@ -46,7 +55,8 @@ def quantise(encoder: Any) -> None:
 
 
 def best_device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    """Under `torchrun`, each process has a GPU of its own."""
+    return torch.device(f"cuda:{os.environ.get('LOCAL_RANK', 0)}" if torch.cuda.is_available() else "cpu")
 
 
 @contextmanager

@@ -7,8 +7,8 @@ from typing import Any
 import click
 
 from baselines.systems import Request, require
-from scorer.commandline import kit_group
-from scorer.files import files_in, write_file
+from scorer.commandline import kit_group, protect_inputs
+from scorer.files import Source, files_in, write_file
 from scorer.problems import InputError
 from scorer.task import TOKENIZERS
 
@@ -57,7 +57,7 @@ def recipes(recipe: str | None) -> None:
       baselines recipes medexact-cpu
     """
     require("baselines")
-    from baselines.recipe import RECIPES, SWEEPS, load_recipe, read_toml
+    from baselines.recipe import RECIPES, SWEEPS, load_recipe
 
     if recipe:
         _echo_settings(load_recipe(recipe).model_dump(mode="json"))
@@ -65,7 +65,7 @@ def recipes(recipe: str | None) -> None:
     for title, folder in (("Recipes:", RECIPES), ("\nSweeps:", SWEEPS)):
         click.echo(title)
         for name, path in files_in(folder, ".toml").items():
-            click.echo(f"  {name:<24} {read_toml(path)['description']}")
+            click.echo(f"  {name:<24} {Source.read(path).toml()['description']}")
 
 
 def _echo_settings(settings: dict[str, Any], prefix: str = "") -> None:
@@ -136,6 +136,7 @@ def predict(run: Path, output: str, **request: Any) -> None:
     from baselines import workflow
     from baselines.run import Run
 
+    protect_inputs()
     _save(output, workflow.predict(Run.open(run), Request(**request)))
 
 
@@ -178,6 +179,7 @@ def ensemble(
     require("baselines")
     from baselines import workflow
 
+    protect_inputs()
     _save(output, workflow.ensemble(members, task, Request(**request), data, validation, support, tokenizer))
 
 

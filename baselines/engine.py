@@ -27,6 +27,7 @@ from baselines.settings import Training
 from scorer.problems import InputError
 
 _CURVE_POINTS = 100
+_FP16_OVERFLOWS = 50
 _SECONDS_BETWEEN_PLOTS = 30
 
 
@@ -69,6 +70,7 @@ class Engine(Trainer):
     """To the `Trainer`, all of training is one pass over ready-made batches, so resuming is exact."""
 
     loss_is_scaled_for_ga = False
+    overflows = 0
 
     def __init__(self, job: Job, batches: list[Any], settings: Training, args: TrainingArguments) -> None:
         super().__init__(job, args, train_dataset=batches)
@@ -85,11 +87,13 @@ class Engine(Trainer):
 
     def compute_loss(self, model: Any, inputs: Any, *args: Any, **kwargs: Any) -> torch.Tensor:
         loss = model(**inputs)
-        # Under fp16 an overflow is routine: the scaler skips that step.
-        if not self.args.fp16 and not loss.isfinite():
-            raise InputError(
-                f"the loss is not finite at step {self.state.global_step + 1}; lower training.learning_rate"
+        self.overflows = 0 if loss.isfinite() else self.overflows + 1
+        # Under fp16 the scaler skips a step that overflows, and would go on skipping to the end.
+        if self.overflows > (_FP16_OVERFLOWS if self.args.fp16 else 0):
+            mend = (
+                "set training.precision to bf16 or fp32" if self.args.fp16 else "lower training.learning_rate"
             )
+            raise InputError(f"the loss is not finite at step {self.state.global_step + 1}; {mend}")
         return loss
 
     def evaluate(self, *args: Any, **kwargs: Any) -> dict[str, float]:

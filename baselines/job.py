@@ -11,7 +11,11 @@ import torch
 
 from baselines.settings import Training
 
-_LAYER = re.compile(r"\.(\d+)\.")
+
+def layer_of(name: str) -> int | None:
+    """The layer of an encoder's parameter: -1 for the embeddings, and None above the top layer."""
+    match = re.search(r"\.(\d+)\.", name)
+    return int(match[1]) if match else -1 if "embed" in name else None
 
 
 class Job(torch.nn.Module, ABC):
@@ -52,10 +56,6 @@ class Job(torch.nn.Module, ABC):
 
     def _depths(self) -> dict[torch.Tensor, int]:
         """How far below the top layer each of the encoder's parameters lies."""
-        named = dict(self.encoder.named_parameters())
-        layers = {name: int(match[1]) for name in named if (match := _LAYER.search(name))}
-        top = max(layers.values(), default=0)
-        return {
-            parameter: top - layers.get(name, -1 if "embed" in name else top)
-            for name, parameter in named.items()
-        }
+        layers = {parameter: layer_of(name) for name, parameter in self.encoder.named_parameters()}
+        top = max(layer or 0 for layer in layers.values())
+        return {parameter: 0 if layer is None else top - layer for parameter, layer in layers.items()}

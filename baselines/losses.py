@@ -7,10 +7,12 @@ recipe's `loss` table. It returns one loss for each example.
 from collections.abc import Callable
 from pkgutil import resolve_name
 
+import torch
 from torch import Tensor
 from torch.nn import functional
 
 from baselines.settings import Loss
+from scorer.commandline import warn
 from scorer.problems import InputError
 
 LossFunction = Callable[[Tensor, Tensor, Tensor, Loss], Tensor]
@@ -34,12 +36,32 @@ def focal(logits: Tensor, targets: Tensor, counts: Tensor, settings: Loss) -> Te
 
 
 LOSSES: dict[str, LossFunction] = {"cross_entropy": cross_entropy, "weighted": weighted, "focal": focal}
+_READ_BY = {"gamma": "focal", "weight_power": "weighted", "options": None}
 
 
-def find_loss(settings: Loss) -> LossFunction:
+def find_loss(settings: Loss, classes: int) -> LossFunction:
+    """The loss, tried on a small batch so that a faulty one fails before training."""
+    warn(
+        f"loss.{name} does nothing with loss.name = {settings.name}"
+        for name, reader in _READ_BY.items()
+        if settings.name in LOSSES.keys() - {reader} and getattr(settings, name) != getattr(Loss(), name)
+    )
     try:
-        return LOSSES.get(settings.name) or resolve_name(settings.name)
+        loss: LossFunction = LOSSES.get(settings.name) or resolve_name(settings.name)
     except (ImportError, AttributeError, ValueError) as error:
         raise InputError(
             f"loss.name: cannot import {settings.name} ({error}); put the module's folder on PYTHONPATH"
         ) from None
+    try:
+        shape = loss(
+            torch.zeros(3, classes), torch.zeros(3).long(), torch.ones(classes).long(), settings
+        ).shape
+    except Exception as error:  # The user's code may raise anything.
+        raise InputError(
+            f"loss.name: {settings.name} fails on (logits, targets, counts, settings): {error!r}"
+        ) from None
+    if shape != (3,):
+        raise InputError(
+            f'loss.name: {settings.name} must return a loss for each example, as reduction="none" does'
+        )
+    return loss

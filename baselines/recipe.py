@@ -30,7 +30,7 @@ def read_extended(name: str, folder: Path, noun: str, heirs: tuple[Path, ...] = 
     path = find_toml(name, folder, noun, heirs[-1].parent if heirs else Path())
     if path.resolve() in heirs:
         raise InputError(f"{path}: the {noun} extends itself")
-    settings = read_toml(path)
+    settings = Source.read(path).toml()
     if (task := str(settings.get("task", ""))).endswith(".toml"):
         settings["task"] = str(path.parent / task)
     if "extends" not in settings:
@@ -46,13 +46,6 @@ def find_toml(name: str, folder: Path, noun: str, beside: Path = Path()) -> Path
     if not path.is_file():
         raise InputError(f"{name}: no such {noun}; name a TOML file or one of {', '.join(packaged)}")
     return path
-
-
-def read_toml(path: Path) -> dict[str, Any]:
-    try:
-        return tomllib.loads(Source.read(path).text())
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path}: not valid TOML: {error}") from None
 
 
 def parse_overrides(assignments: Iterable[str]) -> dict[str, Any]:
@@ -103,6 +96,10 @@ def validated(model: type[M], settings: Mapping[str, Any], where: str) -> M:
 
 def _advice(key: str, model: type[BaseModel]) -> str:
     known = _keys(model)
+    if key == "tokenizer":
+        return "leave out --tokenizer, which is for span tasks"
+    if key in ("training", "loss", "backbone"):
+        return "only the neural recipes have it"
     same_name = [name for name in known if name.rpartition(".")[2] == key.rpartition(".")[2]]
     nearest = same_name or difflib.get_close_matches(key, known, n=1)
     return f"did you mean {nearest[0]}?" if nearest else f"the settings are {', '.join(known)}"

@@ -99,6 +99,8 @@ class Run:
         try:
             # A model can give away the notes that it learned from.
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if not (self.folder / MANIFEST).is_file():
+                self.folder.chmod(0o700)
         except OSError as error:
             raise InputError(f"{self.folder}: cannot be written ({error.strerror})") from None
         self.write_json(MANIFEST, {"format": FORMAT, "name": self.name, **identity, "versions": versions})

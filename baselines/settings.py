@@ -12,6 +12,7 @@ from pydantic import (
     field_validator,
 )
 
+DropoutRate = Annotated[float, Field(ge=0, lt=1)]
 Share = Annotated[float, Field(ge=0, le=1)]
 PositiveShare = Annotated[float, Field(gt=0, le=1)]
 
@@ -24,7 +25,7 @@ class Recipe(Settings):
     system: str
     task: str
     description: str = ""
-    seed: int = Field(42, ge=0, lt=2**32)
+    seed: int = Field(default=42, ge=0, lt=2**32)
     train_fraction: PositiveShare = 1.0
 
 
@@ -41,7 +42,7 @@ class Training(Settings):
     # For what lies outside the encoder; by default `learning_rate`.
     head_learning_rate: PositiveFloat | None = None
     weight_decay: NonNegativeFloat = 0.01
-    warmup: float = Field(0.1, ge=0, lt=1)
+    warmup: float = Field(default=0.1, ge=0, lt=1)
     schedule: Literal["linear", "cosine", "constant_with_warmup"] = "linear"
     max_grad_norm: NonNegativeFloat = 1.0
     # Evenly spaced, each with a checkpoint; by default one an epoch.
@@ -54,10 +55,12 @@ class Training(Settings):
 class Loss(Settings):
     # `module:function` names a loss of the user's own.
     name: str = "cross_entropy"
-    smoothing: float = Field(0.0, ge=0, lt=1)
+    smoothing: float = Field(default=0.0, ge=0, lt=1)
     gamma: NonNegativeFloat = 2.0
     # The weighted loss weighs a class by its frequency to the minus this.
     weight_power: NonNegativeFloat = 1.0
+    # For a loss of the user's own.
+    options: dict[str, float] = Field(default_factory=dict)
 
     @field_validator("name")
     @classmethod

@@ -48,6 +48,9 @@ def load_sweep(name: str) -> Sweep:
     if isinstance(settings.get("grid"), dict):
         settings["grid"] = _dotted(settings["grid"])
     sweep = validated(Sweep, settings, name)
+    for variant, changes in sweep.variants.items():
+        if both := sorted(_dotted(changes).keys() & sweep.grid.keys()):
+            raise InputError(f"{name}: {both[0]} is in the grid and in the variant {variant!r}; keep one")
     beside = find_toml(name, SWEEPS, "sweep").parent
     recipes = [str(find_toml(recipe, RECIPES, "recipe", beside)) for recipe in sweep.recipes]
     return sweep.model_copy(update={"recipes": recipes})
@@ -102,7 +105,7 @@ def train_rows(rows: list[Row], data: str) -> tuple[list[Row], list[str]]:
 
 
 def _dotted(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in merged({}, settings).items():
         flat |= (
             _dotted(value, f"{prefix}{key}.") if isinstance(value, dict) and value else {prefix + key: value}

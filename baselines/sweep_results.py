@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from baselines.sweep import Row, Sweep
 from baselines.systems import require
+from scorer.commandline import warn
 from scorer.escaping import spreadsheet_text
 from scorer.files import replacing, write_file
 from scorer.grids import Grid
@@ -29,6 +30,11 @@ class Summary(NamedTuple):
 def write_results(sweep: Sweep, rows: Sequence[Row], out: Path) -> Grid:
     columns = list(dict.fromkeys(["score", *sweep.columns]))
     figures = [[summarise(row, column) for column in columns] for row in rows]
+    warn(
+        f"no run's metrics.json has a number at {key}; nested keys are dotted, like validation.tuned.accuracy"
+        for key in [*columns, *filter(None, [sweep.plot])]
+        if all(summarise(row, key).mean is None for row in rows)
+    )
     header = ["name", "seeds", *(f"{column}_{part}" for column in columns for part in Summary._fields)]
     cells, shown = [], []
     for row, summaries in zip(rows, figures, strict=True):
@@ -63,7 +69,7 @@ def _save_plot(rows: Sequence[Row], key: str, path: Path) -> None:
     figure = Figure(figsize=(8, 4.2 + 0.22 * len(rows)), layout="constrained")
     axes = figure.subplots()
     points = [(row.name, summarise(row, key).mean, summarise(row, "score")) for row in rows]
-    drawn = {
+    drawn: dict[str, Any] = {
         name.replace("$", r"\$"): axes.errorbar(x, score.mean, score.sd, fmt="os^Dv"[place % 5], capsize=3)
         for place, (name, x, score) in enumerate(points)
         if x is not None and score.mean is not None

@@ -33,7 +33,7 @@ def stock(run: Run) -> Predictor:
     model.classifier.load_state_dict(network.head.classifier.state_dict())
     reader.tokenizer.model_max_length = run.recipe.prediction.views[0].size
     options: dict[str, Any] = {"stride": 0, "aggregation_strategy": "simple"}
-    tagger = pipeline("token-classification", model=model, tokenizer=reader.tokenizer, **options)
+    tagger: Any = pipeline("token-classification", model=model, tokenizer=reader.tokenizer, **options)
 
     def predict(notes: dict[str, str]) -> Predicted:
         return {

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
 
 import urllib3
 
 from scorer.files import Source
 from scorer.problems import InputError
+from scorer.task import TASK_NAME
 
 _TIMEOUT = urllib3.Timeout(connect=10, read=120)
 
@@ -20,13 +20,15 @@ def submit(
     token = token.strip()
     if not server.startswith(("http://", "https://")):
         raise InputError("--server must begin with https:// (or http://)")
+    if not TASK_NAME.fullmatch(task) or task.endswith(".toml"):
+        raise InputError("--task is here the task's name on the leaderboard, as in its address /tasks/<name>")
     if not (token.isascii() and token.isprintable()):
         raise InputError("The token holds characters that no token has; copy it again")
     try:
         # No redirect is followed: the token and the file go to the address that the user named, or nowhere.
         response = urllib3.request(
             "POST",
-            f"{server.rstrip('/')}/api/v1/tasks/{quote(task, safe='')}/submissions",
+            f"{server.rstrip('/')}/api/v1/tasks/{task}/submissions",
             fields={**fields, "file": (Path(file.name).name, file.data)},
             headers={"Authorization": f"Bearer {token}"},
             retries=False,

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 import click
@@ -11,13 +12,17 @@ from scorer.version import __version__
 
 
 class KitGroup(click.Group):
-    """Turns `InputError` into a message and exit status 1."""
+    """Turns bad input, or a path that cannot be used, into a message and exit status 1."""
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
         except InputError as error:
             raise click.ClickException(str(error)) from None
+        except OSError as error:
+            if not error.filename:
+                raise
+            raise click.ClickException(f"{error.filename}: {error.strerror}") from None
 
 
 def _normalise(token: str) -> str:
@@ -43,6 +48,17 @@ def require_extra(extra: str, *modules: str) -> None:
             f"This needs the `{extra}` extra ({', '.join(absent)} not found). "
             f'In the medtask-kit folder, run: pip install ".[{extra}]"'
         )
+
+
+def protect_inputs() -> None:
+    """Refuse an --output that would overwrite a file named by another option, or one in such a folder."""
+    options = dict(click.get_current_context().params)
+    output = options.pop("output", None)
+    if output and Path(output).is_file():
+        values = [x for value in options.values() for x in (value if isinstance(value, tuple) else [value])]
+        taken = Path(output).resolve(), Path(output).resolve().parent
+        if any(isinstance(x, str | Path) and x and Path(x).resolve() in taken for x in values):
+            raise click.UsageError(f"--output {output} is one of the inputs; choose another name.")
 
 
 def warn(warnings: Iterable[str]) -> None:

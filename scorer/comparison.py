@@ -62,6 +62,8 @@ class Comparison:
         """The comparison as `table` (for a terminal), `markdown`, `latex` or `json`."""
         if style == "json":
             return json.dumps(self.to_dict(), indent=2)
+        if style not in RENDERERS:
+            raise ValueError(f"style must be json or one of {', '.join(RENDERERS)}")
         level = f"{self.level:.0%} interval"
         ranking = Grid(
             f"Scores ({self.resamples:,} resamples of patients, seed {self.seed}; {self.signature})",
@@ -102,6 +104,9 @@ def compare(
     max_bytes: int = MAX_BYTES,
 ) -> Comparison:
     """Compare submissions, given by name; each is anything that `evaluate` takes."""
+    if not isinstance(submissions, Mapping):
+        raise TypeError('submissions must map names to predictions, as {"ours": "ours.json", ...} does')
+    resamples, seed = int(resamples), int(seed)
     if len(submissions) < 2:
         raise InputError("a comparison needs at least two submissions")
     problems = Problems()
@@ -112,7 +117,7 @@ def compare(
         except InputError as error:
             problems.include(error)
             continue
-        counts[name] = report.counts
+        counts[str(name)] = report.counts
         warnings += [f"{name}: {warning}" for warning in report.predictions.warnings]
     problems.raise_any()
     pairs = math.comb(len(counts), 2)

@@ -1,6 +1,7 @@
 """Scoring one submission."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from typing import Any
@@ -9,6 +10,7 @@ from scorer.files import MAX_BYTES, Source
 from scorer.gold import PRIVATE, PUBLIC, Gold, Inputs
 from scorer.labels.gold import LabelGold
 from scorer.labels.summary import confusion_lines, headline_lines, label_fields
+from scorer.problems import InputError
 from scorer.scores import score_rows
 from scorer.spans.gold import SpanGold
 from scorer.spans.summary import official_lines, span_fields
@@ -76,6 +78,9 @@ class Report:
 
 
 def read_predictions(inputs: Inputs[Any], predictions: Any, max_bytes: int = MAX_BYTES) -> Any:
+    if isinstance(predictions, str) and re.match(r'\s*[\[{]\s*[{"]|.*\n', predictions):
+        # An unreadable path is quoted, and this one may hold note text.
+        raise InputError("predictions: this is a file's content; give its path, or the parsed objects")
     if isinstance(predictions, str | os.PathLike):
         return inputs.read(Source.read(predictions, max_bytes), max_bytes)
     return inputs.accept(predictions)
@@ -87,4 +92,6 @@ def evaluate(gold: Gold[Any], predictions: Any, *, max_bytes: int = MAX_BYTES) -
     `predictions` is the path of a file, or what the file would hold: a list of
     `{"file_name", "predictions"}` records for a span task, a mapping from id to label for a label task.
     """
+    if not isinstance(gold, Gold):
+        raise TypeError("gold must be what load_gold returns")
     return Report(gold, read_predictions(gold.inputs, predictions, max_bytes))

@@ -5,12 +5,14 @@ import io
 import os
 import secrets
 import tempfile
+import tomllib
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 from scorer.problems import InputError
 
@@ -44,8 +46,14 @@ class Source:
         try:
             return self.data.decode(encoding)
         except UnicodeDecodeError as error:
-            line = self.data.count(b"\n", 0, error.start) + 1
+            line = error.object.count(b"\n", 0, error.start) + 1
             raise InputError(f"{self.name}: line {line} is not UTF-8 text; save it as UTF-8") from None
+
+    def toml(self) -> dict[str, Any]:
+        try:
+            return tomllib.loads(self.text())
+        except tomllib.TOMLDecodeError as error:
+            raise InputError(f"{self.name}: not valid TOML: {error}") from None
 
     def unpacked(self, suffixes: tuple[str, ...], max_bytes: int = MAX_BYTES) -> "Source":
         """The file itself, or the one file with such a suffix inside a gzip or zip archive."""

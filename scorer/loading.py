@@ -12,7 +12,7 @@ from scorer.pack import is_pack, read_pack
 from scorer.problems import InputError
 from scorer.spans.annotations import read_corpus
 from scorer.spans.gold import SpanGold
-from scorer.task import TOKENIZERS, Task, load_task
+from scorer.task import TASK_ADVICE, TOKENIZERS, Task, load_task
 
 DEFAULT_TASK = "medexact"
 
@@ -34,6 +34,7 @@ def load_gold(
     """
     span_options = {"raw_text_dir": raw_text_dir, "stats_csv": stats_csv, "split_file": split_file}
     span_options["tokenizer"] = tokenizer
+    group_columns = [group_columns] if isinstance(group_columns, str) else group_columns
     label_options = {"group_column": group_columns}
     source = None if Path(gold).is_dir() else Source.read(gold)
     if source and is_pack(source):
@@ -48,8 +49,7 @@ def load_gold(
         return LabelGold.read(chosen, source or Source.read(gold), group_columns)
     if not raw_text_dir:
         raise InputError(
-            f"{gold}: the span task {chosen.name} needs --raw_text_dir, the folder of notes; "
-            "for a table of labels, name its task with --task"
+            f"{gold}: the span task {chosen.name} needs --raw_text_dir, the folder of notes; {TASK_ADVICE}"
         )
     _refuse(label_options, f"{chosen.name} is a span task")
     if tokenizer not in (None, *TOKENIZERS):

@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Sequence
+from numbers import Real
 
 SHOWN_PROBLEMS = 20
-_ID_LIKE = re.compile(r"(?=.*\d)[\w./\\:+-]{1,64}|(?i:nan|-?inf|#?n/?a|null|none|tbd)")
+_NUMBER_LIKE = re.compile(r"[+-]?\d{1,6}([.,]\d{1,3})?|\d\.\d+e[+-]\d\d|(?i:nan|-?inf|#?n/?a|null|none|tbd)")
+_ID_LIKE = re.compile(rf"(?=.*\d)[\w./\\:+-]{{1,64}}|{_NUMBER_LIKE.pattern}")
 
 
 class InputError(ValueError):
@@ -48,12 +50,17 @@ class Problems:
 
 
 def shown(value: object) -> str:
-    """A value for a message. Only numbers and id-like words are repeated: the rest may be note text."""
+    """An id for a message. Only numbers and id-like words are repeated: the rest may be note text."""
+    return value if isinstance(value, str) and _ID_LIKE.fullmatch(value) else shown_number(value)
+
+
+def shown_number(value: object) -> str:
+    """A label or an offset for a message. A span's text, put there by mistake, may look like an id."""
     if isinstance(value, str):
-        return value if _ID_LIKE.fullmatch(value) else f"<{plural(len(value), 'character')} of text>"
+        return value if _NUMBER_LIKE.fullmatch(value) else f"<{plural(len(value), 'character')} of text>"
     if value is None or isinstance(value, bool):
         return {None: "null", True: "true", False: "false"}[value]
-    if isinstance(value, int | float):
+    if isinstance(value, Real):
         return str(value)[:24]
     return "<an object>" if isinstance(value, dict) else "<a list>"
 

@@ -39,6 +39,9 @@ def bootstrap_interval(estimate: float, resampled: Floats, patients: int, lowest
     if patients < 2:
         return Interval(lowest, 1.0)
     reach = float(np.quantile(np.abs(resampled - estimate), LEVEL)) * small_sample_factor(patients)
+    if reach < 1e-12 and (estimate or not lowest):
+        # All patients scored alike. This many unlike them could still have been missed (Clopper-Pearson).
+        reach = (1 - lowest) * (1 - ((1 - LEVEL) / 2) ** (1 / patients))
     unbiased = 2 * estimate - float(resampled.mean())
     return Interval(max(lowest, min(estimate, unbiased) - reach), min(1.0, max(estimate, unbiased) + reach))
 

@@ -50,8 +50,12 @@ def find_header(source: Source, required: Roles) -> Header:
     """The first line that names every required column, whatever title stands above it."""
     if not source.text().strip():
         raise InputError(f"{source.name}: the file is empty")
+    if b"\0" in source.data[:2]:
+        raise InputError(f"{source.name}: this looks like UTF-16; save it as UTF-8")
     lacking = list(required)
-    for number, line in enumerate(islice(_lines(source), _HEADER_SEARCH_LINES), 1):
+    numbered = enumerate(islice(_lines(source), MAX_RECORDS), 1)
+    filled = ((number, line) for number, line in numbered if line.strip(f"{_DELIMITERS} \n"))
+    for number, line in islice(filled, _HEADER_SEARCH_LINES):
         for delimiter in _DELIMITERS:
             cells = next(
                 csv.reader([line[:_MAX_HEADER_CHARACTERS]], delimiter=delimiter, skipinitialspace=True)
@@ -70,13 +74,21 @@ def find_header(source: Source, required: Roles) -> Header:
 
 
 def read_table(
-    source: Source, required: Roles, optional: Roles | None = None, *, limited: bool = False
+    source: Source,
+    required: Roles,
+    optional: Roles | None = None,
+    *,
+    limited: bool = False,
+    faults: Problems | None = None,
 ) -> Table:
-    """Read the columns that fill these roles. `limited` applies a submission's limits."""
+    """Read the columns that fill these roles. `limited` applies a submission's limits.
+
+    Faulty rows are refused, or added to `faults` for a caller that has more to check.
+    """
     header = find_header(source, required)
     if limited and source.data.count(header.delimiter.encode()) > _MAX_SUBMISSION_CELLS:
         raise InputError(f"{source.name}: over the limit of {_MAX_SUBMISSION_CELLS:,} cells")
-    problems = Problems()
+    problems = faults or Problems()
     positions = {}
     for role, names in {**(optional or {}), **required}.items():
         position = _position(header.names, names)
@@ -102,7 +114,8 @@ def read_table(
         table.lines.append(line)
         for role, position in positions.items():
             table.columns[role].append(cells[position] if position < len(cells) else "")
-    problems.raise_any()
+    if not faults:
+        problems.raise_any()
     return table
 
 

@@ -1,7 +1,6 @@
 """A task: its kind, its labels and how it is scored, read from a small TOML file."""
 
 import re
-import tomllib
 import unicodedata
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
@@ -16,6 +15,7 @@ from scorer.values import whole_number
 BUILT_IN = Path(__file__).with_name("tasks")
 TOKENIZERS = ("punkt", "plain")
 LABEL_METRICS = ("macro_f1", "accuracy", "weighted_f1")
+TASK_ADVICE = "for a table of labels, name its task with --task"
 TASK_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
 
 _COMMON_KEYS = {"name": str, "kind": str, "title": str, "labels": object}
@@ -81,10 +81,7 @@ def load_task(task: StrPath | Task) -> Task:
     path = built_in.get(str(task).lower(), Path(task))
     if not path.is_file():
         raise InputError(f"{task}: no such task; name a TOML file or one of {', '.join(built_in)}")
-    try:
-        settings = tomllib.loads(Source.read(path).text())
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path}: not valid TOML: {error}") from None
+    settings = Source.read(path).toml()
     _check_settings(settings, str(path))
     labels = _read_labels(settings["labels"], path)
     ignored = tuple(settings.get("ignored", ()))

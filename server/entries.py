@@ -19,7 +19,7 @@ def entry_ids(session: Session, view: View, part: str, team_id: int | None = Non
     teams = Participation.phase == view.phase.key
     if team_id is not None:
         teams &= Participation.team_id == team_id
-    if view.phase.scores == "blind":
+    if view.entry_rule.scores == "blind":
         return _latest(session, view, teams) | _chosen(session, view, teams)
     return _best(session, view, teams) | (_chosen(session, view, teams) if part == FINAL else {})
 
@@ -54,7 +54,7 @@ def _latest(session: Session, view: View, teams: ColumnElement[bool]) -> dict[in
 
 def _best(session: Session, view: View, teams: ColumnElement[bool]) -> dict[int, int]:
     # Scores are compared as shown. Otherwise a change of entry would reveal a gain too small to be shown.
-    decimals = view.rules.decimals
+    decimals = view.entry_rule.decimals
     own = Scoring.phase == view.phase.key, Scoring.team_id == Participation.team_id
     top = select(Scoring.score).where(*own, _competes(view)).order_by(Scoring.score.desc()).limit(1)
     tops = select(Participation.team_id, top.scalar_subquery().label("score")).where(teams)

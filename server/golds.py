@@ -1,7 +1,6 @@
 """Gold in the database: storing a pack with its split, and loading it to score with."""
 
 import hashlib
-import json
 from dataclasses import dataclass
 from typing import Any
 
@@ -47,7 +46,6 @@ def new_version(name: str, pack: Source, gold: Gold[Any], split: Split) -> GoldV
         current=False,
         fingerprint=hashlib.sha256(pack.data + split.private.tobytes()).hexdigest(),
         digest=gold.digest,
-        answers_digest=hashlib.sha256(json.dumps([gold.ids, gold.answers()]).encode()).hexdigest(),
         signature=gold.signature,
         kind=gold.task.kind,
         headline=gold.headline,

@@ -1,5 +1,6 @@
 """Publishing a phase's final results, with intervals that are computed once and stored."""
 
+from datetime import datetime
 from typing import Any
 
 from sqlalchemy import func, select
@@ -12,6 +13,7 @@ from scorer.uncertainty import uncertainty
 from server import audit, times
 from server.event import Event
 from server.golds import FINAL
+from server.overlap import revealed_by_publishing
 from server.refusals import Forbidden
 from server.rules import Phase
 from server.standings import Board, standings
@@ -27,8 +29,16 @@ _SHUFFLES = 200
 
 def publish(event: Event, actor: str, phase: Phase) -> None:
     """Show the final scores to everyone. From then on the phase takes no uploads."""
+    rules = event.rules
     with event.database.read() as session:
         _refuse_while_open(session, phase)
+        for other in revealed_by_publishing(event, session, rules, phase):
+            closes = _last_deadline(session, other)
+            if closes is None or closes > times.now():
+                raise Forbidden(
+                    f"{other.key} keeps the same items hidden, and teams could use these results there; "
+                    "publish once it has a deadline and that has passed."
+                )
     _store_statistics(event, phase, publisher=actor)
 
 
@@ -54,13 +64,15 @@ def refresh_statistics(event: Event) -> None:
 def _refuse_while_open(session: Session, phase: Phase) -> None:
     if not phase.has_begun(times.now()):
         raise Forbidden(f"{phase.key} has not opened yet.")
+    if (closes := _last_deadline(session, phase)) and closes > times.now():
+        whom = "" if closes == phase.closes else " for a team with a late deadline"
+        raise Forbidden(f"{phase.key} is open{whom} until {times.deadline_text(closes)}; publish after that.")
+
+
+def _last_deadline(session: Session, phase: Phase) -> datetime | None:
     latest = select(func.max(Participation.closes)).join(Team).where(Team.status == APPROVED)
     extended = session.scalar(latest.where(Participation.phase == phase.key))
-    for closes, whom in ((phase.closes, ""), (extended, " for a team with a late deadline")):
-        if closes and closes > times.now():
-            raise Forbidden(
-                f"{phase.key} is open{whom} until {times.deadline_text(closes)}; publish after that."
-            )
+    return phase.closes and max(phase.closes, extended or phase.closes)
 
 
 def _store_statistics(event: Event, phase: Phase, publisher: str | None = None) -> None:
@@ -86,7 +98,8 @@ def _store_statistics(event: Event, phase: Phase, publisher: str | None = None) 
                 publication.statistics = statistics
             elif publisher:
                 _refuse_while_open(session, phase)
-                session.add(Publication(phase=phase.key, published_at=times.now(), statistics=statistics))
+                fixed = {"entry_rule": board.view.entry_rule._asdict(), "statistics": statistics}
+                session.add(Publication(phase=phase.key, published_at=times.now(), **fixed))
                 audit.record(session, publisher, "publish", f"{phase.key}; {board.view.version.signature}")
             return
 

@@ -10,6 +10,7 @@ from scorer.files import Source
 from scorer.pack import read_pack
 from scorer.problems import InputError, plural
 from server import audit, times
+from server.cautions import replacement_warnings
 from server.event import Event
 from server.golds import FINAL, current_version, describe_version, new_version
 from server.publication import refresh_statistics
@@ -41,7 +42,11 @@ def propose(event: Event, name: str, pack: Source, choice: SplitChoice) -> tuple
         raise InputError(f"{pack.name}: this pack is for the task {gold.task.name}, not {old.gold.task.name}")
     split = choice.apply(gold) if choice.given else carried_over(gold, old.gold, old.split)
     version = new_version(name, pack, gold, split)
-    warnings = [*gold.warnings, *split_warnings(gold, split)]
+    warnings = [
+        *gold.warnings,
+        *split_warnings(gold, split),
+        *replacement_warnings(event, name, old.gold, gold),
+    ]
     was_private = {item for item, private in zip(old.gold.ids, old.split.private, strict=True) if private}
     public = (item for item, shown in zip(gold.ids, gold.scored & ~split.private, strict=True) if shown)
     if exposed := was_private.intersection(public):

@@ -1,7 +1,6 @@
 """An event's rules: `event.toml`, and the Markdown pages that it names."""
 
 import difflib
-import tomllib
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path, PurePosixPath
@@ -173,10 +172,7 @@ def read_rules(folder: Path) -> Rules:
 
 def parse_rules(text: str, folder: Path) -> Rules:
     path = folder / RULES_FILE
-    try:
-        settings = tomllib.loads(text)
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path}: not valid TOML: {error}") from None
+    settings = Source(str(path), text.encode()).toml()
     if isinstance(version := settings.get("version"), int) and version > RULES_VERSION:
         raise InputError(
             f"{path}: version {version} is newer than this release reads ({RULES_VERSION}); "
@@ -205,6 +201,8 @@ def _advice(fault: Any) -> str:
         if nearest == [fault["loc"][-1]]:
             return "this key belongs to another table; the event's own keys go above the first [table]"
         return "unknown key" + (f"; did you mean {nearest[0]}?" if nearest else "")
+    if fault["type"] == "greater_than_equal" and str(fault["loc"][-1]).endswith("_quota"):
+        return "should be 1 or more; leave the key out for no limit"
     if fault["type"] == "missing":
         return "this key is missing"
     return str(fault["msg"]).removeprefix("Value error, ").replace("Input should", "should")

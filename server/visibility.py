@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy.orm import Session
 
@@ -44,6 +44,13 @@ class Breakdown:
     classes: dict[str, float]
 
 
+class EntryRule(NamedTuple):
+    """The settings that decide which upload stands for a team. Publishing fixes them."""
+
+    scores: str
+    decimals: int
+
+
 @dataclass(frozen=True)
 class View:
     """One phase on one version of its gold, as the public or an organiser may see it."""
@@ -53,6 +60,7 @@ class View:
     version: GoldVersion
     published_at: datetime | None
     organiser: bool
+    entry_rule: EntryRule
 
     @property
     def parts(self) -> tuple[str, ...]:
@@ -102,4 +110,5 @@ class View:
 def view_of(session: Session, rules: Rules, phase: Phase, *, organiser: bool = False) -> View:
     publication = session.get(Publication, phase.key)
     published_at = publication.published_at if publication else None
-    return View(rules, phase, current_version(session, phase.gold), published_at, organiser)
+    rule = EntryRule(**publication.entry_rule) if publication else EntryRule(phase.scores, rules.decimals)
+    return View(rules, phase, current_version(session, phase.gold), published_at, organiser, rule)

@@ -24,15 +24,15 @@ _BACKBONE, _HEAD = "backbone", "head.safetensors"
 def train(run: Run, data: str) -> dict[str, Any] | None:
     recipe: ClassifierRecipe = run.recipe
     corpus = read_corpus(run, data)
-    find_loss(recipe.loss)
+    loss = find_loss(recipe.loss, len(run.task.labels))
     model = new_model(recipe, len(run.task.labels))
     run.begin(corpus.digest)
     say(f"{len(corpus.train):,} training rows, with {len(corpus.validation):,} held out")
     model.to(best_device())
     if recipe.model.frozen:
-        figures = fit(HeadTraining(model, corpus, recipe, run.task), recipe.training, run)
+        figures = fit(HeadTraining(model, corpus, run, loss), recipe.training, run)
     else:
-        job = FineTuning(model, corpus, recipe, run.task)
+        job = FineTuning(model, corpus, run, loss)
         with job.training_seen_tokens():
             figures = fit(job, recipe.training, run)
     if figures is None:
@@ -42,6 +42,7 @@ def train(run: Run, data: str) -> dict[str, Any] | None:
     run.write_arrays(_HEAD, {name: value.cpu().numpy() for name, value in model.head.state_dict().items()})
     figures["parameters"] = sum(parameter.numel() for parameter in model.parameters())
     figures["megabytes"] = megabytes([run.folder / _HEAD, *(run.folder / _BACKBONE).iterdir()])
+    model.cpu()  # A GPU need not hold two copies.
     # As `predict` will find it, so that the decision is tuned on the logits that it will be given.
     return assess(run, corpus, load_model(run)) | figures
 
@@ -52,11 +53,7 @@ def predict(run: Run, request: Request) -> str:
 
 def new_model(recipe: ClassifierRecipe, classes: int) -> Classifier:
     settings = recipe.model
-    config: dict[str, Any] = {"use_cache": False}
-    if settings.attention_dropout is not None:
-        config |= dict.fromkeys(
-            ("attention_dropout", "attention_probs_dropout_prob"), settings.attention_dropout
-        )
+    config: dict[str, Any] = {"use_cache": False, "attention_dropout": settings.attention_dropout}
     encoder, tokenizer = load_backbone(recipe.backbone, recipe.seed, **config)
     if settings.layers > (layers := encoder.config.num_hidden_layers):
         raise InputError(f"{recipe.backbone} has {layers} layers; set model.layers=0 to keep them all")

@@ -1,6 +1,5 @@
 """What the classifier hands to the training engine: the whole network, or a head on frozen features."""
 
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -10,15 +9,15 @@ import torch
 from sklearn.linear_model import LogisticRegression
 from torch import Tensor, nn
 
-from baselines.job import Job
+from baselines.job import Job, layer_of
 from baselines.labels.data import Corpus
 from baselines.labels.decision import Decision, Judge
 from baselines.labels.linear import class_weights
 from baselines.labels.network import Classifier
 from baselines.labels.settings import ClassifierRecipe
-from baselines.losses import find_loss
+from baselines.losses import LossFunction
+from baselines.run import Run
 from baselines.settings import Training
-from scorer.task import Task
 
 # Rows are sorted by length within this many batches, so that batches still differ between epochs.
 _BUCKET_BATCHES = 50
@@ -28,12 +27,13 @@ class ClassifierJob(Job):
     counts: Tensor
     alpha: Tensor
 
-    def __init__(self, model: Classifier, corpus: Corpus, recipe: ClassifierRecipe, task: Task) -> None:
+    def __init__(self, model: Classifier, corpus: Corpus, run: Run, loss: LossFunction) -> None:
         super().__init__()
-        self.recipe, self.loss = recipe, find_loss(recipe.loss)
+        recipe: ClassifierRecipe = run.recipe
+        self.recipe, self.loss = recipe, loss
         self.rows, self.validation_rows = map(model.encode, (corpus.train.texts, corpus.validation.texts))
         self.targets = torch.tensor(corpus.train.classes)
-        self.judge = Judge(task, corpus.validation.classes, recipe.tuning.balanced)
+        self.judge = Judge(run.task, corpus.validation.classes, recipe.tuning.balanced)
         self.argmax = Decision.raw(corpus.counts)
         counts = torch.tensor(corpus.counts)
         inverse = 1 / counts.clamp(min=1)
@@ -73,16 +73,15 @@ class ClassifierJob(Job):
 
 
 class FineTuning(ClassifierJob):
-    def __init__(self, model: Classifier, corpus: Corpus, recipe: ClassifierRecipe, task: Task) -> None:
-        super().__init__(model, corpus, recipe, task)
+    def __init__(self, model: Classifier, corpus: Corpus, run: Run, loss: LossFunction) -> None:
+        super().__init__(model, corpus, run, loss)
+        recipe = self.recipe
         self.model = model
         if recipe.model.probe:
             self.start_from_probe(model.head.output, model.apply_to(self.rows, model.features, "Features"))
         for name, parameter in model.encoder.named_parameters() if recipe.model.frozen_layers else ():
-            layer = re.search(r"\.(\d+)\.", name)
-            parameter.requires_grad_(
-                int(layer[1]) >= recipe.model.frozen_layers if layer else "embed" not in name
-            )
+            layer = layer_of(name)
+            parameter.requires_grad_(layer is None or layer >= recipe.model.frozen_layers)
 
     @property
     def encoder(self) -> Any:
@@ -157,8 +156,9 @@ class SeenTokens(nn.Module):
 class HeadTraining(ClassifierJob):
     """The backbone is no part of this module, so it is neither run at each step nor checkpointed."""
 
-    def __init__(self, model: Classifier, corpus: Corpus, recipe: ClassifierRecipe, task: Task) -> None:
-        super().__init__(model, corpus, recipe, task)
+    def __init__(self, model: Classifier, corpus: Corpus, run: Run, loss: LossFunction) -> None:
+        super().__init__(model, corpus, run, loss)
+        recipe = self.recipe
         self.head, self._backbone = model.head, [model.encoder]
         self.features = model.apply_to(self.rows, model.features, "Features")
         self.validation_features = model.apply_to(self.validation_rows, model.features, "Features")

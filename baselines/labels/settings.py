@@ -1,12 +1,10 @@
 """The recipes of the label systems. Finished runs store them, so a new setting needs a default."""
 
-from typing import Annotated, Literal, Self
+from typing import Literal, Self
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
-from baselines.settings import Loss, Recipe, Settings, Share, Training
-
-DropRate = Annotated[float, Field(ge=0, lt=1)]
+from baselines.settings import DropoutRate, Loss, Recipe, Settings, Share, Training
 
 
 class Data(Settings):
@@ -91,9 +89,9 @@ class Network(Settings):
     # "dense" puts a dense layer, LayerNorm and GELU before the linear one.
     head: Literal["linear", "dense"] = "linear"
     # Several rates make multi-sample dropout.
-    dropout: list[DropRate] = Field(default=[0.1], min_length=1)
+    dropout: list[DropoutRate] = Field(default=[0.1], min_length=1)
     # By default the backbone's own.
-    attention_dropout: DropRate | None = None
+    attention_dropout: DropoutRate | None = None
     # This many of the lowest layers do not learn, nor do the embeddings under them.
     frozen_layers: NonNegativeInt = 0
     # Where above 0, only the embeddings of tokens in the training rows learn, at this rate.
@@ -101,7 +99,7 @@ class Network(Settings):
     # Keep only this many of the backbone's lowest layers; 0 keeps all.
     layers: NonNegativeInt = 0
     # The share of a training row's tokens, after its first, that is hidden at each step.
-    token_dropout: DropRate = 0.0
+    token_dropout: DropoutRate = 0.0
     # Only the head learns, on features that are computed once.
     frozen: bool = False
     # Start a linear head from a logistic regression on the pretrained features, with this C; 0 for none.

@@ -71,7 +71,10 @@ def _read_file(
     # An absent entry would pass for a vote against every span.
     if absent := [shown(name) for name in notes if name not in documents]:
         raise InputError(f"{path}: no entry for {plural(len(absent), 'note')} ({some(absent)}); {advice}")
-    return {name: [Found(*span, 1.0) for span in documents[name].spans] for name in notes}
+    return {
+        name: [Found(span.start, span.end, span.category, 1.0) for span in documents[name].spans]
+        for name in notes
+    }
 
 
 def _certain(predicted: Predicted) -> Predicted:

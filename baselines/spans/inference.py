@@ -82,5 +82,5 @@ def whole_words(pieces: Scored) -> Scored:
     scores[inner, BEGIN] = scores[inner, INSIDE]
     firsts = np.flatnonzero(~inner)
     counts = np.diff(firsts, append=len(inner))
-    means = np.add.reduceat(scores, firsts) / counts[:, None].astype(np.float32)
+    means = (np.add.reduceat(scores, firsts) / counts[:, None]).astype(np.float32)
     return Scored(pieces.text, pieces.starts[firsts], pieces.ends[firsts + counts - 1], means)

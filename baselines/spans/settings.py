@@ -4,10 +4,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
-from baselines.settings import Loss, Recipe, Settings, Share, Training
+from baselines.settings import DropoutRate, Loss, Recipe, Settings, Share, Training
 
 WindowSize = Annotated[int, Field(ge=8)]
-DropoutRate = Annotated[float, Field(ge=0, lt=1)]
 
 
 class Decoding(Settings):

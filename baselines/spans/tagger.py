@@ -22,7 +22,6 @@ from baselines.systems import Request
 from scorer.problems import InputError
 
 MODEL = "model"
-_ATTENTION_DROPOUT = ("attention_probs_dropout_prob", "attention_dropout")
 
 
 def train(run: Run, data: str) -> dict[str, Any] | None:
@@ -71,9 +70,7 @@ def _for_prediction(network: TaggerNetwork, recipe: TaggerRecipe) -> TaggerNetwo
 
 def _new_network(run: Run) -> tuple[TaggerNetwork, Reader]:
     recipe: TaggerRecipe = run.recipe
-    rate = recipe.network.attention_dropout
-    config = {} if rate is None else dict.fromkeys(_ATTENTION_DROPOUT, rate)
-    encoder, tokenizer = load_backbone(recipe.backbone, recipe.seed, **config)
+    encoder, tokenizer = load_backbone(recipe.backbone, recipe.seed, recipe.network.attention_dropout)
     _check_fit(recipe, encoder, tokenizer)
     network = TaggerNetwork(encoder, tag_count(len(run.task.labels)), recipe.network)
     return network, Reader(tokenizer, recipe.preparation)

@@ -28,7 +28,7 @@ class TaggerJob(Job):
         super().__init__()
         self.network, self.reader, self.data, self.recipe = network, reader, data, recipe
         self.task = data.validation.task
-        self.token_loss = find_loss(recipe.loss)
+        self.token_loss = find_loss(recipe.loss, network.tags)
         self.notes = [reader.read(text, data.spans[name]) for name, text in data.notes.items()]
         self.tags = [
             encode(note.starts, note.ends, spans, self.task.positions)

@@ -86,7 +86,7 @@ def _labels_by_item(gold: Gold[Any]) -> list[list[int]]:
     if isinstance(gold, SpanGold):
         return [[span.category for span in document.markup.spans] for document in gold.documents.values()]
     assert isinstance(gold, LabelGold)
-    return [[label] for label in gold.labels]
+    return [[label] if scored else [] for label, scored in zip(gold.labels, gold.scored, strict=True)]
 
 
 def _label_counts(gold: Gold[Any], labels: list[list[int]]) -> Iterator[Finding]:
@@ -102,7 +102,8 @@ def _label_counts(gold: Gold[Any], labels: list[list[int]]) -> Iterator[Finding]
 
 def _group_sizes(gold: Gold[Any]) -> Iterator[Finding]:
     for dimension, groups in gold.members().items():
-        for name, rows in groups.items():
+        for name, members in groups.items():
+            rows = [row for row in members if gold.scored[row]]
             patients = len({gold.patients[row] for row in rows})
             sizes = {"items": len(rows), "patients": patients, "small": patients < SMALL_GROUP}
             yield {"dimension": dimension, "group": name, **sizes}
@@ -157,7 +158,9 @@ def _shared(gold: Gold[Any], texts: Sequence[str] | None, others: Sequence[Split
             known = set(map(_comparable, other.texts))
             matches["text"] = [gold.ids[row] for row in rows if _comparable(texts[row]) in known]
         if patients := set(other.patients):
-            matches["patient"] = [gold.ids[row] for row in rows if gold.patients[row] in patients]
+            # Without a patient column, each row is its own patient.
+            what = "id, taken as patient" if gold.patients == gold.ids else "patient"
+            matches[what] = [gold.ids[row] for row in rows if gold.patients[row] in patients]
         for what, ids in matches.items():
             if ids:
                 yield {"also_in": name, "shared": what, "items": len(ids), "ids": ids}
@@ -204,7 +207,8 @@ def _group_differences(gold: Gold[Any], measures: Mapping[str, list[float]]) -> 
             for measure, listed in measures.items():
                 values = np.array(listed)
                 inside, outside = (
-                    values[rows & ~np.isnan(values)] for rows in (filled[name], grouped & ~filled[name])
+                    values[rows & gold.scored & ~np.isnan(values)]
+                    for rows in (filled[name], grouped & ~filled[name])
                 )
                 if len(inside) and len(outside):
                     test = mann_whitney(inside, outside)

@@ -2,11 +2,11 @@
 
 import functools
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import click
 
+from scorer.commandline import protect_inputs
 from scorer.files import MAX_BYTES, MEGABYTE
 from scorer.loading import load_gold
 from scorer.resampling import RESAMPLES
@@ -63,16 +63,6 @@ _GOLD_OPTIONS = [
         help="Labels: a column of subgroups.",
     ),
 ]
-
-
-def protect_inputs() -> None:
-    """Refuse an --output that would overwrite a file named by another option."""
-    options = dict(click.get_current_context().params)
-    output = options.pop("output", None)
-    if output and Path(output).is_file():
-        values = [x for value in options.values() for x in (value if isinstance(value, tuple) else [value])]
-        if any(isinstance(x, str) and x and Path(x).resolve() == Path(output).resolve() for x in values):
-            raise click.UsageError(f"--output {output} is one of the inputs; choose another name.")
 
 
 def gold_options(command: Callable[..., None]) -> Callable[..., None]:

@@ -14,6 +14,7 @@ from scorer.evaluation import evaluate
 from scorer.files import write_file
 from scorer.gold import Gold
 from scorer.grids import RENDERERS
+from scorer.resampling import RESAMPLES
 from scorer.uncertainty import uncertainty
 
 
@@ -41,6 +42,8 @@ def evaluate_command(
       scorer evaluate --gold_dir data --raw_text_dir raw_text --stats_csv stats.csv --predictions run.json
       scorer evaluate --task abstracts --gold test.csv --predictions run.csv --intervals
     """
+    if not intervals and (resamples, seed) != (RESAMPLES, 0):
+        raise click.UsageError("--resamples and --seed go with --intervals.")
     report = evaluate(gold, predictions, max_bytes=max_bytes)
     warn(report.warnings)
     fields = report.to_dict()

@@ -1,5 +1,6 @@
 """Label gold, and the counts behind accuracy and F1."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -16,6 +17,7 @@ from scorer.task import Task
 from scorer.values import row_id
 
 MAX_GROUPS = 100
+_ID_LIKE = re.compile(r"|index|idx|\w{1,20}_id")
 _OPTIONAL_COLUMNS = {"id": ID_COLUMNS, "usage": ["Usage"], "patient": PATIENT_COLUMNS}
 
 
@@ -42,9 +44,11 @@ class LabelGold(Gold[LabelPredictions]):
         required = {"label": label_columns(task)}
         header = find_header(source, required).names
         dimensions = {name.removeprefix("group_"): name for name in header if name.split("_")[0] == "group"}
-        dimensions |= {header_name(name).removeprefix("group_"): name for name in group_columns}
+        asked = {header_name(name).removeprefix("group_"): name for name in group_columns}
+        dimensions |= asked
         required |= {f"{dimension} group": [name] for dimension, name in dimensions.items()}
-        table = read_table(source, required, _OPTIONAL_COLUMNS)
+        like_ids = [name for name in header if _ID_LIKE.fullmatch(name) and name not in PATIENT_COLUMNS]
+        table = read_table(source, required, _OPTIONAL_COLUMNS | {"other id": like_ids})
         problems = Problems()
         ids = read_ids(table, problems)
         labels = read_labels(table.columns["label"], task, table.where, problems)
@@ -54,7 +58,19 @@ class LabelGold(Gold[LabelPredictions]):
         order = sorted(range(len(ids)), key=lambda row: (len(ids[row]), ids[row]))
         patients = table.columns.get("patient", ids)
         warnings: list[str] = []
-        groups = {name: _read_groups(table, name, order, warnings) for name in sorted(dimensions)}
+        if "id" not in table.columns and [*map(row_id, table.columns.get("other id", ids))] != ids:
+            warnings.append(
+                f"{table.name}: no Id column, so the rows are numbered from 0 as they stand; "
+                f"if the {like_ids[0] or 'unnamed'} column holds their ids, name it Id"
+            )
+        groups = {}
+        for name in sorted(dimensions):
+            try:
+                groups[name] = _read_groups(table, name, order, warnings)
+            except InputError as error:
+                if name in asked:
+                    raise
+                warnings.append(f"{error}. It is left out")
         return cls(
             task,
             [ids[row] for row in order],

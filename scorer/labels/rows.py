@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from scorer.files import Source, StrPath
-from scorer.problems import InputError, Problems, shown
+from scorer.problems import InputError, Problems, shown, shown_number
 from scorer.tables import Table, read_table
 from scorer.task import Task
 from scorer.values import row_id
@@ -46,6 +46,7 @@ def read_examples(path: StrPath, task: Task, *, labelled: bool) -> Examples:
 def read_ids(table: Table, problems: Problems) -> list[str]:
     """The id column, or the rows numbered from 0."""
     if not table.lines:
+        problems.raise_any()
         raise InputError(f"{table.name}: no rows below the header")
     if "id" not in table.columns:
         return [str(row) for row in range(len(table.lines))]
@@ -72,7 +73,7 @@ def read_labels(
     for row, label in enumerate(labels):
         if label not in task.labels:
             empty = cells[row] is None or not str(cells[row]).strip()
-            fault = "the label is empty" if empty else f"label {shown(cells[row])} is unknown"
+            fault = "the label is empty" if empty else f"label {shown_number(cells[row])} is unknown"
             problems.add(where(row), f"{fault}; {advice}")
     return [label for label in labels if label is not None]
 

@@ -1,5 +1,6 @@
 """Label submissions (`Id,Predicted`): reading and checking them against the test ids, and writing them."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,11 +12,13 @@ from scorer.files import Source
 from scorer.gold import Inputs
 from scorer.labels.rows import ID_COLUMNS, read_ids, read_labels
 from scorer.problems import InputError, Problems, plural, shown, some
-from scorer.tables import TABLE_SUFFIXES, Table, read_table, table_text
+from scorer.tables import TABLE_SUFFIXES, Table, find_header, header_name, read_table, table_text
 from scorer.task import Task
 from scorer.values import row_id, whole_number
 
-_COLUMNS = {"id": ID_COLUMNS, "prediction": ("Predicted", "prediction", "label", "condition_label")}
+_PLAIN_NAMES, _GOLD_NAMES = ("Predicted", "prediction"), ("label", "condition_label")
+_COLUMNS = {"id": ID_COLUMNS, "prediction": _PLAIN_NAMES + _GOLD_NAMES}
+_PREDICTION_LIKE = re.compile("pred|hat$|guess|output|hypothesis")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -36,12 +39,13 @@ class LabelInputs(Inputs[LabelPredictions]):
         self._rows = {row_id(name): row for row, name in enumerate(ids)}
 
     def parse(self, source: Source) -> LabelPredictions:
-        table = read_table(source, _COLUMNS, {"confidence": ["Confidence"]}, limited=True)
         problems = Problems()
+        doubts = _column_doubts(source)
+        table = read_table(source, _COLUMNS, {"confidence": ["Confidence"]}, limited=True, faults=problems)
         ids = [*map(row_id, read_ids(table, problems))]
         order, classes = self._check(ids, table.columns["prediction"], source.name, table.where, problems)
         confidence, warnings = _read_confidence(table)
-        return LabelPredictions(classes, None if confidence is None else confidence[order], warnings)
+        return LabelPredictions(classes, None if confidence is None else confidence[order], doubts + warnings)
 
     def accept(self, predictions: Any) -> LabelPredictions:
         if not isinstance(predictions, Mapping):
@@ -75,6 +79,18 @@ class LabelInputs(Inputs[LabelPredictions]):
         problems.raise_any()
         order = np.argsort([self._rows[name] for name in ids])
         return order, np.array([self.task.positions[label] for label in labels])[order]
+
+
+def _column_doubts(source: Source) -> list[str]:
+    """A dump of validation results has its gold under `label`, and would score a perfect 1."""
+    names = set(find_header(source, _COLUMNS).names)
+    others = names - {"", "id", "confidence", *_GOLD_NAMES}
+    if not others or names & {*map(header_name, _PLAIN_NAMES)}:
+        return []
+    advice = "name the column of predictions Predicted"
+    if any(map(_PREDICTION_LIKE.search, others)):
+        raise InputError(f"{source.name}: two columns could hold the predictions; {advice}")
+    return [f"{source.name}: the label column is read as the predictions; if it is not, {advice}"]
 
 
 def _read_confidence(table: Table) -> tuple[Floats | None, list[str]]:

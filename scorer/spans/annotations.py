@@ -9,12 +9,11 @@ from typing import Any
 
 from scorer.files import Source, StrPath, files_in
 from scorer.problems import InputError, Problems, plural, shown, some
-from scorer.spans.notes import Span, category_id, document_id, read_notes, read_split
+from scorer.spans.notes import SPAN_KEYS, Span, category_id, document_id, read_notes, read_split
 from scorer.spans.records import read_records
 from scorer.task import Task
 from scorer.values import whole_number
 
-_KEYS = ("start_offset", "end_offset", "category")
 _FARTHEST_OFFSET = 2**60
 
 
@@ -94,10 +93,10 @@ def _read_spans(
         problems.add(where, "`annotations` must be a list of spans; write [] for none")
         return
     for number, annotation in enumerate(annotations, 1):
-        if not isinstance(annotation, dict) or any(key not in annotation for key in _KEYS):
-            problems.add(f"{where}, span {number}", f"a span needs the keys {', '.join(_KEYS)}")
+        if not isinstance(annotation, dict) or any(key not in annotation for key in SPAN_KEYS):
+            problems.add(f"{where}, span {number}", f"a span needs the keys {', '.join(SPAN_KEYS)}")
             continue
-        start, end = (_offset(annotation[key], faults) for key in _KEYS[:2])
+        start, end = (_offset(annotation[key], faults) for key in SPAN_KEYS[:2])
         category = category_id(annotation["category"], task)
         if start is None or end is None:
             problems.add(f"{where}, span {number}", "start_offset and end_offset must be whole numbers")

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterable
+from pathlib import Path
 from typing import NamedTuple
 
 from scorer.files import Source, StrPath, files_in
 from scorer.problems import InputError, Problems, shown
-from scorer.task import Task
+from scorer.task import TASK_ADVICE, Task
 
+SPAN_KEYS = ("start_offset", "end_offset", "category")
 _CATEGORY = re.compile(r"\s*category\s*(\d{1,18})", re.IGNORECASE)
 _ID_SUFFIX = re.compile(r"\.(txt|json)$", re.IGNORECASE)
 
@@ -47,6 +49,8 @@ def read_notes(
     folder: StrPath, ids: Iterable[str] | None = None, *, allow_empty: bool = True
 ) -> dict[str, str]:
     """The notes with these ids, by default every `.txt` file in the folder, in the order of their ids."""
+    if Path(folder).is_file():
+        raise InputError(f"{folder}: a span task needs a folder of notes; {TASK_ADVICE}")
     files = files_in(folder, ".txt")
     if not files:
         raise InputError(f"{folder}: no .txt files; name the folder that holds the notes")

@@ -8,6 +8,8 @@ import numpy as np
 
 from scorer.files import MAX_RECORDS, Source
 from scorer.problems import InputError
+from scorer.tables import TABLE_SUFFIXES
+from scorer.task import TASK_ADVICE
 
 # The format itself has four levels; the rest is room for extra keys.
 MAX_DEPTH = 16
@@ -43,9 +45,10 @@ def read_records(source: Source) -> list[Any]:
             if len(records) > MAX_RECORDS:
                 raise InputError(f"{source.name}: over the limit of {MAX_RECORDS:,} records")
     except json.JSONDecodeError as error:
+        mend = TASK_ADVICE if source.name.lower().endswith(TABLE_SUFFIXES) else "write it with a JSON library"
         raise InputError(
             f"{source.name}: line {error.lineno}, column {error.colno}: not valid JSON "
-            f"({error.msg.removesuffix(' at')}); write it with a JSON library"
+            f"({error.msg.removesuffix(' at')}); {mend}"
         ) from None
     except _RepeatedKeyError as error:
         raise InputError(f"{source.name}: an object has the key {error} twice; keep one") from None

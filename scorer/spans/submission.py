@@ -8,9 +8,9 @@ from typing import Any
 
 from scorer.files import MAX_RECORDS, Source
 from scorer.gold import Inputs
-from scorer.problems import InputError, Problems, plural, shown
+from scorer.problems import InputError, Problems, plural, shown, shown_number
 from scorer.spans.markup import Markup, count_conflicts
-from scorer.spans.notes import Span, category_id, document_id
+from scorer.spans.notes import SPAN_KEYS, Span, category_id, document_id
 from scorer.spans.records import read_records
 from scorer.spans.refine import widen
 from scorer.task import Task
@@ -18,7 +18,6 @@ from scorer.values import whole_number
 
 MAX_TEXT_MULTIPLE = 200
 _SUSPICIOUS_CUT_SHARE = 0.25
-_SPAN_KEYS = ("start_offset", "end_offset", "category")
 _MISTAKEN_KEYS = (
     "start",
     "begin",
@@ -71,6 +70,10 @@ class SpanInputs(Inputs[SpanPredictions]):
                 outside += 1
             else:
                 problems.add(where, "no such document" + ("" if problems.full else self._nearest(name)))
+        if outside and not spans:
+            problems.add(
+                file, f"none of its {plural(outside, 'document')} is in this split; predict on its notes"
+            )
         problems.raise_any()
         scored = {name: [span for span in spans[name] if span.category in self.task.labels] for name in spans}
         marked = sum(end - start for document in scored.values() for start, end, _ in document)
@@ -93,14 +96,15 @@ class SpanInputs(Inputs[SpanPredictions]):
                 start, end = whole_number(entry["start_offset"]), whole_number(entry["end_offset"])
                 category = category_id(entry["category"], self.task)
             except (KeyError, TypeError, IndexError):
-                problems.add(f"{where}, span {number}", _key_advice(entry, _SPAN_KEYS))
+                problems.add(f"{where}, span {number}", _key_advice(entry, SPAN_KEYS))
                 continue
             if start is None or end is None or not 0 <= start < end <= length:
                 problems.add(f"{where}, span {number}", _offset_advice(entry, start, end, length))
             elif category is not None and category in allowed:
                 yield Span(start, end, category)
             if category not in allowed:
-                advice = f"category {shown(entry['category'])} is unknown; use {self.task.describe_labels()}"
+                written = shown_number(entry["category"])
+                advice = f"category {written} is unknown; use {self.task.describe_labels()}"
                 problems.add(f"{where}, span {number}", advice)
 
     def _warnings(self, documents: dict[str, Markup], outside: int, ignored: int) -> Iterator[str]:
@@ -164,7 +168,7 @@ def _key_advice(entry: object, keys: Sequence[str]) -> str:
 
 
 def _offset_advice(entry: dict[str, Any], start: int | None, end: int | None, length: int) -> str:
-    offsets = f"offsets {shown(entry['start_offset'])} to {shown(entry['end_offset'])}"
+    offsets = f"offsets {shown_number(entry['start_offset'])} to {shown_number(entry['end_offset'])}"
     if start is None or end is None:
         return f"{offsets} must be whole numbers"
     if start < 0 or end < 0:
@@ -183,7 +187,7 @@ def span_records(spans: Mapping[str, Iterable[tuple[int, int, int]]]) -> list[di
     return [
         {
             "file_name": name,
-            "predictions": [dict(zip(_SPAN_KEYS, map(int, span), strict=True)) for span in found],
+            "predictions": [dict(zip(SPAN_KEYS, map(int, span), strict=True)) for span in found],
         }
         for name, found in spans.items()
     ]

@@ -40,7 +40,7 @@ def serve(
       leaderboard serve my-event --port 8000
     """
     from server import serving
-    from server.checks import rule_warnings
+    from server.cautions import rule_warnings
     from server.web.app import create_app
 
     if trust_request_began and not proxies:
@@ -48,8 +48,7 @@ def serve(
             "--trust_request_began goes with --proxies: without one, teams could set the header."
         )
     rules = event.rules
-    with event.database.read() as session:
-        warn(rule_warnings(session, rules))
+    warn(rule_warnings(event, rules))
     listener = serving.listen(host, port)
     banner = f"Serving {rules.title} at {serving.address_of(listener)}"
     app = create_app(event, proxies=proxies, trust_request_began=trust_request_began)

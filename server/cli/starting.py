@@ -85,7 +85,7 @@ def add_task(
       leaderboard task add my-event --gold dev.pack --phase dev
       leaderboard task add my-event --gold test.pack --phase test --blind --closes "2026-03-14 23:59:59 AoE"
     """
-    from server.checks import rule_warnings
+    from server.cautions import rule_warnings
     from server.creation import add_phase
     from server.golds import describe_version
     from server.rules import checked_name, read_rules
@@ -96,8 +96,7 @@ def add_task(
     scores = {"scores": "blind" if blind else "live"}
     in_order = {key: settings[key] for key in ("opens", "closes", "daily_quota", "total_quota")}
     add_phase(event, actor(), name, gold.task.title, phase, version, {**scores, **in_order})
-    with event.database.read() as session:
-        warn(rule_warnings(session, read_rules(event.folder)))
+    warn(rule_warnings(event, read_rules(event.folder)))
     click.echo(f"Added {name}/{phase}, on the gold {describe_version(version)}")
 
 
@@ -112,11 +111,11 @@ def check(event: Event) -> None:
     """
     from server import times
     from server.allowance import status_of
-    from server.checks import rule_warnings
+    from server.cautions import rule_warnings
 
     rules = event.rules
+    warn(rule_warnings(event, rules))
     with event.database.read() as session:
-        warn(rule_warnings(session, rules))
         rows = []
         for phase in rules.phases():
             moments = [times.deadline_text(each) if each else "-" for each in (phase.opens, phase.closes)]

@@ -46,7 +46,7 @@ def build_systems(corpora: list[DemoCorpus], folder: Path) -> list[Systems]:
         pack = ["scorer", "pack", *corpus.gold_options, "--output", str(built[-1].pack)]
         jobs.append((f"Packed the gold of {corpus.name}", [pack]))
     with ThreadPoolExecutor(default_workers()) as pool:
-        for done, message in enumerate(pool.map(lambda job: _run(*job, folder), jobs), 1):
+        for done, message in enumerate(pool.map(lambda job: _run(job[0], job[1], folder), jobs), 1):
             click.echo(f"[{done}/{len(jobs)}] {message}", err=True)
     return built
 

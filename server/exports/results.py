@@ -37,6 +37,8 @@ def results_export(event: Event) -> Iterator[tuple[str, bytes]]:
             for board in boards:
                 yield f"{phase.key}/{board.part}.csv", board_csv(board)
                 yield f"{phase.key}/{board.part}.tex", board_latex(board)
+            if private := view.version.private_ids:
+                yield f"{phase.key}/private_ids.txt", "".join(f"{name}\n" for name in private).encode()
             yield f"{phase.key}/breakdown.csv", _breakdown_csv(session, boards)
             yield f"{phase.key}/submissions.csv", _submissions_csv(session, view)
 

@@ -19,7 +19,6 @@ from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
 SCHEMA = "0001"
 PENDING, APPROVED, DISQUALIFIED = "pending", "approved", "disqualified"
-MAX_ID = 2**31 - 1
 
 
 class UtcTime(TypeDecorator[datetime]):
@@ -101,8 +100,6 @@ class GoldVersion(Base):
     # Of the pack and the split together, where `digest` is the scorer's, of the gold alone.
     fingerprint: Mapped[str]
     digest: Mapped[str]
-    # Of the ids and answers only: equal for the same gold under another split or other groups.
-    answers_digest: Mapped[str]
     signature: Mapped[str]
     kind: Mapped[str]
     headline: Mapped[str]
@@ -177,6 +174,7 @@ class Publication(Base):
     __tablename__ = "publications"
     phase: Mapped[str] = mapped_column(primary_key=True)
     published_at: Mapped[datetime]
+    entry_rule: Mapped[dict[str, Any]]
     statistics: Mapped[dict[str, Any]] = mapped_column(deferred=True)
 
 

@@ -1,5 +1,6 @@
 """Version 1 of the API."""
 
+from collections.abc import Callable
 from typing import Any
 
 from apiflask import APIBlueprint, APIFlask
@@ -7,7 +8,7 @@ from flask import Response, g, request
 
 from scorer.problems import InputError
 from server.accounts import identify, key_of
-from server.allowance import current_phase
+from server.allowance import current_phase, featured_phase
 from server.history import History, Record, history_of
 from server.refusals import NotSignedIn
 from server.rules import Phase
@@ -91,7 +92,7 @@ def tasks() -> dict[str, Any]:
 @routes.doc(operation_id="leaderboard", responses=_failures(404, 422, 503))
 def leaderboard(task: str, query: schemas.BoardQuery) -> Response:
     """Read a board."""
-    phase, part = _named_or_current(task, query.phase), query.part or None
+    phase, part = _named(task, query.phase, featured_phase), query.part or None
     body = event().cached(("json", phase.key, part), lambda: _board_json(public_board(event(), phase, part)))
     return Response(body, mimetype="application/json")
 
@@ -130,7 +131,7 @@ def submit(task: str, form: schemas.UploadForm) -> tuple[dict[str, Any], int]:
 @routes.doc(operation_id="submissions", security="token", responses=_failures(401, 404, 503))
 def submissions(task: str, query: schemas.PhaseQuery) -> dict[str, Any]:
     """List your team's uploads, with its quota and deadline."""
-    phase = _named_or_current(task, query.phase)
+    phase = _named(task, query.phase, current_phase)
     history = _history(phase)
     return {
         "task": task,
@@ -141,10 +142,10 @@ def submissions(task: str, query: schemas.PhaseQuery) -> dict[str, Any]:
     }
 
 
-def _named_or_current(task: str, name: str) -> Phase:
+def _named(task: str, name: str, default: Callable[[dict[str, str]], str]) -> Phase:
     rules = event().rules
     if not name and len(rules.task(task).phases) > 1:
-        name = current_phase(statuses()[task])
+        name = default(statuses()[task])
     return rules.phase(task, name or None)
 
 

@@ -2,6 +2,7 @@
 
 import tempfile
 from contextlib import ExitStack
+from typing import Any
 
 from apiflask import APIBlueprint
 from flask import Response, flash, g, redirect, render_template, request, send_file, url_for
@@ -11,10 +12,11 @@ from scorer.problems import InputError
 from server import organising, publication, times
 from server.accounts import all_teams
 from server.audit import audit_log
-from server.checks import rule_warnings
+from server.cautions import rule_warnings
 from server.exports.archives import EXPORTS, write_zip
 from server.golds import current_versions
 from server.history import find_submission, history_of
+from server.refusals import Forbidden, Unavailable
 from server.standings import standings
 from server.visibility import view_of
 from server.web.context import event, signed_in_organiser
@@ -31,13 +33,9 @@ def _organisers_only() -> None:
 
 @routes.get("")
 def overview() -> str:
-    rules = event().rules
+    warnings = list(rule_warnings(event(), event().rules))
     with event().database.read() as session:
-        context = {
-            "teams": all_teams(session),
-            "golds": current_versions(session),
-            "warnings": list(rule_warnings(session, rules)),
-        }
+        context = {"teams": all_teams(session), "golds": current_versions(session), "warnings": warnings}
     return render_template(
         "organiser/overview.html", fault=event().rules_fault, statuses=statuses(), **context
     )
@@ -79,6 +77,14 @@ def reissue_token(number: int) -> str:
 
 @routes.post("/teams/<id:number>/grant")
 def grant(number: int) -> Redirect:
+    try:
+        detail = _grant(number)
+    except InputError as error:
+        return _refused(error, ".team", number=number)
+    return _done(f"Granted to {detail}.", ".team", number=number)
+
+
+def _grant(number: int) -> str:
     phase = event().rules.phase_by_key(request.form.get("phase", ""))
     written = request.form.get("closes", "").strip()
     try:
@@ -86,8 +92,7 @@ def grant(number: int) -> Redirect:
     except ValueError as error:
         raise InputError(f"Late deadline: {error}.") from None
     uploads = request.form.get("uploads", -1, int) if request.form.get("uploads") else 0
-    detail = organising.grant(event(), g.actor, number, phase, uploads, closes)
-    return _done(f"Granted to {detail}.", ".team", number=number)
+    return organising.grant(event(), g.actor, number, phase, uploads, closes)
 
 
 @routes.get("/tasks/<task>/<phase>")
@@ -105,7 +110,10 @@ def publish(task: str, phase: str, action: str) -> Redirect:
     if "sure" not in request.form:
         raise InputError("Tick the box to confirm.")
     act = publication.publish if action == "publish" else publication.unpublish
-    act(event(), g.actor, event().rules.phase(task, phase))
+    try:
+        act(event(), g.actor, event().rules.phase(task, phase))
+    except Forbidden as error:
+        return _refused(error, ".board", task=task, phase=phase)
     return _done(f"The results are {action}ed.", ".board", task=task, phase=phase)
 
 
@@ -143,6 +151,14 @@ def export(kind: str) -> Response:
     return send_file(file, "application/zip", as_attachment=True, download_name=f"{kind}.zip")
 
 
-def _done(message: str, endpoint: str, **values: object) -> Redirect:
+def _done(message: str, endpoint: str, **values: Any) -> Redirect:
     flash(message)
-    return redirect(url_for(endpoint, **values), 303)  # type: ignore[arg-type]
+    return redirect(url_for(endpoint, **values), 303)
+
+
+def _refused(error: InputError, endpoint: str, **values: Any) -> Redirect:
+    """Back to the form, with the reason above it."""
+    if isinstance(error, Unavailable):
+        raise error
+    flash(str(error), "bad")
+    return redirect(url_for(endpoint, **values), 303)

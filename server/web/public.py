@@ -8,11 +8,13 @@ from flask import session as cookie
 from markupsafe import Markup
 
 from server import times
-from server.allowance import current_phase, public_statuses, published_phases
+from server.allowance import featured_phase, public_statuses, published_phases
 from server.exports.tables import board_csv, board_latex
 from server.golds import PUBLIC
+from server.refusals import Unavailable
 from server.rules import Phase
 from server.standings import Board, public_board
+from server.store.database import MOVED
 from server.web.context import event, viewing_team_id
 
 routes = APIBlueprint("public", __name__, enable_openapi=False)
@@ -33,7 +35,7 @@ def statuses() -> dict[str, dict[str, str]]:
 def home() -> str:
     rules, by_task = event().rules, statuses()
     boards = {
-        name: public_board(event(), rules.phase(name, current_phase(by_task[name]))) for name in by_task
+        name: public_board(event(), rules.phase(name, featured_phase(by_task[name]))) for name in by_task
     }
     return render_template("home.html", statuses=by_task, boards=boards)
 
@@ -71,7 +73,8 @@ def results(task: str, phase: str, kind: str) -> Response:
 
 @routes.get("/healthz")
 def health() -> dict[str, Any]:
-    event().database.revision()
+    if event().database.state().moved:
+        raise Unavailable(MOVED)
     return {"status": "ok"}
 
 
@@ -95,7 +98,7 @@ def _board_page(task: str, name: str | None, part: str | None) -> bytes:
 
 def _rendered(task: str, name: str | None, part: str | None) -> bytes:
     phases = statuses()[task]
-    phase = event().rules.phase(task, name or current_phase(phases))
+    phase = event().rules.phase(task, name or featured_phase(phases))
     shown, table = event().cached(("table", phase.key, part), lambda: _with_table(phase, part))
     if team_id := viewing_team_id():
         table = Markup(str(table).replace(f' data-team="{team_id}"', " data-mine"))

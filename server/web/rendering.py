@@ -23,7 +23,9 @@ _MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable(["table", "striketh
 @lru_cache(maxsize=64)
 def markdown(text: str) -> Markup:
     # The content security policy forbids style attributes, which is how table columns are aligned.
-    return Markup(re.sub(r' style="text-align:(\w+)"', r' class="align-\1"', _MARKDOWN.render(text)))
+    page = re.sub(r' style="text-align:(\w+)"', r' class="align-\1"', _MARKDOWN.render(text))
+    # Each block takes its direction from its own text, so Arabic and English can share a page.
+    return Markup(re.sub(r"<(p|ul|ol|h\d)\b", r'<\1 dir="auto"', page))
 
 
 def install(app: Flask) -> None:

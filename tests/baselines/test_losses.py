@@ -8,6 +8,7 @@ import torch
 from baselines.losses import find_loss
 from baselines.settings import Loss
 from baselines.spans.objective import GroupDRO, r_drop, soft_f1
+from scorer import InputError
 
 LOGITS = torch.tensor([[0.7, 0.2, 0.1], [0.25, 0.25, 0.5]]).log() + 3
 TARGETS, COUNTS = torch.tensor([0, 2]), torch.tensor([6, 3, 1])
@@ -27,12 +28,12 @@ TARGETS, COUNTS = torch.tensor([0, 2]), torch.tensor([6, 3, 1])
 )
 def test_shared_losses(settings, expected):
     loss = Loss(**settings)
-    assert find_loss(loss)(LOGITS, TARGETS, COUNTS, loss).tolist() == pytest.approx(expected, rel=1e-5)
+    assert find_loss(loss, 3)(LOGITS, TARGETS, COUNTS, loss).tolist() == pytest.approx(expected, rel=1e-5)
 
 
 def test_focal_loss_has_a_gradient_for_a_certain_answer():
     logits, loss = torch.tensor([[200.0, 0, 0]], requires_grad=True), Loss(name="focal", gamma=0.5)
-    find_loss(loss)(logits, TARGETS[:1], COUNTS, loss).sum().backward()
+    find_loss(loss, 3)(logits, TARGETS[:1], COUNTS, loss).sum().backward()
     assert logits.grad.isfinite().all()
 
 
@@ -58,3 +59,22 @@ def test_group_dro_moves_its_weight_to_the_worst_group():
     for step in (1, 2):
         mild, worst = exp(0.5 * 2 * step), exp(0.5 * 4 * step)
         assert dro(losses, members).item() == pytest.approx((2 * mild + 4 * worst) / (mild + worst))
+
+
+def already_averaged(logits, targets, counts, settings):
+    return torch.nn.functional.cross_entropy(logits, targets)
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [(f"{__name__}:already_averaged", "for each example"), ("math:exp", "fails on")],
+    ids=["a scalar", "another signature"],
+)
+def test_a_faulty_loss_of_ones_own_is_refused(name, message):
+    with pytest.raises(InputError, match=message):
+        find_loss(Loss(name=name), 3)
+
+
+def test_a_setting_that_the_loss_does_not_read_is_pointed_out(capsys):
+    find_loss(Loss(name="focal", gamma=5, weight_power=0.5), 3)
+    assert capsys.readouterr().err == "Warning: loss.weight_power does nothing with loss.name = focal\n"

@@ -60,5 +60,14 @@ def test_each_of_the_papers_alternatives_trains_another_model(baselines, meddec,
     settings += sets(training__validations=1, training__batch_size=2, tuning="{}", tokenizer="plain")
     baselines("sweep", "medexact-alternatives", "--data", meddec, "--out", tmp_path, *settings)
     heads = [path.read_bytes() for path in tmp_path.glob("*/*/model/head.safetensors")]
-    # Thresholds come after training, so that row's weights are those of plain cross-entropy.
-    assert (len(heads), len(set(heads))) == (7, 6)
+    # Two rows have plain cross-entropy's weights: thresholds come later, and --set replaces BioLinkBERT.
+    assert (len(heads), len(set(heads))) == (8, 6)
+
+
+def test_a_row_is_never_named_after_a_value_that_it_did_not_use(baselines, meddec, tmp_path):
+    sweep = tmp_path / "sweep.toml"
+    sweep.write_text('recipes = ["medexact-quick"]\ngrid.cost = [1, 2]\nvariants.strong.cost = 3')
+    options = ["--data", meddec, "--out", tmp_path / "out", "--tokenizer", "plain"]
+    assert "cost is in the grid and in the variant" in baselines("sweep", sweep, *options, status=1)
+    sweep.write_text('recipes = ["medexact-quick"]\ncolumns = ["spam_f1"]')
+    assert "has a number at spam_f1" in baselines("sweep", sweep, *options)

@@ -29,7 +29,9 @@ def write_tiny_encoder(folder, texts, words=400, width=32, layers=1, positions=5
     )
     config.save_pretrained(folder)
     torch.manual_seed(0)
-    torch.save(BertModel(config).state_dict(), folder / "pytorch_model.bin")
+    # Matrices are stored as transposed views, as in models converted from TensorFlow.
+    weights = {name: each.t().contiguous().t() for name, each in BertModel(config).state_dict().items()}
+    torch.save(weights, folder / "pytorch_model.bin")
     (folder / "vocab.txt").write_text("\n".join(vocabulary) + "\n", encoding="utf-8")
     (folder / "tokenizer_config.json").write_text(json.dumps({"do_lower_case": True}))
     return folder

@@ -163,3 +163,11 @@ def test_brat_offsets_that_miss_their_text_are_refused(write, scorer, tmp_path):
     assert "line 3: the offsets do not select" in said
     assert "line 5: expected an id, a tab" in said
     assert not (tmp_path / "task").exists()
+
+
+def test_the_audit_leaves_ignored_rows_out(scorer, write, tmp_path):
+    gold = write("gold.csv", "label,Usage,group\n1,Public,a\n1,Ignored,a\n2,Ignored,a\n2,Public,b\n")
+    scorer("audit", "--task", "abstracts", "--gold", gold, "--output", tmp_path / "audit.json")
+    findings = json.loads((tmp_path / "audit.json").read_text())
+    assert [row["patients"] for row in findings["groups"]] == [1, 1]
+    assert [row["count"] for row in findings["labels"]] == [1, 1, 0, 0, 0]

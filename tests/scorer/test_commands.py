@@ -158,3 +158,32 @@ def test_compare_names_systems_by_file(notes, scorer):
 def test_a_missing_extra_prints_the_install_line():
     with pytest.raises(InputError, match=r'pip install "\.\[server\]"'):
         require_extra("server", "json", "no_such_module")
+
+
+def test_an_output_never_replaces_a_file_of_the_gold(scorer, notes):
+    file = notes.root / "data" / "1_10_1.json"
+    before = file.read_bytes()
+    scorer("evaluate", *notes.options, "--predictions", notes.submission(), "--output", file, status=2)
+    assert file.read_bytes() == before
+
+
+def test_a_path_that_cannot_be_examined_gets_a_message(scorer):
+    assert "too long" in scorer("evaluate", "--gold", "x" * 300, "--predictions", "y", status=1).output
+
+
+def test_a_file_for_another_split_is_refused(notes):
+    gold = notes.load(split_file=notes.write("test.txt", "2_20_2"))
+    with pytest.raises(InputError, match="none of its 1 document is in this split"):
+        evaluate(gold, notes.submission({"1_10_1": GOLD["1_10_1"]}))
+
+
+def test_content_given_as_a_path_is_not_quoted(notes):
+    with pytest.raises(InputError, match="give its path") as refusal:
+        evaluate(notes.load(), json.dumps([{"decision": "Zyxorin"}]))
+    assert "Zyxorin" not in str(refusal.value)
+
+
+def test_a_table_without_its_task_is_named_as_such(scorer, notes):
+    table = notes.write("run.csv", "Id,Predicted\n0,1\n")
+    for inputs in (table, notes.root / "raw_text"):
+        assert "--task" in scorer("validate", "--input", inputs, "--predictions", table, status=1).output

@@ -195,3 +195,53 @@ def test_a_new_task_needs_only_its_file(write, scorer, tmp_path):
 def test_a_mistake_in_a_task_file_is_named(write, settings, message):
     with pytest.raises(InputError, match=message):
         load_task(write("task.toml", f'name = "t"\n{settings}'))
+
+
+def test_a_dump_that_holds_the_gold_is_not_scored_on_it(gold, write):
+    rows = "0,0,1\n1,19,1\n2,19,1\n3,2,1\n4,2,1\n"
+    with pytest.raises(InputError, match="two columns could hold the predictions"):
+        evaluate(gold, write("run.csv", "Id,label,predicted_label\n" + rows))
+    (warning,) = evaluate(gold, write("run.csv", "Id,label,mine\n" + rows)).warnings
+    assert "the label column is read as the predictions" in warning
+    plain = evaluate(gold, write("run.csv", "Id,label,Predicted\n" + rows))
+    assert (plain.score, plain.warnings) == (0, [])
+
+
+@pytest.mark.parametrize("text", ["617-555-0199", "MRN:1234567", "HIV-1", "2101-3-4", "6175550199"])
+def test_text_that_looks_like_an_id_is_not_repeated_as_a_label_or_offset(text, gold, notes):
+    span = dict.fromkeys(("start_offset", "end_offset", "category"), text)
+    records = [{"file_name": "1_10_1", "predictions": [span, span | {"start_offset": 0, "end_offset": 1}]}]
+    for answers, predictions in ((gold, dict.fromkeys(range(5), text)), (notes.load(), records)):
+        with pytest.raises(InputError, match="characters of text") as refusal:
+            evaluate(answers, predictions)
+        assert text not in str(refusal.value)
+
+
+@pytest.mark.parametrize("name", ["row_id", ""])
+def test_gold_whose_ids_may_have_another_name_gets_a_warning(name, write):
+    (warning,) = load_gold(write("gold.csv", f"{name},label\n1,3\n0,1\n"), task="abstracts").warnings
+    assert "name it Id" in warning
+    assert load_gold(write("gold.csv", f"{name},label\n0,3\n1,1\n"), task="abstracts").warnings == []
+
+
+def test_a_group_column_of_ids_is_left_out_unless_asked_for(write):
+    file = write("gold.csv", "Id,label,group_id\n" + "".join(f"{row},1,{row}\n" for row in range(101)))
+    assert "left out" in load_gold(file, task="abstracts").warnings[0]
+    with pytest.raises(InputError, match="101 values"):
+        load_gold(file, task="abstracts", group_columns=["group_id"])
+
+
+def test_a_faulty_row_hides_no_other_problem(gold, write):
+    with pytest.raises(InputError, match=r"(?s)3 cells.*no row for 1 id.*label 99"):
+        evaluate(gold, write("run.csv", "Id,Predicted\n0,0,x\n1,99\n2,0\n3,2\n"))
+
+
+def test_blank_lines_and_other_encodings(gold, write):
+    assert (
+        evaluate(gold, write("a.csv", "\n,\n" * 30 + CLEAN)).score
+        == evaluate(gold, write("b.csv", CLEAN)).score
+    )
+    with pytest.raises(InputError, match="UTF-16"):
+        evaluate(gold, write("run.csv", CLEAN.encode("utf-16-le")))
+    with pytest.raises(InputError, match="line 3 is not UTF-8"):
+        evaluate(gold, write("run.csv", b"\xef\xbb\xbfId,Predicted\n0,0\n\xff"))

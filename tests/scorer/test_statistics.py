@@ -13,7 +13,7 @@ from scorer.analysis.ranks import mann_whitney
 from scorer.comparison import holm
 from scorer.counts import Counts
 from scorer.labels.gold import LabelGold
-from scorer.resampling import Resampler, small_sample_factor
+from scorer.resampling import Resampler, bootstrap_interval, small_sample_factor
 from scorer.task import load_task
 from scorer.uncertainty import uncertainty
 
@@ -140,3 +140,9 @@ def test_counts_survive_storage():
     assert Counts.from_bytes(Counts.from_dense(matrix).to_bytes()).total(
         np.array([False, True])
     ).tolist() == [3, 1]
+
+
+def test_a_few_perfect_answers_are_not_certainty():
+    # Clopper-Pearson for two successes of two.
+    assert bootstrap_interval(1.0, np.ones(100), patients=2).low == pytest.approx(0.1581, abs=1e-4)
+    assert bootstrap_interval(1.0, np.ones(100), patients=4, lowest=-1).low < 0

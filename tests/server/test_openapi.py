@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from benchmarks.server_process import served
-from tests.server.kit import PRIVATE, Season, answers
+from tests.server.kit import LABELS, PRIVATE, Season, answers
 
 schemathesis = pytest.importorskip("schemathesis")
 
@@ -27,7 +27,7 @@ def api(tmp_path):
     season = Season(tmp_path)
     season.edit("max_upload_mb = 50", "[throttles]\ninvalid_uploads = 100000")
     season.add_task("--daily_quota", "0", private=PRIVATE, sites=["north", "south"] * 20)
-    season.add_task("--name", "over", sites=["north", "south"] * 20)
+    season.add_task("--name", "over", labels=LABELS[::-1], sites=["north", "south"] * 20)
     season.add_task("--name", "blind", "--blind", "--total_quota", "2")
     token = season.team("A")
     for task in TASKS:

@@ -5,7 +5,7 @@ import pytest
 
 from scorer import InputError
 from server.rules import parse_rules
-from tests.server.kit import PRIVATE, answers, label_pack, leaderboard
+from tests.server.kit import answers, label_pack, leaderboard
 
 RULES = 'version = 1\ntitle = "T"\n[tasks.t.phases.p]\ngold = "g"\nscores = "live"\n'
 
@@ -35,7 +35,7 @@ def test_a_time_may_have_any_offset(written, tmp_path):
         (RULES + 'closes = "2030-03-10 23:59 CET"', "closes: not a valid time"),
         (RULES + "opens = 2030-03-02T00:00:00Z\ncloses = 2030-03-01T00:00:00Z", "later than opens"),
         (RULES + "daily_qouta = 3", "did you mean daily_quota?"),
-        (RULES + "daily_quota = 0", "daily_quota: should be greater than or equal to 1"),
+        (RULES + "daily_quota = 0", "daily_quota: should be 1 or more"),
         (RULES + "decimals = 2", "belongs to another table"),
         (RULES.replace('scores = "live"', ""), "scores: this key is missing"),
         (RULES.replace("tasks.t", 'tasks."a/b"'), "a name must be"),
@@ -64,16 +64,6 @@ def test_a_mistake_stops_the_start_but_not_a_running_server(season):
     assert "no gold typo" in season.browser(season.organiser_token).get("/organiser").text
     season.edit('gold = "typo"', 'gold = "other"')
     assert "has uploads on triage" in season.run("check", status=1).output
-
-
-def test_a_live_phase_that_would_reveal_a_hidden_one_is_pointed_out(season):
-    season.add_task("--phase", "dev", private=PRIVATE)
-    season.add_task("--phase", "test", "--blind", private=PRIVATE)
-    assert season.run("check").stderr == ""
-    assert (
-        "triage/all is live on gold that triage/test keeps hidden" in season.add_task("--phase", "all").stderr
-    )
-    assert "triage/all is live on gold that triage/test keeps hidden" in season.run("check").stderr
 
 
 def test_markdown_pages_hold_no_script(season):

@@ -76,7 +76,7 @@ def test_one_command_moves_an_event_to_postgres(tmp_path, new_postgres, monkeypa
         early.setenv(URL_VARIABLE, url)
         assert "has its own event.db" in old.run("check", status=1).output
     old.run("move", "--to", url)
-    assert old.upload(token, answers()).status_code == 503
+    assert old.upload(token, answers()).status_code == old.client.get("/healthz").status_code == 503
     assert "has moved" in old.run("check", status=1).output
     monkeypatch.setenv(URL_VARIABLE, url)
     with Season.opened(old.folder) as moved:

@@ -91,3 +91,16 @@ def test_the_quick_recipes_reach_their_marks(shared, tmp_path, no_plots):
         succeed("train", recipe, "--task", task, "--data", folder / "train.csv", "--out", tmp_path / recipe)
         predict(tmp_path / recipe, folder / "test.csv", tmp_path / "out.csv")
         assert evaluate(load_gold(folder / gold, task=task), tmp_path / "out.csv").score >= mark
+
+
+def test_a_prediction_never_replaces_its_input(baselines, quick_run, corpus):
+    table = corpus / "medical_tc_test.csv"
+    assert "one of the inputs" in baselines(
+        "predict", quick_run, "--input", table, "--output", table, status=2
+    )
+
+
+def test_a_folder_made_beforehand_becomes_private(corpus, tmp_path, no_plots):
+    tmp_path.chmod(0o755)
+    train("abstracts-quick", corpus, tmp_path)
+    assert tmp_path.stat().st_mode & 0o077 == 0

@@ -11,6 +11,7 @@ from baselines.labels.data import read_corpus
 from baselines.labels.jobs import FineTuning
 from baselines.labels.network import Head
 from baselines.labels.settings import Network
+from baselines.losses import find_loss
 from baselines.workflow import plan_run
 from tests.baselines.labels.helpers import synthetic_rows, write_table
 
@@ -20,7 +21,9 @@ MASK = torch.tensor([[1, 1, 0]])
 
 def job(recipe, backbone, data, **overrides):
     run = plan_run(recipe, Path("unused"), "abstracts", {"backbone": str(backbone), **overrides})
-    return FineTuning(new_model(run.recipe, 5), read_corpus(run, str(data)), run.recipe, run.task)
+    return FineTuning(
+        new_model(run.recipe, 5), read_corpus(run, str(data)), run, find_loss(run.recipe.loss, 5)
+    )
 
 
 def test_pooling_leaves_out_padding():

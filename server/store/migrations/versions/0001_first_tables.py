@@ -33,7 +33,6 @@ def upgrade() -> None:
         sa.Column("current_since", sa.DateTime(), nullable=True),
         sa.Column("fingerprint", sa.Text(), nullable=False),
         sa.Column("digest", sa.Text(), nullable=False),
-        sa.Column("answers_digest", sa.Text(), nullable=False),
         sa.Column("signature", sa.Text(), nullable=False),
         sa.Column("kind", sa.Text(), nullable=False),
         sa.Column("headline", sa.Text(), nullable=False),
@@ -57,6 +56,7 @@ def upgrade() -> None:
         "publications",
         sa.Column("phase", sa.Text(), nullable=False),
         sa.Column("published_at", sa.DateTime(), nullable=False),
+        sa.Column("entry_rule", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("statistics", sa.JSON(none_as_null=True), nullable=False),
         sa.PrimaryKeyConstraint("phase", name=op.f("pk_publications")),
     )
