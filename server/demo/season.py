@@ -5,8 +5,11 @@ import random
 from datetime import timedelta
 from pathlib import Path
 
+import numpy as np
+
 from scorer.files import Source, write_file
-from scorer.pack import read_pack
+from scorer.gold import IGNORED, PRIVATE
+from scorer.pack import pack_bytes, read_pack
 from server import accounts, times
 from server.creation import add_phase
 from server.demo.systems import Systems
@@ -16,6 +19,7 @@ from server.organising import mark_baseline
 from server.publication import publish
 from server.rules import RULES_FILE, Phase
 from server.splits import SplitChoice
+from server.store.models import GoldVersion
 from server.uploads import Incoming, accept
 
 ACTOR = "demo"
@@ -74,16 +78,25 @@ def play_season(event: Event, systems: list[Systems]) -> str:
     terms = accounts.sha256(event.rules.text(event.rules.terms))
     accounts.register(event, "Late Arrivals", "team@example.org", "", terms, ACTOR)
     for each in systems:
-        name, pack = each.corpus.name, Source.read(each.pack)
-        gold = read_pack(pack)
-        split = (SplitChoice(share=0.7, seed=1) if gold.task.kind == "spans" else SplitChoice()).apply(gold)
+        name, title = each.corpus.name, read_pack(Source.read(each.pack)).task.title
         for phase, settings in phases[name].items():
-            add_phase(
-                event, ACTOR, name, gold.task.title, phase, new_version(name, pack, gold, split), settings
-            )
+            add_phase(event, ACTOR, name, title, phase, _gold_for(phase, each), settings)
             _fill(event, event.rules.phase(name, phase), each)
     publish(event, ACTOR, event.rules.phase("medexact", "test"))
     return tokens[YOUR_TEAM]
+
+
+def _gold_for(phase: str, systems: Systems) -> GoldVersion:
+    """A practice phase has no private part, so that it never stands in the way of publishing the test."""
+    pack = Source.read(systems.pack)
+    gold, choice = read_pack(pack), SplitChoice()
+    if phase == "practice":
+        gold.usage = np.where(gold.usage == PRIVATE, IGNORED, gold.usage)
+        pack = Source(pack.name, pack_bytes(gold))
+        gold = read_pack(pack)
+    elif gold.task.kind == "spans":
+        choice = SplitChoice(share=0.7, seed=1)
+    return new_version(f"{systems.corpus.name}-{phase}", pack, gold, choice.apply(gold))
 
 
 def _fill(event: Event, phase: Phase, systems: Systems) -> None:
