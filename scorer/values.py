@@ -5,8 +5,8 @@ from decimal import Decimal
 from numbers import Integral, Real
 
 _WHOLE = re.compile(r"\s*([+-]?\d{1,18})(?:\.0*)?\s*")
-# As numpy.savetxt writes it. The point and the sign keep a hexadecimal id such as 12e34 out.
-_SCIENTIFIC = re.compile(r"\s*[+-]?\d\.\d{1,30}[eE][+-][01]?\d\s*")
+# As numpy.savetxt writes it. The sign keeps a hexadecimal id such as 12e34 out.
+_SCIENTIFIC = re.compile(r"\s*[+-]?\d(?:\.\d{1,30})?[eE][+-][01]?\d\s*")
 
 
 def whole_number(value: object) -> int | None:

@@ -78,6 +78,7 @@ ORDINARY = {
         "3,2", "3,alternative medicine "
     ),
     "savetxt": CLEAN.replace("1,19", "1.000000000000000000e+00,1.900000000000000000e+01"),
+    "exponent": CLEAN.replace("3,2", "3,2e+00"),
     "gzip": gzip.compress(CLEAN.encode()),
     "zip": zipped({"run/run.CSV": CLEAN, "__MACOSX/._run.csv": "x"}),
 }
