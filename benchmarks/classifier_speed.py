@@ -39,6 +39,8 @@ class ForPipeline(transformers.PreTrainedModel):
 
 @click.group(help=__doc__)
 def main() -> None:
+    # The pipeline complains of a model class that it does not know, and then runs it.
+    transformers.logging.set_verbosity(transformers.logging.CRITICAL)
     click.echo(f"torch {torch.__version__} on {torch.get_num_threads()} threads")
 
 
