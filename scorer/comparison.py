@@ -140,17 +140,19 @@ def compare_counts(
 ) -> Comparison:
     """Compare one or more scored systems on the chosen items. Equal scores keep the order given."""
     resampler = Resampler(gold, rows, resamples, seed)
-    totals = {name: resampler.totals(counts[name]) for name in counts}
-    score = {name: float(resampler.ranking_scores(resampler.view_scores(totals[name]))[0]) for name in counts}
+    observed = {name: resampler.view_scores(resampler.totals(counts[name])) for name in counts}
+    score = {name: float(resampler.ranking_scores(observed[name])[0]) for name in counts}
     names = sorted(counts, key=lambda name: -round(score[name], 12))
-    resampled = _bootstrap(resampler, [counts[name] for name in names])
+    resampled, shortfalls = _bootstrap(resampler, [(counts[name], observed[name]) for name in names])
     ranks = _ranks(np.array([[score[name]] for name in names]))[:, 0]
     rank_ranges = np.quantile(_ranks(resampled), [(1 - LEVEL) / 2, (1 + LEVEL) / 2], axis=1, method="nearest")
     systems = [
         System(
             name,
             score[name],
-            bootstrap_interval(score[name], resampled[place], resampler.patients),
+            bootstrap_interval(
+                score[name], resampled[place], resampler.patients, shortfall=shortfalls[place]
+            ),
             int(ranks[place]),
             int(min(ranks[place], rank_ranges[0, place])),
             int(max(ranks[place], rank_ranges[1, place])),
@@ -175,14 +177,18 @@ def holm(p_values: Floats) -> Floats:
     return np.minimum(corrected, 1.0)
 
 
-def _bootstrap(resampler: Resampler, systems: list[Counts]) -> Floats:
-    """Systems by resamples. Every system is scored on the same draws, which makes differences paired."""
-    batches = []
+def _bootstrap(resampler: Resampler, systems: list[tuple[Counts, Floats]]) -> tuple[Floats, list[float]]:
+    """Scores, systems by resamples, and each system's mean shortfall. All share the draws, so they pair."""
+    batches, shortfalls = [], np.zeros(len(systems))
     for weights in resampler.bootstrap_weights():
         present = resampler.present(weights)
-        views = (resampler.view_scores(resampler.totals(counts, weights)) for counts in systems)
-        batches.append([resampler.ranking_scores(scores, present) for scores in views])
-    return np.concatenate(batches, axis=1)
+        scores = []
+        for place, (counts, observed) in enumerate(systems):
+            drawn = resampler.view_scores(resampler.totals(counts, weights))
+            scores.append(resampler.ranking_scores(drawn, present))
+            shortfalls[place] += resampler.shortfalls(observed, drawn, present).sum()
+        batches.append(scores)
+    return np.concatenate(batches, axis=1), (shortfalls / resampler.resamples).tolist()
 
 
 def _ranks(scores: Floats) -> Floats:

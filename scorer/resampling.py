@@ -29,12 +29,15 @@ class Interval:
         return f"[{self.low:.4f}, {self.high:.4f}]"
 
 
-def bootstrap_interval(estimate: float, resampled: Floats, patients: int, lowest: float = 0.0) -> Interval:
+def bootstrap_interval(
+    estimate: float, resampled: Floats, patients: int, lowest: float = 0.0, shortfall: float = 0.0
+) -> Interval:
     """The estimate, give or take the distance within which 95% of its resamples lie.
 
     A worst group, or macro-F1 over rare classes, is biased low, and its resamples lower again. A
     percentile interval follows them down, and holds the truth only 70% of the time. This one stays
     around the estimate, and reaches further by the bias on the side where the truth then lies.
+    `shortfall` is how far below the truth the estimate may lie where its resamples do not show it.
     """
     if patients < 2:
         return Interval(lowest, 1.0)
@@ -43,7 +46,8 @@ def bootstrap_interval(estimate: float, resampled: Floats, patients: int, lowest
         # All patients scored alike. This many unlike them could still have been missed (Clopper-Pearson).
         reach = (1 - lowest) * (1 - ((1 - LEVEL) / 2) ** (1 / patients))
     unbiased = 2 * estimate - float(resampled.mean())
-    return Interval(max(lowest, min(estimate, unbiased) - reach), min(1.0, max(estimate, unbiased) + reach))
+    low, high = min(estimate, unbiased), max(estimate, unbiased, estimate + shortfall)
+    return Interval(max(lowest, low - reach), min(1.0, high + reach))
 
 
 def small_sample_factor(patients: int) -> float:
@@ -133,6 +137,13 @@ class Resampler:
         candidates = view_scores if present is None else np.where(present, view_scores, np.inf)
         worst = candidates[1:].min(axis=0, initial=np.inf)
         return self.gold.ranking_score(view_scores[0], np.where(np.isinf(worst), view_scores[0], worst))
+
+    def shortfalls(self, observed: Floats, drawn: Floats, present: Mask) -> Floats:
+        """How far each resample's ranking score would fall if all groups were truly alike.
+
+        Taking the worst of several is then most biased, yet chance gaps between the groups hide it.
+        """
+        return observed[0] - self.ranking_scores(drawn - observed + observed[0], present)
 
     def _batches(self) -> Iterator[int]:
         size = max(

@@ -76,9 +76,12 @@ def uncertainty(
         interval = bootstrap_interval(own, spread, patients) if patients > 1 and len(spread) else None
         groups.append(GroupInterval(dimension, name, int(members.sum()), patients, own, interval))
     score = float(resampler.ranking_scores(observed)[0])
+    shortfall = float(resampler.shortfalls(observed, drawn, present).mean())
     return Uncertainty(
         score,
-        bootstrap_interval(score, resampler.ranking_scores(drawn, present), resampler.patients),
+        bootstrap_interval(
+            score, resampler.ranking_scores(drawn, present), resampler.patients, shortfall=shortfall
+        ),
         resampler.patients,
         groups,
         _shuffled_reference(resampler, counts, float(observed[1:].min())) if groups else None,

@@ -31,7 +31,7 @@ def answers(gold, right):
 def test_final_score_intervals_cover_and_the_test_holds_its_level():
     population = span_population(np.random.default_rng(0), grouped=True, notes=800)
     shares = simulate(population, size=30, trials=100, resamples=99, seed=1)
-    assert min(shares["score"], shares["subgroup"], shares["difference"]) >= 0.88
+    assert shares["score"] >= 0.93 and min(shares["subgroup"], shares["difference"]) >= 0.88
     assert shares["false alarm"] <= 0.1
 
 
