@@ -39,9 +39,15 @@ def tiny_tagger(meddec, tmp_path_factory):
         tokenizer = "plain"
         backbone = '{folder / "encoder"}'
         windows.size = 48
-        training = {{ steps = 12, validations = 3, learning_rate = 1e-2, freeze_embeddings = false }}
         prediction.views = [{{ size = 48 }}, {{ size = 48, offset = 24 }}]
         tuning = {{}}
+
+        [training]
+        steps = 12
+        validations = 3
+        learning_rate = 1e-2
+        head_learning_rate = 2e-3
+        freeze_embeddings = false
         """
     )
     return folder / "tiny.toml"
