@@ -57,5 +57,5 @@ class Job(torch.nn.Module, ABC):
     def _depths(self) -> dict[torch.Tensor, int]:
         """How far below the top layer each of the encoder's parameters lies."""
         layers = {parameter: layer_of(name) for name, parameter in self.encoder.named_parameters()}
-        top = max(layer or 0 for layer in layers.values())
+        top = max((layer or 0 for layer in layers.values()), default=0)
         return {parameter: 0 if layer is None else top - layer for parameter, layer in layers.items()}

@@ -10,6 +10,8 @@ import click
 from scorer.problems import InputError
 from scorer.version import __version__
 
+_GOLD_FOLDERS = ("gold", "gold_dir", "raw_text_dir")
+
 
 class KitGroup(click.Group):
     """Turns bad input, or a path that cannot be used, into a message and exit status 1."""
@@ -51,13 +53,15 @@ def require_extra(extra: str, *modules: str) -> None:
 
 
 def protect_inputs() -> None:
-    """Refuse an --output that would overwrite a file named by another option, or one in such a folder."""
+    """Refuse an --output that would overwrite a file named by another option, or one of the gold's."""
     options = dict(click.get_current_context().params)
     output = options.pop("output", None)
     if output and Path(output).is_file():
         values = [x for value in options.values() for x in (value if isinstance(value, tuple) else [value])]
-        taken = Path(output).resolve(), Path(output).resolve().parent
-        if any(isinstance(x, str | Path) and x and Path(x).resolve() in taken for x in values):
+        values += [Path(folder, Path(output).name) for name in _GOLD_FOLDERS if (folder := options.get(name))]
+        if any(
+            isinstance(x, str | Path) and x and Path(x).resolve() == Path(output).resolve() for x in values
+        ):
             raise click.UsageError(f"--output {output} is one of the inputs; choose another name.")
 
 

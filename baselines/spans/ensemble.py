@@ -12,7 +12,7 @@ from baselines.spans.voting import vote
 from baselines.systems import Ensemble
 from scorer.evaluation import read_predictions
 from scorer.problems import InputError, plural, shown, some
-from scorer.spans.submission import SpanInputs
+from scorer.spans.submission import OtherSplitError, SpanInputs
 from scorer.task import Task
 
 _HALF = 0.5
@@ -67,7 +67,10 @@ def _predict(run: Run, notes: Mapping[str, str]) -> Predicted:
 def _read_file(
     path: Path, notes: dict[str, str], task: Task, advice: str = "choose the notes with --split_file"
 ) -> Predicted:
-    documents = read_predictions(SpanInputs(task, notes, split=list(notes)), path).documents
+    try:
+        documents = read_predictions(SpanInputs(task, notes, split=list(notes)), path).documents
+    except OtherSplitError:
+        documents = {}
     # An absent entry would pass for a vote against every span.
     if absent := [shown(name) for name in notes if name not in documents]:
         raise InputError(f"{path}: no entry for {plural(len(absent), 'note')} ({some(absent)}); {advice}")

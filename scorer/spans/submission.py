@@ -32,6 +32,10 @@ _MISTAKEN_KEYS = (
 )
 
 
+class OtherSplitError(InputError):
+    """A submission whose every document is outside the split."""
+
+
 @dataclass(frozen=True, repr=False)
 class SpanPredictions:
     documents: dict[str, Markup]
@@ -70,11 +74,12 @@ class SpanInputs(Inputs[SpanPredictions]):
                 outside += 1
             else:
                 problems.add(where, "no such document" + ("" if problems.full else self._nearest(name)))
-        if outside and not spans:
-            problems.add(
-                file, f"none of its {plural(outside, 'document')} is in this split; predict on its notes"
-            )
         problems.raise_any()
+        if outside and not spans:
+            found = plural(outside, "document")
+            raise OtherSplitError(
+                f"{file}: none of its {found} is in this split; predict on the split's notes"
+            )
         scored = {name: [span for span in spans[name] if span.category in self.task.labels] for name in spans}
         marked = sum(end - start for document in scored.values() for start, end, _ in document)
         if marked > MAX_TEXT_MULTIPLE * sum(map(len, self.notes.values())):

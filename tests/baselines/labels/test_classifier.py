@@ -126,7 +126,7 @@ def test_two_processes_write_one_run(encoder, corpus, tmp_path):
         "--master_addr=127.0.0.1",
         f"--master_port={port}",
     ]
-    options = sets(backbone=encoder, task="abstracts", training__epochs=4, training__batch_size=9, **TINY)
+    options = sets(backbone=encoder, task="abstracts", training__epochs=16, training__batch_size=9, **TINY)
     command = [
         "-m",
         "baselines",
@@ -142,5 +142,5 @@ def test_two_processes_write_one_run(encoder, corpus, tmp_path):
     assert done.returncode == 0, done.stderr
     assert done.stdout.count("Run saved to") == 1
     metrics = Run.open(tmp_path / "run").metrics
-    assert (metrics["processes"], metrics["steps"]) == (2, 40)
+    assert (metrics["processes"], metrics["steps"]) == (2, 160)
     assert scored(tmp_path / "run", corpus) > 0.9
