@@ -46,12 +46,14 @@ def longest_input(config: Any, tokenizer: Any) -> int:
     return int(min(positions, tokenizer.model_max_length))
 
 
-def quantise(encoder: Any) -> None:
-    """Eight-bit linear layers, in place, for prediction on a CPU."""
-    # torch warns that this interface is deprecated; what replaces it is another package.
-    with warnings.catch_warnings(action="ignore"):
-        layers = {torch.nn.Linear: torch.ao.quantization.per_channel_dynamic_qconfig}
-        torch.ao.quantization.quantize_dynamic(encoder, layers, inplace=True)
+def ready_to_predict(network: Any, int8: bool) -> None:
+    """Move a network to its device. On a CPU, `int8` gives its encoder eight-bit linear layers."""
+    network.to(device := best_device())
+    if int8 and device.type == "cpu":
+        # torch warns that this interface is deprecated; what replaces it is another package.
+        with warnings.catch_warnings(action="ignore"):
+            layers = {torch.nn.Linear: torch.ao.quantization.per_channel_dynamic_qconfig}
+            torch.ao.quantization.quantize_dynamic(network.encoder, layers, inplace=True)
 
 
 def best_device() -> torch.device:

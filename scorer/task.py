@@ -14,7 +14,7 @@ from scorer.values import whole_number
 
 BUILT_IN = Path(__file__).with_name("tasks")
 TOKENIZERS = ("punkt", "plain")
-LABEL_METRICS = ("macro_f1", "accuracy", "weighted_f1")
+LABEL_METRICS = {"macro_f1": "Macro-F1", "accuracy": "Accuracy", "weighted_f1": "Weighted F1"}
 TASK_ADVICE = "for a table of labels, name its task with --task"
 TASK_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
 
@@ -105,7 +105,7 @@ def _check_settings(settings: dict[str, Any], where: str) -> None:
         problems.add(where, "name must be 1 to 64 letters, digits, dots, hyphens or underscores")
     if not isinstance(settings.get("labels"), str | dict):
         problems.add(where, 'labels must name a CSV file, or be a table such as { 0 = "no", 1 = "yes" }')
-    for key, choices in (("tokenizer", TOKENIZERS), ("metric", LABEL_METRICS)):
+    for key, choices in (("tokenizer", TOKENIZERS), ("metric", tuple(LABEL_METRICS))):
         if settings.get(key, choices[0]) not in choices:
             problems.add(where, f"{key} must be one of {', '.join(choices)}")
     problems.raise_any()

@@ -116,8 +116,8 @@ def current_phase(statuses: dict[str, str]) -> str:
 
 def featured_phase(statuses: dict[str, str]) -> str:
     """The phase whose board stands for the task: an earlier one left open must not hide final results."""
-    shown = [name for name in statuses if name == current_phase(statuses) or statuses[name] == "published"]
-    return shown[-1]
+    current = current_phase(statuses)
+    return [name for name in statuses if name == current or statuses[name] == "published"][-1]
 
 
 def participation_of(session: Session, phase: Phase, team_id: int) -> Participation:

@@ -6,19 +6,13 @@ from typing import Any, NamedTuple
 
 from sqlalchemy.orm import Session
 
+from scorer.task import LABEL_METRICS
 from server.golds import FINAL, PUBLIC, current_version
 from server.rules import Phase, Rules
 from server.store.models import GoldVersion, Publication, Scoring
 
 # Span precision and recall are left out: together they give away how many spans the gold has.
-METRIC_TITLES = {
-    "base_score": "Base",
-    "span_f1": "Span F1",
-    "token_f1": "Token F1",
-    "macro_f1": "Macro-F1",
-    "accuracy": "Accuracy",
-    "weighted_f1": "Weighted F1",
-}
+METRIC_TITLES = {"base_score": "Base", "span_f1": "Span F1", "token_f1": "Token F1", **LABEL_METRICS}
 
 
 @dataclass(frozen=True)

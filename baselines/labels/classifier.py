@@ -4,7 +4,7 @@ from typing import Any
 
 import torch
 
-from baselines.backbone import best_device, load_backbone, longest_input, quantise
+from baselines.backbone import best_device, load_backbone, longest_input, ready_to_predict
 from baselines.engine import fit
 from baselines.labels.assessment import Model, assess, megabytes
 from baselines.labels.data import read_corpus
@@ -78,9 +78,8 @@ def load_classifier(run: Run) -> Classifier:
             raise OSError from error
     model = Classifier(encoder, tokenizer, len(run.task.labels), run.recipe.model)
     model.head.load_state_dict({name: torch.tensor(value) for name, value in run.read_arrays(_HEAD).items()})
-    if run.recipe.prediction.int8 and best_device().type == "cpu":
-        quantise(encoder)
-    return model.to(best_device())
+    ready_to_predict(model, run.recipe.prediction.int8)
+    return model
 
 
 def load_model(run: Run) -> Model:

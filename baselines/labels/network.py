@@ -1,6 +1,6 @@
 """The neural classifier: any Hugging Face model, pooled, under a small head."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from baselines.batching import by_length, padded
 from baselines.labels.settings import Network
 from baselines.progress import tracked
 from scorer.counts import Floats
@@ -67,14 +68,7 @@ class Classifier(nn.Module):
         return [row or [self.tokenizer.eos_token_id or 0] for row in rows]
 
     def pad(self, rows: Tokens, length: int = 0) -> dict[str, Tensor]:
-        """On the right, whatever side the tokenizer prefers: pooling counts on it."""
-        lengths = torch.tensor([len(row) for row in rows])
-        length = length or int(lengths.max())
-        filler = self.tokenizer.pad_token_id or 0
-        return {
-            "input_ids": torch.tensor([row + [filler] * (length - len(row)) for row in rows]),
-            "attention_mask": (torch.arange(length) < lengths[:, None]).long(),
-        }
+        return padded(rows, self.tokenizer, length)
 
     def logits(self, texts: Sequence[str]) -> Floats:
         return self.apply_to(self.encode(texts), self, "Predicting").double().numpy()
@@ -83,20 +77,10 @@ class Classifier(nn.Module):
         """The function's output for each row, computed without gradients in batches of like length."""
         self.eval()
         device = self.head.output.weight.device
-        batches = list(_by_length(rows, _BATCH_TOKENS[device.type]))
+        batches = by_length(range(len(rows)), lambda row: len(rows[row]), _BATCH_TOKENS[device.type])
         outputs = []
         with torch.no_grad():
             for batch in tracked(batches, title):
                 inputs = self.pad([rows[row] for row in batch])
                 outputs.append(function(**{name: value.to(device) for name, value in inputs.items()}))
         return torch.cat(outputs).float().cpu()[np.argsort(np.concatenate(batches))]
-
-
-def _by_length(rows: Tokens, tokens: int) -> Iterator[list[int]]:
-    """Longest first, so that a lack of memory shows at once."""
-    order = sorted(range(len(rows)), key=lambda row: -len(rows[row]))
-    start = 0
-    while start < len(order):
-        size = max(1, tokens // len(rows[order[start]]))
-        yield order[start : start + size]
-        start += size

@@ -7,13 +7,14 @@ import numpy as np
 import torch
 from scipy.special import log_softmax
 
+from baselines.batching import by_length
 from baselines.progress import tracked
 from baselines.spans.data import Predicted
 from baselines.spans.decoding import Scored, decode, ranked, within_lengths
 from baselines.spans.network import TaggerNetwork
 from baselines.spans.settings import Prediction
 from baselines.spans.tags import BEGIN, INSIDE, Scores
-from baselines.spans.windows import Reader, Tokens, Window, by_length, tile
+from baselines.spans.windows import Reader, Tokens, Window, tile
 from scorer.task import Task
 
 
@@ -37,7 +38,8 @@ def view_notes(
             for window in tile(number, len(note), reader.room(view.size), view.offset):
                 views_of.setdefault(window, []).append(place)
     device = network.encoder.device
-    for batch in tracked(by_length(views_of, settings.batch_tokens), "Predicting"):
+    batches = by_length(views_of, lambda window: window.length, settings.batch_tokens)
+    for batch in tracked(batches, "Predicting"):
         inputs = reader.inputs(tokens, batch)
         with torch.inference_mode():
             rows = network(inputs["input_ids"].to(device), inputs["attention_mask"].to(device)).cpu()

@@ -4,7 +4,7 @@ Decision Extraction"."""
 from collections.abc import Mapping
 from typing import Any
 
-from baselines.backbone import best_device, load_backbone, longest_input, quantise
+from baselines.backbone import load_backbone, longest_input, ready_to_predict
 from baselines.engine import fit
 from baselines.progress import say
 from baselines.run import Run
@@ -38,7 +38,8 @@ def train(run: Run, data: str) -> dict[str, Any] | None:
         return None
     save_network(network, reader.tokenizer, run.folder / MODEL)
     parameters = sum(parameter.numel() for parameter in network.parameters())
-    viewed = view_notes(_for_prediction(network, recipe), reader, corpus.validation_notes, recipe.prediction)
+    ready_to_predict(network, recipe.prediction.int8)
+    viewed = view_notes(network, reader, corpus.validation_notes, recipe.prediction)
     tuned = tune(recipe.prediction, recipe.tuning, corpus, lambda new: route(viewed, new, run.task))
     run.keep_tuned(tuned)
     metrics = validation_metrics(corpus.validation, route(viewed, tuned, run.task))
@@ -58,14 +59,8 @@ def find_spans(run: Run, notes: Mapping[str, str]) -> Predicted:
 def open_network(run: Run) -> tuple[TaggerNetwork, Reader]:
     network, tokenizer = load_network(run.folder / MODEL, tag_count(len(run.task.labels)), run.recipe.network)
     _check_fit(run.recipe, network.encoder, tokenizer)
-    return _for_prediction(network, run.recipe), Reader(tokenizer, run.recipe.preparation)
-
-
-def _for_prediction(network: TaggerNetwork, recipe: TaggerRecipe) -> TaggerNetwork:
-    network.to(best_device())
-    if recipe.prediction.int8 and network.encoder.device.type == "cpu":
-        quantise(network.encoder)
-    return network
+    ready_to_predict(network, run.recipe.prediction.int8)
+    return network, Reader(tokenizer, run.recipe.preparation)
 
 
 def _new_network(run: Run) -> tuple[TaggerNetwork, Reader]:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
+from baselines.batching import by_length, padded
 from baselines.spans.preparation import prepare
 from baselines.spans.settings import Preparation
 from scorer.counts import Ints
@@ -64,14 +65,12 @@ class Reader:
     def inputs(self, notes: Sequence[Tokens], windows: Sequence[Window]) -> dict[str, torch.Tensor]:
         """A batch padded on the right. `content` marks the notes' own tokens."""
         rows = [[*self.opening, *notes[note].ids[a:b].tolist(), *self.closing] for note, a, b in windows]
-        width = max(map(len, rows))
-        padding = [self.tokenizer.pad_token_id or 0]
-        places, lengths = torch.arange(width), torch.tensor([[len(row)] for row in rows])
-        return {
-            "input_ids": torch.tensor([row + padding * (width - len(row)) for row in rows]),
-            "attention_mask": (places < lengths).long(),
-            "content": (places >= len(self.opening)) & (places < lengths - len(self.closing)),
-        }
+        batch = padded(rows, self.tokenizer)
+        places, lengths = (
+            torch.arange(batch["input_ids"].shape[1]),
+            batch["attention_mask"].sum(1, keepdim=True),
+        )
+        return batch | {"content": (places >= len(self.opening)) & (places < lengths - len(self.closing))}
 
 
 def tile(note: int, length: int, room: int, offset: int) -> list[Window]:
@@ -89,7 +88,8 @@ def tiled_batches(
         for note, length in enumerate(lengths)
         for window in tile(note, length, room, int(rng.integers(room)) if length > room else 0)
     ]
-    batches = by_length([windows[place] for place in rng.permutation(len(windows))], size * room)
+    shuffled = [windows[place] for place in rng.permutation(len(windows))]
+    batches = by_length(shuffled, lambda window: window.length, size * room)
     return [batches[place] for place in rng.permutation(len(batches))]
 
 
@@ -115,14 +115,3 @@ def biased_batches(
     readable = np.flatnonzero(lengths)
     count = sum(-(-length // room) for length in lengths)
     return [[draw() for _ in range(size)] for _ in range(0, count, size)]
-
-
-def by_length(windows: Iterable[Window], tokens: int) -> list[list[Window]]:
-    """Batches of windows of like length, each within so many tokens, padding included."""
-    batches: list[list[Window]] = []
-    for window in sorted(windows, key=lambda window: -window.length):
-        if batches and (len(batches[-1]) + 1) * batches[-1][0].length <= tokens:
-            batches[-1].append(window)
-        else:
-            batches.append([window])
-    return batches

@@ -15,6 +15,7 @@ from scorer.labels.gold import LabelGold
 from scorer.labels.submission import LabelPredictions
 from scorer.spans.gold import NO_SPANS, SpanGold
 from scorer.spans.submission import SpanPredictions
+from scorer.task import LABEL_METRICS
 from scorer.uncertainty import Uncertainty
 
 _CONFUSED_PAIRS = 15
@@ -90,6 +91,7 @@ def _label_analyses(gold: LabelGold, predictions: LabelPredictions) -> dict[str,
         (cell for cell in cells if cell["row"] != cell["column"]), key=lambda cell: -cell["rows"]
     )
     return {
+        "metrics": LABEL_METRICS,
         "cells": cells,
         "confused": confused[:_CONFUSED_PAIRS],
         "calibration": _calibration(gold, predictions),

@@ -9,17 +9,13 @@ from scorer.files import is_candidate
 from scorer.loading import load_gold
 from scorer.problems import InputError
 from scorer.scores import score_rows
+from scorer.task import LABEL_METRICS
 
 PACK_NAME = "gold.pack"
 DECIMALS = 4
 COLUMNS = {
     "spans": {"score": "Score", "span_f1": "Span F1", "token_f1": "Token F1"},
-    "labels": {
-        "score": "Score",
-        "macro_f1": "Macro-F1",
-        "accuracy": "Accuracy",
-        "weighted_f1": "Weighted F1",
-    },
+    "labels": {"score": "Score", **LABEL_METRICS},
 }
 
 

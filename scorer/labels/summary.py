@@ -6,8 +6,9 @@ from typing import Any
 from scorer.labels.gold import LabelGold
 from scorer.labels.submission import LabelPredictions
 from scorer.scores import Scores
+from scorer.task import LABEL_METRICS
 
-_METRICS = {"accuracy": "Accuracy", "macro_f1": "Macro-F1", "weighted_f1": "Weighted F1"}
+_METRICS = dict(sorted(LABEL_METRICS.items()))
 _MOST_PRINTED_CLASSES = 12
 
 
