@@ -1,0 +1,44 @@
+"""What release a43f63f printed and saved. Never regenerate these files: add new ones beside them."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from scorer import compare, load_gold
+
+PRINTED = Path(__file__).parent / "released" / "printed-v1"
+TASKS = pytest.mark.parametrize(("name", "suffix"), [("notes", "json"), ("wards", "csv")])
+# The signature names the kit's version, and the method behind rank ranges may be corrected.
+MAY_CHANGE = {"signature", "best_rank", "worst_rank"}
+
+
+def assert_holds(now, then):
+    """Later releases may add keys."""
+    if isinstance(then, dict):
+        assert then.keys() <= now.keys()
+        for key in then.keys() - MAY_CHANGE:
+            assert_holds(now[key], then[key])
+    elif isinstance(then, list):
+        for pair in zip(now, then, strict=True):
+            assert_holds(*pair)
+    else:
+        assert now == (pytest.approx(then, abs=1e-6) if isinstance(then, float) else then)
+
+
+@TASKS
+def test_reports_keep_their_figures_lines_and_signature(name, suffix, scorer, tmp_path):
+    files = ["--gold", PRINTED / f"{name}.pack", "--predictions", PRINTED / f"{name}-a.{suffix}"]
+    printed = scorer("evaluate", *files, "--intervals", "--output", tmp_path / "report.json").stdout
+    *lines, signature = (PRINTED / f"{name}.txt").read_text("utf-8").splitlines()
+    assert [line for line in lines if line not in printed] == []
+    assert printed.rstrip().endswith(signature.partition("|")[2])
+    saved, released = tmp_path / "report.json", PRINTED / f"{name}-report.json"
+    assert_holds(*(json.loads(path.read_text("utf-8")) for path in (saved, released)))
+
+
+@TASKS
+def test_comparisons_keep_their_figures(name, suffix):
+    runs = {run: PRINTED / f"{name}-{run}.{suffix}" for run in "ab"}
+    comparison = compare(load_gold(PRINTED / f"{name}.pack"), runs).to_dict()
+    assert_holds(comparison, json.loads((PRINTED / f"{name}-comparison.json").read_text("utf-8")))
