@@ -11,7 +11,7 @@ import torch
 from transformers import AutoConfig, AutoModel, AutoTokenizer, set_seed
 from transformers.utils import logging
 
-from scorer.problems import InputError
+from scorer.reading.problems import InputError
 
 # Its reports of unused and new weights are expected whenever a head is replaced.
 logging.set_verbosity_error()

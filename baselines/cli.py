@@ -8,9 +8,9 @@ import click
 
 from baselines.systems import Request, require
 from scorer.commandline import kit_group, protect_inputs
-from scorer.files import Source, files_in, write_file
-from scorer.problems import InputError
-from scorer.task import TOKENIZERS
+from scorer.core.task import TOKENIZERS
+from scorer.reading.files import Source, files_in, write_file
+from scorer.reading.problems import InputError
 
 _PATH = click.Path(path_type=Path)
 _data = click.option(

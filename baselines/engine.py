@@ -24,7 +24,7 @@ from baselines.job import Job
 from baselines.progress import progress, say
 from baselines.run import Run, is_main_process
 from baselines.settings import Training
-from scorer.problems import InputError
+from scorer.reading.problems import InputError
 
 _CURVE_POINTS = 100
 _FP16_OVERFLOWS = 50

@@ -13,7 +13,7 @@ from torch.nn import functional
 
 from baselines.settings import Loss
 from scorer.commandline import warn
-from scorer.problems import InputError
+from scorer.reading.problems import InputError
 
 LossFunction = Callable[[Tensor, Tensor, Tensor, Loss], Tensor]
 

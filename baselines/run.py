@@ -19,9 +19,9 @@ from safetensors.numpy import load, save
 from baselines.recipe import merged, parse_overrides, validated
 from baselines.settings import Settings
 from baselines.systems import Entry, find_system
-from scorer.files import Source, StrPath, write_file
-from scorer.problems import InputError
-from scorer.task import Task
+from scorer.core.task import Task
+from scorer.reading.files import Source, StrPath, write_file
+from scorer.reading.problems import InputError
 from scorer.version import __version__
 
 FORMAT = 1

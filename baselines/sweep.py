@@ -18,7 +18,7 @@ from baselines.recipe import RECIPES, SWEEPS, find_toml, merged, read_extended, 
 from baselines.run import Run
 from baselines.settings import Settings
 from scorer.commandline import warn
-from scorer.problems import InputError
+from scorer.reading.problems import InputError
 
 
 class Sweep(Settings):

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 from baselines.sweep import Row, Sweep
 from baselines.systems import require
 from scorer.commandline import warn
-from scorer.escaping import spreadsheet_text
-from scorer.files import replacing, write_file
-from scorer.grids import Grid
-from scorer.tables import table_text
+from scorer.output.escaping import spreadsheet_text
+from scorer.output.tables import TextTable
+from scorer.reading.files import replacing, write_file
+from scorer.reading.tables import table_text
 
 
 class Summary(NamedTuple):
@@ -27,7 +27,7 @@ class Summary(NamedTuple):
         return f"{self.mean:{form}}" + (f" ± {self.sd:{form}}" if self.sd is not None else "")
 
 
-def write_results(sweep: Sweep, rows: Sequence[Row], out: Path) -> Grid:
+def write_results(sweep: Sweep, rows: Sequence[Row], out: Path) -> TextTable:
     columns = list(dict.fromkeys(["score", *sweep.columns]))
     figures = [[summarise(row, column) for column in columns] for row in rows]
     warn(
@@ -42,7 +42,9 @@ def write_results(sweep: Sweep, rows: Sequence[Row], out: Path) -> Grid:
             [spreadsheet_text(row.name), len(row.runs), *(part for one in summaries for part in one)]
         )
         shown.append([row.name, str(len(row.runs)), *map(str, summaries)])
-    grid = Grid("On validation: mean ± standard deviation over seeds", ["name", "seeds", *columns], shown)
+    grid = TextTable(
+        "On validation: mean ± standard deviation over seeds", ["name", "seeds", *columns], shown
+    )
     write_file(out / "results.csv", table_text([*map(spreadsheet_text, header)], cells))
     write_file(out / "results.md", grid.markdown() + "\n")
     if sweep.plot:

@@ -9,8 +9,8 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar, cast
 
 from scorer.commandline import require_extra
-from scorer.problems import InputError
-from scorer.task import Task
+from scorer.core.task import Task
+from scorer.reading.problems import InputError
 
 if TYPE_CHECKING:
     from baselines.run import Run

@@ -11,9 +11,9 @@ from baselines.progress import say
 from baselines.recipe import load_recipe
 from baselines.run import AlreadyTrainedError, Run
 from baselines.systems import ENSEMBLES, Ensemble, Request
+from scorer.core.task import load_task
 from scorer.loading import DEFAULT_TASK
-from scorer.problems import InputError
-from scorer.task import load_task
+from scorer.reading.problems import InputError
 
 
 def plan_run(recipe_name: str, out: Path, task: str | None, *overrides: Mapping[str, Any]) -> Run:

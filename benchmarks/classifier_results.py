@@ -9,10 +9,10 @@ import click
 
 from baselines.labels.assessment import abstaining
 from scorer import evaluate, load_gold
-from scorer.grids import Grid
-from scorer.labels.calibration import expected_calibration_error
-from scorer.labels.gold import LabelGold
-from scorer.uncertainty import uncertainty
+from scorer.kinds.labels.calibration import expected_calibration_error
+from scorer.kinds.labels.gold import LabelGold
+from scorer.output.tables import TextTable
+from scorer.stats.intervals import uncertainty
 
 _HEADER = ("File", "Score", "95% interval", "Accuracy", "ECE", "Coverage", "Accuracy kept", "Macro-F1 kept")
 
@@ -39,7 +39,7 @@ def main(files: tuple[Path, ...], task: str, gold_file: str, below: float) -> No
         ]
         interval = uncertainty(gold, report.counts).interval
         rows.append([file.stem, f"{report.score:.4f}", str(interval), *(f"{one:.3f}" for one in figures)])
-    click.echo(Grid(f"On every row, then abstaining below {below}", _HEADER, rows).markdown())
+    click.echo(TextTable(f"On every row, then abstaining below {below}", _HEADER, rows).markdown())
 
 
 if __name__ == "__main__":

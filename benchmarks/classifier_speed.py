@@ -24,7 +24,7 @@ from baselines.labels.prediction import stored_decision
 from baselines.labels.text import clean
 from baselines.run import Run
 from scorer import evaluate, load_gold
-from scorer.counts import Floats
+from scorer.core.counts import Floats
 
 
 class ForPipeline(transformers.PreTrainedModel):

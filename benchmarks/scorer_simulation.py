@@ -14,17 +14,17 @@ from typing import Any
 import numpy as np
 
 from scorer import evaluate, load_gold
-from scorer.comparison import compare_counts
-from scorer.counts import Counts, Ints
-from scorer.gold import Gold, Groups
-from scorer.grids import Grid
-from scorer.labels.gold import LabelGold
-from scorer.resampling import Interval
-from scorer.scores import score_rows
-from scorer.spans.gold import SpanGold
-from scorer.spans.submission import span_records
-from scorer.task import load_task
-from scorer.uncertainty import uncertainty
+from scorer.core.counts import Counts, Ints
+from scorer.core.gold import Gold, Groups
+from scorer.core.scores import score_rows
+from scorer.core.task import load_task
+from scorer.kinds.labels.gold import LabelGold
+from scorer.kinds.spans.gold import SpanGold
+from scorer.kinds.spans.submission import span_records
+from scorer.output.tables import TextTable
+from scorer.stats.comparison import compare_counts
+from scorer.stats.intervals import uncertainty
+from scorer.stats.resampling import Interval
 from server.demo.corpora import write_notes
 
 
@@ -143,7 +143,9 @@ def main() -> None:
         shares = simulate(population, size, options.trials, options.resamples, seed=1)
         rows.append([title, *(f"{shares[column]:.1%}" if column in shares else "" for column in columns)])
     print(
-        Grid(f"{options.trials} trials of {options.resamples} resamples", ["Case", *columns], rows).markdown()
+        TextTable(
+            f"{options.trials} trials of {options.resamples} resamples", ["Case", *columns], rows
+        ).markdown()
     )
 
 

@@ -21,14 +21,14 @@ from typing import Any
 import numpy as np
 
 from scorer import evaluate, load_gold
-from scorer.comparison import compare_counts
-from scorer.files import write_file
-from scorer.grids import Grid
-from scorer.labels.gold import LabelGold
-from scorer.spans.annotations import read_corpus
-from scorer.spans.gold import SpanGold
-from scorer.spans.submission import span_records, span_submission
-from scorer.task import load_task
+from scorer.core.task import load_task
+from scorer.kinds.labels.gold import LabelGold
+from scorer.kinds.spans.annotations import read_corpus
+from scorer.kinds.spans.gold import SpanGold
+from scorer.kinds.spans.submission import span_records, span_submission
+from scorer.output.tables import TextTable
+from scorer.reading.files import write_file
+from scorer.stats.comparison import compare_counts
 
 SCORER = [sys.executable, "-m", "scorer"]
 
@@ -69,7 +69,7 @@ def predicted_spans(corpus: Path) -> dict[str, list[tuple[int, int, int]]]:
     }
 
 
-def against_official(corpus: Path, official: Path, scratch: Path, repeats: int) -> Grid:
+def against_official(corpus: Path, official: Path, scratch: Path, repeats: int) -> TextTable:
     pack, predictions = scratch / "gold.pack", corpus / "predictions.json"
     run([*SCORER, "pack", *gold_options(corpus), "--output", pack])
     commands: dict[str, list[Any]] = {
@@ -93,7 +93,7 @@ def against_official(corpus: Path, official: Path, scratch: Path, repeats: int) 
         [case, f"{taken:.3f}", f"{figures['Official script'][0] / taken:.1f}×", memory]
         for case, (taken, memory) in figures.items()
     ]
-    return Grid(f"Median of {repeats} runs", ["Case", "Seconds", "Faster by", "Peak MB"], rows)
+    return TextTable(f"Median of {repeats} runs", ["Case", "Seconds", "Faster by", "Peak MB"], rows)
 
 
 def one_more(corpus: Path, pack: Path, scratch: Path) -> float:
@@ -134,7 +134,7 @@ def enlarge(corpus: Path, folder: Path, notes: int = 1, length: int = 1, spans: 
     return folder
 
 
-def growth(corpus: Path, scratch: Path) -> Grid:
+def growth(corpus: Path, scratch: Path) -> TextTable:
     folders = {"The corpus": corpus}
     folders |= {
         f"10× the {what}": enlarge(corpus, scratch / what, **{what: 10})
@@ -149,10 +149,10 @@ def growth(corpus: Path, scratch: Path) -> Grid:
         [case, f"{x:.2f} ({x / base[0]:.1f}×)", f"{y:.0f} ({y / base[1]:.1f}×)"]
         for case, (x, y) in figures.items()
     ]
-    return Grid("Whole process, raw gold", ["Case", "Seconds", "Peak MB"], rows)
+    return TextTable("Whole process, raw gold", ["Case", "Seconds", "Peak MB"], rows)
 
 
-def comparisons(corpus: Path, pack: Path) -> Grid:
+def comparisons(corpus: Path, pack: Path) -> TextTable:
     random = np.random.default_rng(0)
     spans, notes = predicted_spans(corpus), load_gold(pack)
     assert isinstance(notes, SpanGold)
@@ -172,7 +172,7 @@ def comparisons(corpus: Path, pack: Path) -> Grid:
     ):
         counts = {str(number): evaluate(gold, system()).counts for number in range(20)}
         results.append([case, f"{seconds(partial(compare_counts, gold, counts)):.2f}"])
-    return Grid("Comparing 20 scored systems, 1,000 resamples", ["Gold", "Seconds"], results)
+    return TextTable("Comparing 20 scored systems, 1,000 resamples", ["Gold", "Seconds"], results)
 
 
 def main() -> None:

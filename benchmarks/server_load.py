@@ -25,17 +25,18 @@ from sqlalchemy import func, insert, select, text
 
 from benchmarks.server_process import served, upload
 from scorer import evaluate, load_gold
-from scorer.files import MAX_BYTES, Source
-from scorer.pack import pack_bytes
-from server import accounts, times
-from server.creation import add_phase, create_event
-from server.event import Event
-from server.golds import current_version, new_version
-from server.scoring import score_file
-from server.splits import SplitChoice
-from server.standings import standings
+from scorer.packs import pack_bytes
+from scorer.reading.files import MAX_BYTES, Source
+from server import times
+from server.boards.standings import standings
+from server.boards.visibility import view_of
+from server.event.creation import add_phase, create_event
+from server.event.event import Event
+from server.gold.private_part import SplitChoice
+from server.gold.scoring import score_file
+from server.gold.versions import current_version, new_version
 from server.store.models import Participation, Scoring, Submission, Upload
-from server.visibility import view_of
+from server.teams import accounts
 
 TEAMS, UPLOADS_EACH, RUSH_TEAMS, RUSH_SECONDS = 500, 40, 100, 10
 TASK = "medexact"

@@ -15,8 +15,8 @@ from baselines.spans.settings import Prediction, TaggerTuning
 from baselines.spans.tagger import open_network
 from baselines.spans.tuning import tune
 from baselines.workflow import plan_run
-from scorer.comparison import compare_counts
-from scorer.grids import Grid
+from scorer.output.tables import TextTable
+from scorer.stats.comparison import compare_counts
 
 
 def steps(run: Run, corpus: SpanData, validation: Mapping[str, Viewed]) -> Iterator[tuple[str, Prediction]]:
@@ -78,7 +78,7 @@ def main(folder: Path, data: str, split: str) -> None:
         rows.append([name, f"{result.scores.metrics['base_score']:.4f}", f"{result.score:.4f}", *change])
         before = after
     header = ["Step added", "Base", "Final", "Change", "95% interval"]
-    click.echo(Grid(f"{run.name} on the {split} split", header, rows).markdown())
+    click.echo(TextTable(f"{run.name} on the {split} split", header, rows).markdown())
 
 
 if __name__ == "__main__":

@@ -19,7 +19,7 @@ from baselines.spans.data import Predicted, read_gold, report
 from baselines.spans.inference import route, view_notes
 from baselines.spans.tagger import MODEL, open_network
 from baselines.spans.tags import Found
-from scorer.grids import Grid
+from scorer.output.tables import TextTable
 
 Predictor = Callable[[dict[str, str]], Predicted]
 
@@ -83,7 +83,7 @@ def main(folder: Path, data: str, split: str, repeats: int) -> None:
         for name in best
     ]
     title = f"{len(notes)} notes, {torch.get_num_threads()} threads, best of {repeats}, loading left out"
-    click.echo(Grid(title, ["System", "Seconds", "Speed", "Score"], rows).markdown())
+    click.echo(TextTable(title, ["System", "Seconds", "Speed", "Score"], rows).markdown())
 
 
 if __name__ == "__main__":

@@ -6,9 +6,9 @@ from typing import Any
 
 import urllib3
 
-from scorer.files import Source
-from scorer.problems import InputError
-from scorer.task import TASK_NAME
+from scorer.core.task import TASK_NAME
+from scorer.reading.files import Source
+from scorer.reading.problems import InputError
 
 _TIMEOUT = urllib3.Timeout(connect=10, read=120)
 

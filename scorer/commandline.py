@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from scorer.problems import InputError
+from scorer.reading.problems import InputError
 from scorer.version import __version__
 
 _GOLD_FOLDERS = ("gold", "gold_dir", "raw_text_dir")

@@ -6,14 +6,14 @@ from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from typing import Any
 
-from scorer.files import MAX_BYTES, Source
-from scorer.gold import PRIVATE, PUBLIC, Gold, Inputs
-from scorer.labels.gold import LabelGold
-from scorer.labels.summary import confusion_lines, headline_lines, label_fields
-from scorer.problems import InputError
-from scorer.scores import score_rows
-from scorer.spans.gold import SpanGold
-from scorer.spans.summary import official_lines, span_fields
+from scorer.core.gold import PRIVATE, PUBLIC, Gold, Inputs
+from scorer.core.scores import score_rows
+from scorer.kinds.labels.gold import LabelGold
+from scorer.kinds.labels.summary import confusion_lines, headline_lines, label_fields
+from scorer.kinds.spans.gold import SpanGold
+from scorer.kinds.spans.summary import official_lines, span_fields
+from scorer.reading.files import MAX_BYTES, Source
+from scorer.reading.problems import InputError
 
 
 class Report:

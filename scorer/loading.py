@@ -5,14 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from scorer.files import Source, StrPath
-from scorer.gold import Gold
-from scorer.labels.gold import LabelGold
-from scorer.pack import is_pack, read_pack
-from scorer.problems import InputError
-from scorer.spans.annotations import read_corpus
-from scorer.spans.gold import SpanGold
-from scorer.task import TASK_ADVICE, TOKENIZERS, Task, load_task
+from scorer.core.gold import Gold
+from scorer.core.task import TASK_ADVICE, TOKENIZERS, Task, load_task
+from scorer.kinds.labels.gold import LabelGold
+from scorer.kinds.spans.annotations import read_corpus
+from scorer.kinds.spans.gold import SpanGold
+from scorer.packs import is_pack, read_pack
+from scorer.reading.files import Source, StrPath
+from scorer.reading.problems import InputError
 
 DEFAULT_TASK = "medexact"
 

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from scorer.problems import InputError
+from scorer.reading.problems import InputError
 
 MAX_NAME, MAX_LINE, MAX_DESCRIPTION = 60, 200, 2000
 

@@ -14,10 +14,10 @@ from baselines.cli import main as baselines_command
 from baselines.recipe import RECIPES, SWEEPS
 from baselines.run import FORMAT
 from scorer.cli import main as scorer_command
-from scorer.pack import PACK_VERSION
-from server.backup import BACKUP_VERSION
+from scorer.packs import PACK_VERSION
 from server.cli import main as leaderboard_command
-from server.rules import RULES_VERSION
+from server.event.backup import BACKUP_VERSION
+from server.event.rules import RULES_VERSION
 from server.store.models import SCHEMA
 from tests.server.kit import Season
 

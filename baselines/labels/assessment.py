@@ -11,15 +11,15 @@ import numpy as np
 from baselines.labels.data import Corpus
 from baselines.labels.decision import Decision, Judge, tune
 from baselines.run import Run
-from scorer.counts import Floats, Ints
-from scorer.escaping import spreadsheet_text
+from scorer.core.counts import Floats, Ints
+from scorer.core.scores import score_rows
+from scorer.core.task import Task
 from scorer.evaluation import Report
-from scorer.files import MEGABYTE, write_file
-from scorer.labels.calibration import expected_calibration_error
-from scorer.labels.submission import LabelPredictions
-from scorer.scores import score_rows
-from scorer.tables import table_text
-from scorer.task import Task
+from scorer.kinds.labels.calibration import expected_calibration_error
+from scorer.kinds.labels.submission import LabelPredictions
+from scorer.output.escaping import spreadsheet_text
+from scorer.reading.files import MEGABYTE, write_file
+from scorer.reading.tables import table_text
 
 DECISION, VALIDATION = "decision.json", "validation.safetensors"
 _COLUMNS = ("coverage", "accuracy", "macro_f1", "weighted_f1", "ece", "brier")

@@ -6,7 +6,7 @@ import urllib3
 from urllib3.exceptions import HTTPError, LocationParseError
 
 from baselines.labels.settings import Rerank
-from scorer.problems import InputError
+from scorer.reading.problems import InputError
 
 # Not OPENAI_API_KEY: a key that happens to be set must not go to whatever address is named.
 KEY_VARIABLE = "MEDTASK_RERANK_KEY"

@@ -16,7 +16,7 @@ from baselines.losses import find_loss
 from baselines.progress import say
 from baselines.run import Run, reading
 from baselines.systems import Request
-from scorer.problems import InputError
+from scorer.reading.problems import InputError
 
 _BACKBONE, _HEAD = "backbone", "head.safetensors"
 

@@ -15,9 +15,9 @@ from baselines.labels.sources import read_rows, with_columns
 from baselines.labels.text import clean, normalise_arabic
 from baselines.run import Run
 from baselines.systems import training_share
-from scorer.counts import Ints
-from scorer.labels.rows import Examples
-from scorer.problems import InputError
+from scorer.core.counts import Ints
+from scorer.kinds.labels.rows import Examples
+from scorer.reading.problems import InputError
 
 
 @dataclass(frozen=True, repr=False)

@@ -8,10 +8,10 @@ from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax, softmax
 
 from baselines.labels.settings import Tuning
-from scorer.counts import Floats, Ints
-from scorer.labels.gold import LabelGold
-from scorer.labels.submission import LabelPredictions
-from scorer.task import Task
+from scorer.core.counts import Floats, Ints
+from scorer.core.task import Task
+from scorer.kinds.labels.gold import LabelGold
+from scorer.kinds.labels.submission import LabelPredictions
 
 _TEMPERATURES = (0.02, 50.0)
 _TAUS = np.arange(21) / 10

@@ -20,10 +20,10 @@ from baselines.progress import say
 from baselines.run import Run
 from baselines.systems import Ensemble
 from scorer.commandline import warn
-from scorer.counts import Floats, Ints
+from scorer.core.counts import Floats, Ints
 from scorer.evaluation import read_predictions
-from scorer.labels.submission import LabelInputs
-from scorer.problems import InputError
+from scorer.kinds.labels.submission import LabelInputs
+from scorer.reading.problems import InputError
 
 # Draws the weights towards an even blend, as much as this many rows would.
 _EVENNESS = 10.0

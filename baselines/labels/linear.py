@@ -16,8 +16,8 @@ from baselines.labels.settings import Linear
 from baselines.progress import say
 from baselines.run import Run, is_main_process, reading
 from baselines.systems import Request
-from scorer.counts import Floats
-from scorer.problems import InputError
+from scorer.core.counts import Floats
+from scorer.reading.problems import InputError
 
 _WEIGHTS, _VOCABULARY = "model.safetensors", "vocabulary.json"
 # The logit of a label that training did not see.

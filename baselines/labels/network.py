@@ -11,7 +11,7 @@ from torch.nn import functional
 from baselines.batching import by_length, padded
 from baselines.labels.settings import Network
 from baselines.progress import tracked
-from scorer.counts import Floats
+from scorer.core.counts import Floats
 
 Tokens = Sequence[list[int]]
 # A CPU is fastest while a batch's activations fit its cache.

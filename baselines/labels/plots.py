@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from scorer.counts import Floats, Ints, ratio
-from scorer.files import replacing
-from scorer.labels.calibration import expected_calibration_error, reliability
-from scorer.scores import ClassScores
-from scorer.task import Task
+from scorer.core.counts import Floats, Ints, ratio
+from scorer.core.scores import ClassScores
+from scorer.core.task import Task
+from scorer.kinds.labels.calibration import expected_calibration_error, reliability
+from scorer.reading.files import replacing
 
 # With more classes than this, cells and names no longer fit.
 _FEW = 12

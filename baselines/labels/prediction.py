@@ -11,9 +11,9 @@ from baselines.labels.rerank import Reranker
 from baselines.labels.text import clean
 from baselines.run import Run, reading
 from baselines.systems import Request
-from scorer.counts import Floats, Ints
-from scorer.labels.submission import label_submission
-from scorer.task import Task
+from scorer.core.counts import Floats, Ints
+from scorer.core.task import Task
+from scorer.kinds.labels.submission import label_submission
 
 
 def submit(run: Run, request: Request, load_model: Callable[[Run], Model]) -> str:

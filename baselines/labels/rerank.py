@@ -17,8 +17,8 @@ from baselines.labels.text import normalise_arabic
 from baselines.progress import progress, say
 from baselines.run import Run
 from baselines.systems import Request
-from scorer.counts import Floats, Ints
-from scorer.problems import InputError, plural
+from scorer.core.counts import Floats, Ints
+from scorer.reading.problems import InputError, plural
 
 _HEADER = json.dumps({"rerank_cache_format": 1})
 _PROMPT = """Classify the text into exactly one of the categories.

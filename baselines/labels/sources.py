@@ -8,8 +8,8 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from scorer.commandline import require_extra
-from scorer.files import files_in
-from scorer.labels.rows import (
+from scorer.core.task import Task
+from scorer.kinds.labels.rows import (
     ID_COLUMNS,
     Examples,
     label_columns,
@@ -18,9 +18,9 @@ from scorer.labels.rows import (
     read_labels,
     text_columns,
 )
-from scorer.problems import InputError, Problems, some
-from scorer.tables import TABLE_SUFFIXES, Table, header_name
-from scorer.task import Task
+from scorer.reading.files import files_in
+from scorer.reading.problems import InputError, Problems, some
+from scorer.reading.tables import TABLE_SUFFIXES, Table, header_name
 
 _HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 _READERS = {".parquet": "from_parquet", ".jsonl": "from_json", ".json": "from_json"}

@@ -9,14 +9,14 @@ from baselines.run import Run, is_main_process
 from baselines.spans.tags import Found
 from baselines.systems import Request, training_share
 from scorer.commandline import warn
+from scorer.core.task import Task
 from scorer.evaluation import Report, evaluate
-from scorer.problems import InputError, plural, shown, some
-from scorer.spans.annotations import Corpus, read_corpus
-from scorer.spans.gold import SpanGold
-from scorer.spans.notes import Span, read_notes, read_split
-from scorer.spans.refine import widen
-from scorer.spans.submission import span_records, span_submission
-from scorer.task import Task
+from scorer.kinds.spans.annotations import Corpus, read_corpus
+from scorer.kinds.spans.gold import SpanGold
+from scorer.kinds.spans.notes import Span, read_notes, read_split
+from scorer.kinds.spans.refine import widen
+from scorer.kinds.spans.submission import span_records, span_submission
+from scorer.reading.problems import InputError, plural, shown, some
 
 Predicted = Mapping[str, Sequence[Found]]
 _LAYOUT = ("data", "raw_text", "splits/train.txt", "splits/val.txt")

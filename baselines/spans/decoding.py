@@ -8,10 +8,10 @@ from scipy.special import log_softmax
 
 from baselines.spans.settings import Decoding
 from baselines.spans.tags import OUTSIDE, Found, Scores, runs, viterbi
-from scorer.counts import Ints
-from scorer.problems import InputError
-from scorer.spans.refine import refine_span
-from scorer.task import Task
+from scorer.core.counts import Ints
+from scorer.core.task import Task
+from scorer.kinds.spans.refine import refine_span
+from scorer.reading.problems import InputError
 
 
 @dataclass(frozen=True, eq=False, repr=False)

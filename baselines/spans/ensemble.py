@@ -10,10 +10,10 @@ from baselines.spans.data import Predicted, read_gold, read_input, report, submi
 from baselines.spans.tags import Found
 from baselines.spans.voting import vote
 from baselines.systems import Ensemble
+from scorer.core.task import Task
 from scorer.evaluation import read_predictions
-from scorer.problems import InputError, plural, shown, some
-from scorer.spans.submission import OtherSplitError, SpanInputs
-from scorer.task import Task
+from scorer.kinds.spans.submission import OtherSplitError, SpanInputs
+from scorer.reading.problems import InputError, plural, shown, some
 
 _HALF = 0.5
 _THRESHOLDS = [step / 20 for step in range(1, 21)]

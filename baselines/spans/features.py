@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from sklearn.feature_extraction import FeatureHasher
 
-from scorer.counts import Ints
+from scorer.core.counts import Ints
 
 _TOKEN = re.compile(r"[^\W_]+|\S")
 _REPEATS = re.compile(r"(.)\1+")

@@ -15,7 +15,7 @@ from baselines.spans.network import TaggerNetwork
 from baselines.spans.settings import Prediction
 from baselines.spans.tags import BEGIN, INSIDE, Scores
 from baselines.spans.windows import Reader, Tokens, Window, tile
-from scorer.task import Task
+from scorer.core.task import Task
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -18,7 +18,7 @@ from baselines.spans.settings import Decoding
 from baselines.spans.tags import encode, tag_count
 from baselines.spans.tuning import check_tuning, tune
 from baselines.systems import Request
-from scorer.task import Task
+from scorer.core.task import Task
 
 WEIGHTS = "model.safetensors"
 # Margins times this behave roughly as logits do.

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from baselines.spans.settings import Preparation
-from scorer.counts import Ints, Mask
-from scorer.spans.notes import Span
+from scorer.core.counts import Ints, Mask
+from scorer.kinds.spans.notes import Span
 
 # One character for one, so that offsets stay as they are.
 _PLAIN = str.maketrans(

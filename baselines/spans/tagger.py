@@ -19,7 +19,7 @@ from baselines.spans.training import TaggerJob
 from baselines.spans.tuning import check_tuning, tune
 from baselines.spans.windows import Reader
 from baselines.systems import Request
-from scorer.problems import InputError
+from scorer.reading.problems import InputError
 
 MODEL = "model"
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from scorer.counts import Ints
-from scorer.spans.notes import Span
+from scorer.core.counts import Ints
+from scorer.kinds.spans.notes import Span
 
 Scores = NDArray[np.float32]
 OUTSIDE = 0

@@ -16,9 +16,9 @@ from baselines.spans.objective import GroupDRO, r_drop, soft_f1
 from baselines.spans.settings import TaggerRecipe
 from baselines.spans.tags import encode
 from baselines.spans.windows import Reader, Window, biased_batches, tiled_batches
-from scorer.counts import Mask
-from scorer.problems import InputError
-from scorer.spans.demographics import read_groups
+from scorer.core.counts import Mask
+from scorer.kinds.spans.demographics import read_groups
+from scorer.reading.problems import InputError
 
 
 class TaggerJob(Job):

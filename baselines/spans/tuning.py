@@ -11,7 +11,7 @@ from baselines.run import Run
 from baselines.spans.data import Predicted, SpanData, report
 from baselines.spans.decoding import check_categories, refined_length
 from baselines.spans.settings import Decoding, Prediction, TaggerTuning, Tuning
-from scorer.problems import InputError
+from scorer.reading.problems import InputError
 
 D = TypeVar("D", bound=Decoding)
 # Given the settings so far, the changes to try.

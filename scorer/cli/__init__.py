@@ -1,9 +1,12 @@
 """The `scorer` command."""
 
+from scorer.cli.comparing import compare_command
+from scorer.cli.converting import convert_command
 from scorer.cli.exporting import export_command
-from scorer.cli.organising import audit_command, convert_command, pack_command
-from scorer.cli.participating import submit_command, validate_command
-from scorer.cli.scoring import compare_command, evaluate_command, report_command
+from scorer.cli.leaderboard import submit_command
+from scorer.cli.organising import audit_command, pack_command
+from scorer.cli.participating import validate_command
+from scorer.cli.scoring import evaluate_command, report_command
 from scorer.commandline import kit_group
 
 

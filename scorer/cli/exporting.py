@@ -7,10 +7,10 @@ import click
 
 from scorer.cli.options import gold_options
 from scorer.commandline import warn
-from scorer.files import Source
-from scorer.gold import PRIVATE, Gold
-from scorer.labels.gold import LabelGold
-from scorer.problems import InputError
+from scorer.core.gold import PRIVATE, Gold
+from scorer.kinds.labels.gold import LabelGold
+from scorer.reading.files import Source
+from scorer.reading.problems import InputError
 
 
 @click.group("export")

@@ -7,10 +7,10 @@ from typing import Any
 import click
 
 from scorer.commandline import protect_inputs
-from scorer.files import MAX_BYTES, MEGABYTE
+from scorer.core.task import TOKENIZERS
 from scorer.loading import load_gold
-from scorer.resampling import RESAMPLES
-from scorer.task import TOKENIZERS
+from scorer.reading.files import MAX_BYTES, MEGABYTE
+from scorer.stats.resampling import RESAMPLES
 
 task_option = click.option(
     "--task", metavar="NAME|TOML", help="medexact (the default), abstracts, abjadmed, or a task file."

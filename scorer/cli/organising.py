@@ -1,18 +1,16 @@
-"""The commands that prepare gold: pack, audit and convert."""
+"""The commands that prepare gold: pack and audit."""
 
 import json
-from pathlib import Path
 from typing import Any
 
 import click
 
-from scorer.cli.options import gold_options, seed_option
+from scorer.cli.options import gold_options
 from scorer.commandline import warn
-from scorer.files import write_file
-from scorer.gold import Gold
-from scorer.pack import pack_bytes
-from scorer.problems import InputError, plural
-from scorer.task import load_task
+from scorer.core.gold import Gold
+from scorer.packs import pack_bytes
+from scorer.reading.files import write_file
+from scorer.reading.problems import plural
 
 
 @click.command("pack")
@@ -49,8 +47,8 @@ def audit_command(gold: Gold[Any], inputs: str | None, against: tuple[str, ...],
     Example:
       scorer audit --task abstracts --gold test.csv --against train.csv
     """
-    from scorer.analysis.audit import audit, audit_text
-    from scorer.analysis.splits import gold_texts, read_other_split
+    from scorer.audit.findings import audit, audit_text
+    from scorer.audit.other_splits import gold_texts, read_other_split
 
     options = click.get_current_context().params
     texts = gold_texts(gold, inputs, options["gold"])
@@ -64,30 +62,3 @@ def audit_command(gold: Gold[Any], inputs: str | None, against: tuple[str, ...],
     click.echo(audit_text(findings))
     if output:
         write_file(output, json.dumps(findings | {"signature": gold.signature}, indent=2), private=True)
-
-
-@click.command("convert")
-@click.option("--input", "folder", metavar="DIR", required=True, help="A folder of brat .txt and .ann files.")
-@click.option("--output", metavar="DIR", required=True, help="The new task folder.")
-@click.option("--name", help="The task's name. By default, the output folder's.")
-@click.option(
-    "--task", metavar="NAME|TOML", help="Keep this task's label ids, instead of numbering the types."
-)
-@seed_option
-def convert_command(folder: str, output: str, name: str | None, task: str | None, seed: int) -> None:
-    """Turn brat standoff annotations into a span task: gold, notes, splits and task.toml.
-
-    \b
-    Example:
-      scorer convert --input annotated --output my-task
-    """
-    from scorer.spans.brat import convert_brat
-
-    known = load_task(task) if task else None
-    if known and known.kind != "spans":
-        raise InputError(f"{known.name} is a label task; brat files make a span task")
-    summary, warnings = convert_brat(
-        folder, output, name or (known or Path(output).resolve()).name, known, seed
-    )
-    warn(warnings)
-    click.echo(f"Converted {summary}. Use it with --task {Path(output) / 'task.toml'}")

@@ -1,4 +1,4 @@
-"""The commands that need no gold: validate and submit."""
+"""`scorer validate`, which needs no gold."""
 
 from typing import Any
 
@@ -6,16 +6,15 @@ import click
 
 from scorer.cli.options import predictions_option, size_option, split_option, task_option
 from scorer.commandline import warn
+from scorer.core.gold import Inputs
+from scorer.core.task import load_task
 from scorer.evaluation import read_predictions
-from scorer.files import Source
-from scorer.gold import Inputs
-from scorer.labels.rows import read_examples
-from scorer.labels.submission import LabelInputs
+from scorer.kinds.labels.rows import read_examples
+from scorer.kinds.labels.submission import LabelInputs
+from scorer.kinds.spans.notes import read_notes, read_split
+from scorer.kinds.spans.submission import SpanInputs
 from scorer.loading import DEFAULT_TASK
-from scorer.problems import plural
-from scorer.spans.notes import read_notes, read_split
-from scorer.spans.submission import SpanInputs
-from scorer.task import load_task
+from scorer.reading.problems import plural
 
 
 @click.command("validate")
@@ -54,28 +53,3 @@ def validate_command(
     warn(warnings)
     items = plural(len(inputs.ids), "note" if chosen.kind == "spans" else "row")
     click.echo(f"{predictions} is valid for {chosen.name} ({items}, {plural(len(warnings), 'warning')}).")
-
-
-@click.command("submit")
-@click.option("--server", metavar="URL", required=True, envvar="MEDTASK_SERVER", show_envvar=True)
-@click.option("--token", required=True, envvar="MEDTASK_TOKEN", show_envvar=True, help="Your team's token.")
-@click.option(
-    "--task", metavar="NAME", default=DEFAULT_TASK, show_default=True, help="The task on the board."
-)
-@predictions_option
-@click.option("--phase", metavar="NAME", help="Needed only while several phases are open.")
-@click.option("--system", help="A name for the system.")
-@click.option("--description", help="How it works.")
-def submit_command(server: str, token: str, task: str, predictions: str, **fields: str | None) -> None:
-    """Upload a submission to a leaderboard. Sending the same file again costs no quota.
-
-    \b
-    Example:
-      MEDTASK_TOKEN=... scorer submit --server https://task.example.org --predictions run.json
-    """
-    from scorer.client import receipt_lines, submit
-
-    given = {name: value for name, value in fields.items() if value}
-    is_new, receipt = submit(server, token, task, Source.read(predictions), given)
-    warn(receipt.get("warnings", []))
-    click.echo("\n".join(receipt_lines(is_new, receipt)))

@@ -1,4 +1,4 @@
-"""The commands that score: evaluate, compare and report."""
+"""The commands that score: evaluate and report."""
 
 import json
 from dataclasses import asdict
@@ -9,13 +9,11 @@ import click
 
 from scorer.cli.options import gold_options, predictions_option, resamples_option, seed_option, size_option
 from scorer.commandline import warn
-from scorer.comparison import compare
+from scorer.core.gold import Gold
 from scorer.evaluation import evaluate
-from scorer.files import write_file
-from scorer.gold import Gold
-from scorer.grids import RENDERERS
-from scorer.resampling import RESAMPLES
-from scorer.uncertainty import uncertainty
+from scorer.reading.files import write_file
+from scorer.stats.intervals import uncertainty
+from scorer.stats.resampling import RESAMPLES
 
 
 @click.command("evaluate")
@@ -66,38 +64,6 @@ def evaluate_command(
     click.echo("\n" + "\n\n".join(sections))
 
 
-@click.command("compare")
-@click.argument("submissions", nargs=-1, required=True)
-@gold_options
-@click.option(
-    "--format", "style", type=click.Choice([*RENDERERS, "json"]), default="table", show_default=True
-)
-@click.option("--output", metavar="FILE", help="Write here instead of printing.")
-@resamples_option
-@seed_option
-@size_option
-def compare_command(
-    gold: Gold[Any], submissions: tuple[str, ...], style: str, output: str | None, **settings: int
-) -> None:
-    """Compare submissions: paired differences, corrected p-values and rank intervals.
-
-    \b
-    Example:
-      scorer compare --gold test.pack ours.json baseline.json --format latex
-    """
-    if len(set(submissions)) < max(2, len(submissions)):
-        raise click.UsageError("Name at least two submissions, each once.")
-    stems = [Path(path).stem for path in submissions]
-    names = stems if len(set(stems)) == len(stems) else submissions
-    comparison = compare(gold, dict(zip(names, submissions, strict=True)), **settings)
-    warn(comparison.warnings)
-    if output:
-        write_file(output, comparison.render(style) + "\n")
-        click.echo(f"Comparison saved to: {output}")
-    else:
-        click.echo(comparison.render(style))
-
-
 @click.command("report")
 @gold_options
 @predictions_option
@@ -123,7 +89,7 @@ def report_command(
     Example:
       scorer report --gold test.pack --predictions run.json --output report.html
     """
-    from scorer.analysis.page import report_page
+    from scorer.output.report_page import report_page
 
     if show_notes and gold.task.kind != "spans":
         raise click.UsageError("--show_notes is for span tasks.")

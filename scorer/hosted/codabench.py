@@ -12,13 +12,13 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from scorer.escaping import markdown_text
-from scorer.files import StrPath, replacing, write_file
-from scorer.gold import Gold
+from scorer.core.gold import Gold
 from scorer.hosted.program import COLUMNS, DECIMALS, PACK_NAME
-from scorer.pack import pack_bytes
-from scorer.problems import InputError
-from scorer.spans.gold import SpanGold
+from scorer.kinds.spans.gold import SpanGold
+from scorer.output.escaping import markdown_text
+from scorer.packs import pack_bytes
+from scorer.reading.files import StrPath, replacing, write_file
+from scorer.reading.problems import InputError
 
 IMAGE = "codalab/codalab-legacy:py312"
 _IMAGE_PLATFORM = ["--python-version", "3.12", "--platform", "manylinux2014_x86_64", "--only-binary", ":all:"]

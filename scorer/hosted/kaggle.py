@@ -1,9 +1,9 @@
 """The two files that a Kaggle competition starts from."""
 
-from scorer.files import StrPath, new_folder, write_file
-from scorer.labels.gold import LabelGold
-from scorer.labels.submission import label_submission
-from scorer.tables import table_text
+from scorer.kinds.labels.gold import LabelGold
+from scorer.kinds.labels.submission import label_submission
+from scorer.reading.files import StrPath, new_folder, write_file
+from scorer.reading.tables import table_text
 
 
 def export_kaggle(gold: LabelGold, output: StrPath) -> None:

@@ -4,12 +4,12 @@ import json
 import sys
 from pathlib import Path
 
+from scorer.core.scores import score_rows
+from scorer.core.task import LABEL_METRICS
 from scorer.evaluation import evaluate
-from scorer.files import is_candidate
 from scorer.loading import load_gold
-from scorer.problems import InputError
-from scorer.scores import score_rows
-from scorer.task import LABEL_METRICS
+from scorer.reading.files import is_candidate
+from scorer.reading.problems import InputError
 
 PACK_NAME = "gold.pack"
 DECIMALS = 4

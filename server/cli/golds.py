@@ -9,22 +9,22 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from scorer.commandline import warn
-from scorer.files import Source
-from scorer.gold import Gold
-from scorer.pack import read_pack
-from scorer.problems import SHOWN_PROBLEMS, plural
+from scorer.core.gold import Gold
+from scorer.packs import read_pack
+from scorer.reading.files import Source
+from scorer.reading.problems import SHOWN_PROBLEMS, plural
 from server.cli.options import actor, pack_option, print_table, split_options, with_event
 
 if TYPE_CHECKING:
-    from server.event import Event
-    from server.rescoring import Change
-    from server.splits import SplitChoice
+    from server.event.event import Event
+    from server.gold.private_part import SplitChoice
+    from server.gold.rescoring import Change
     from server.store.models import GoldVersion
 
 
 def prepared_gold(pack: Path, choice: SplitChoice) -> tuple[Gold[Any], GoldVersion]:
-    from server.golds import new_version
-    from server.splits import split_warnings
+    from server.gold.private_part import split_warnings
+    from server.gold.versions import new_version
 
     source = Source.read(pack)
     gold = read_pack(source)
@@ -55,8 +55,8 @@ def add(event: Event, name: str, pack: Path, split: SplitChoice) -> None:
     Example:
       leaderboard gold add my-event medexact-test --gold test.pack --private_share 0.7
     """
-    from server.golds import add_gold, describe_version
-    from server.rules import checked_name
+    from server.event.rules import checked_name
+    from server.gold.versions import add_gold, describe_version
 
     _, version = prepared_gold(pack, split)
     version.name = checked_name(name)
@@ -74,7 +74,7 @@ def list_golds(event: Event) -> None:
     Example:
       leaderboard gold list my-event
     """
-    from server.golds import current_versions
+    from server.gold.versions import current_versions
 
     with event.database.read() as session:
         versions = current_versions(session).values()
@@ -101,8 +101,8 @@ def replace(event: Event, name: str, pack: Path, split: SplitChoice, apply: bool
       leaderboard gold replace my-event medexact --gold corrected.pack
       leaderboard gold replace my-event medexact --gold corrected.pack --apply
     """
-    from server import rescoring
-    from server.golds import describe_version
+    from server.gold import rescoring
+    from server.gold.versions import describe_version
 
     version, warnings = rescoring.propose(event, name, Source.read(pack), split)
     warn(warnings)

@@ -11,7 +11,7 @@ from scorer.commandline import require_extra, warn
 from server.cli.options import PATH, actor, folder_argument, port_option, require_server, with_event
 
 if TYPE_CHECKING:
-    from server.event import Event
+    from server.event.event import Event
 
 
 @click.command()
@@ -39,8 +39,8 @@ def serve(
     Example:
       leaderboard serve my-event --port 8000
     """
-    from server import serving
-    from server.cautions import rule_warnings
+    from server.event.warnings import rule_warnings
+    from server.web import serving
     from server.web.app import create_app
 
     if trust_request_began and not proxies:
@@ -67,7 +67,7 @@ def backup(event: Event, output: Path) -> None:
     Example:
       leaderboard backup my-event --output backup.zip
     """
-    from server.backup import back_up
+    from server.event.backup import back_up
 
     click.echo("Copying a snapshot.", err=True)
     back_up(event, output)
@@ -87,7 +87,7 @@ def restore(folder: Path, archive: Path) -> None:
       leaderboard restore restored-event --backup backup.zip
     """
     require_server()
-    from server import backup
+    from server.event import backup
 
     click.echo("Unpacking.", err=True)
     backup.restore(archive, folder)
@@ -104,7 +104,7 @@ def move(event: Event, address: str) -> None:
     Example:
       leaderboard move my-event --to postgresql://medtask@db.example.org/medtask
     """
-    from server import backup
+    from server.event import backup
 
     click.echo("Copying; uploads wait meanwhile.", err=True)
     backup.move(event, actor(), address)

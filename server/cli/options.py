@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from scorer.commandline import require_extra
-from scorer.grids import Grid
+from scorer.output.tables import TextTable
 from server.times import parse_time
 
 Command = Callable[..., None]
@@ -59,7 +59,7 @@ def with_event(*, check: bool = True) -> Callable[[Command], Command]:
         @functools.wraps(command)
         def opened(folder: Path, **options: Any) -> None:
             require_server()
-            from server.event import Event
+            from server.event.event import Event
 
             event = Event.open(folder, check=check)
             with closing(event.database):
@@ -89,7 +89,7 @@ def split_options(command: Command) -> Command:
     def chosen(
         *args: Any, private_file: Path | None, private_share: float | None, seed: int | None, **rest: Any
     ) -> None:
-        from server.splits import SplitChoice
+        from server.gold.private_part import SplitChoice
 
         if private_file and private_share:
             raise click.UsageError("Give --private_file or --private_share, not both.")
@@ -102,4 +102,4 @@ def split_options(command: Command) -> Command:
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], title: str = "") -> None:
     cells = [[str(cell) for cell in row] for row in rows]
-    click.echo(Grid(title, header, cells, text_columns=len(header)).terminal().lstrip("\n"))
+    click.echo(TextTable(title, header, cells, text_columns=len(header)).terminal().lstrip("\n"))

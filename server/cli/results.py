@@ -10,7 +10,7 @@ import click
 from server.cli.options import PATH, actor, phase_option, print_table, with_event
 
 if TYPE_CHECKING:
-    from server.event import Event
+    from server.event.event import Event
 
 _task = click.option("--task", required=True, metavar="NAME", help="The task's name.")
 
@@ -26,7 +26,7 @@ def baseline(event: Event, entry: int, undo: bool) -> None:
     Example:
       leaderboard baseline my-event 12
     """
-    from server.organising import mark_baseline
+    from server.teams.administration import mark_baseline
 
     mark_baseline(event, actor(), entry, not undo)
     click.echo(f"Entry {entry} is {'no longer ' if undo else ''}a baseline.")
@@ -46,7 +46,7 @@ def publish(event: Event, task: str, phase: str | None, undo: bool) -> None:
     Example:
       leaderboard publish my-event --task medexact --phase test
     """
-    from server import publication
+    from server.boards import publication
 
     chosen = event.rules.phase(task, phase)
     if not undo:
@@ -87,7 +87,7 @@ def audit(event: Event) -> None:
     Example:
       leaderboard audit my-event
     """
-    from server.audit import audit_log
+    from server.event.audit import audit_log
     from server.times import utc_text
 
     with event.database.read() as session:

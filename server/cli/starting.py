@@ -22,8 +22,8 @@ from server.cli.options import (
 )
 
 if TYPE_CHECKING:
-    from server.event import Event
-    from server.splits import SplitChoice
+    from server.event.event import Event
+    from server.gold.private_part import SplitChoice
 
 
 @click.command()
@@ -39,7 +39,7 @@ def init(folder: Path, title: str) -> None:
       leaderboard init my-event --title "MedExACT 2026"
     """
     require_server()
-    from server.creation import create_event
+    from server.event.creation import create_event
 
     token = create_event(folder, actor(), title)
     click.echo(f"Created {folder}. Edit its event.toml and pages, then run `leaderboard task add`.")
@@ -85,10 +85,10 @@ def add_task(
       leaderboard task add my-event --gold dev.pack --phase dev
       leaderboard task add my-event --gold test.pack --phase test --blind --closes "2026-03-14 23:59:59 AoE"
     """
-    from server.cautions import rule_warnings
-    from server.creation import add_phase
-    from server.golds import describe_version
-    from server.rules import checked_name, read_rules
+    from server.event.creation import add_phase
+    from server.event.rules import checked_name, read_rules
+    from server.event.warnings import rule_warnings
+    from server.gold.versions import describe_version
 
     gold, version = prepared_gold(pack, split)
     name, phase = checked_name(name or gold.task.name), checked_name(phase)
@@ -110,8 +110,8 @@ def check(event: Event) -> None:
       leaderboard check my-event
     """
     from server import times
-    from server.allowance import status_of
-    from server.cautions import rule_warnings
+    from server.event.warnings import rule_warnings
+    from server.uploads.quotas import status_of
 
     rules = event.rules
     warn(rule_warnings(event, rules))

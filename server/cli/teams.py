@@ -10,13 +10,13 @@ import click
 from server.cli.options import Time, actor, phase_option, print_table, with_event
 
 if TYPE_CHECKING:
-    from server.event import Event
+    from server.event.event import Event
 
 _name = click.argument("name")
 
 
 def _team_id(event: Event, name: str) -> int:
-    from server.accounts import find_team
+    from server.teams.accounts import find_team
 
     with event.database.read() as session:
         return find_team(session, name).id
@@ -44,7 +44,7 @@ def add(event: Event, name: str, contact: str, affiliation: str) -> None:
     Example:
       leaderboard team add my-event "Team A"
     """
-    from server.accounts import add_team
+    from server.teams.accounts import add_team
 
     click.echo(
         f"Added. The team's token, shown only now:\n{add_team(event, actor(), name, contact, affiliation)}"
@@ -60,7 +60,7 @@ def list_teams(event: Event) -> None:
     Example:
       leaderboard team list my-event
     """
-    from server.accounts import all_teams
+    from server.teams.accounts import all_teams
     from server.times import utc_text
 
     with event.database.read() as session:
@@ -84,9 +84,9 @@ def approve(event: Event, name: str) -> None:
     Example:
       leaderboard team approve my-event "Team A"
     """
-    from server import organising
+    from server.teams import administration
 
-    organising.approve(event, actor(), _team_id(event, name))
+    administration.approve(event, actor(), _team_id(event, name))
     click.echo("Approved.")
 
 
@@ -101,9 +101,9 @@ def disqualify(event: Event, name: str, reason: str) -> None:
     Example:
       leaderboard team disqualify my-event "Team A" --reason "A second account of Team B"
     """
-    from server import organising
+    from server.teams import administration
 
-    organising.disqualify(event, actor(), _team_id(event, name), reason)
+    administration.disqualify(event, actor(), _team_id(event, name), reason)
     click.echo("Disqualified.")
 
 
@@ -117,9 +117,9 @@ def token(event: Event, name: str) -> None:
     Example:
       leaderboard team token my-event "Team A"
     """
-    from server import organising
+    from server.teams import administration
 
-    issued = organising.reissue_token(event, actor(), _team_id(event, name))
+    issued = administration.reissue_token(event, actor(), _team_id(event, name))
     click.echo(f"The team's new token, shown only now:\n{issued}")
 
 
@@ -139,9 +139,9 @@ def grant(
     Example:
       leaderboard team grant my-event "Team A" --task medexact --uploads 2 --closes "2026-03-15 12:00 UTC"
     """
-    from server import organising
+    from server.teams import administration
 
-    detail = organising.grant(
+    detail = administration.grant(
         event, actor(), _team_id(event, name), event.rules.phase(task, phase), uploads, closes
     )
     click.echo(f"Granted to {detail}.")
@@ -167,7 +167,7 @@ def organiser_token(event: Event, name: str) -> None:
     Example:
       leaderboard organiser token my-event chair
     """
-    from server import accounts
+    from server.teams import accounts
 
     click.echo(f"The organiser's token, shown only now:\n{accounts.organiser_token(event, actor(), name)}")
 
@@ -182,7 +182,7 @@ def remove(event: Event, name: str) -> None:
     Example:
       leaderboard organiser remove my-event chair
     """
-    from server.accounts import remove_organiser
+    from server.teams.accounts import remove_organiser
 
     remove_organiser(event, actor(), name)
     click.echo("Removed.")

@@ -5,9 +5,9 @@ import random
 from dataclasses import dataclass
 from pathlib import Path
 
-from scorer.files import write_file
-from scorer.tables import table_text
-from scorer.task import Task, load_task
+from scorer.core.task import Task, load_task
+from scorer.reading.files import write_file
+from scorer.reading.tables import table_text
 
 _SEED = 7
 _VARIANTS = {

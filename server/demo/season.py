@@ -7,20 +7,21 @@ from pathlib import Path
 
 import numpy as np
 
-from scorer.files import Source, write_file
-from scorer.gold import IGNORED, PRIVATE
-from scorer.pack import pack_bytes, read_pack
-from server import accounts, times
-from server.creation import add_phase
+from scorer.core.gold import IGNORED, PRIVATE
+from scorer.packs import pack_bytes, read_pack
+from scorer.reading.files import Source, write_file
+from server import times
+from server.boards.publication import publish
 from server.demo.systems import Systems
-from server.event import Event
-from server.golds import new_version
-from server.organising import mark_baseline
-from server.publication import publish
-from server.rules import RULES_FILE, Phase
-from server.splits import SplitChoice
+from server.event.creation import add_phase
+from server.event.event import Event
+from server.event.rules import RULES_FILE, Phase
+from server.gold.private_part import SplitChoice
+from server.gold.versions import new_version
 from server.store.models import GoldVersion
-from server.uploads import Incoming, accept
+from server.teams import accounts
+from server.teams.administration import mark_baseline
+from server.uploads.accepting import Incoming, accept
 
 ACTOR = "demo"
 YOUR_TEAM = "Night Shift"

@@ -10,9 +10,9 @@ from pathlib import Path
 
 import click
 
-from scorer.problems import InputError
+from scorer.reading.problems import InputError
 from server.demo.corpora import DemoCorpus
-from server.serving import default_workers
+from server.web.serving import default_workers
 
 
 @dataclass(frozen=True)

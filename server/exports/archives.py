@@ -8,8 +8,8 @@ from typing import IO
 
 from sqlalchemy import select
 
-from scorer.files import new_folder, replacing
-from server.event import Event
+from scorer.reading.files import new_folder, replacing
+from server.event.event import Event
 from server.exports.results import results_export
 from server.exports.site import site_export
 from server.exports.tables import csv_bytes

@@ -6,15 +6,15 @@ from typing import Any
 from sqlalchemy import select
 from sqlalchemy.orm import Session, undefer
 
-from server.accounts import all_teams
-from server.audit import audit_log
-from server.entries import entry_ids
-from server.event import Event
+from server.boards.entries import entry_ids
+from server.boards.standings import Board, standings
+from server.boards.visibility import View, view_of
+from server.event.audit import audit_log
+from server.event.event import Event
 from server.exports.tables import board_csv, board_latex, csv_bytes, figure_cells
-from server.golds import FINAL
-from server.standings import Board, standings
+from server.gold.versions import FINAL
 from server.store.models import GoldVersion, Scoring, Submission, Terms
-from server.visibility import View, view_of
+from server.teams.accounts import all_teams
 
 _TEAM = ["id", "name", "status", "contact", "affiliation", "registered_at", "terms_digest"]
 _AUDIT = ["at", "actor", "action", "detail"]

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from contextvars import Context
 from functools import partial
 
-from server.event import Event
-from server.golds import current_versions
-from server.refusals import Unavailable
+from server.errors import Unavailable
+from server.event.event import Event
+from server.gold.versions import current_versions
 
 # Users' text cannot match: its quotes are escaped.
 _LINK = re.compile(r'(href)="(/(?!/)[^"#?]*)[^"#]*')

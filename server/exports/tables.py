@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Any
 
-from scorer.escaping import latex_text, spreadsheet_text
-from server.standings import ALPHA, Board, Entry
-from server.visibility import Figures, GroupFigure
+from scorer.output.escaping import latex_text, spreadsheet_text
+from server.boards.standings import ALPHA, Board, Entry
+from server.boards.visibility import Figures, GroupFigure
 
 _STATISTICS = ["low", "high", "best_rank", "worst_rank", "p_next", "tied_with_next", "shuffled_worst_group"]
 

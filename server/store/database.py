@@ -10,8 +10,8 @@ from sqlalchemy import URL, Engine, create_engine, event, exc, make_url, select,
 from sqlalchemy.orm import Session
 
 from scorer.commandline import require_extra
-from scorer.problems import InputError
-from server.refusals import Unavailable
+from scorer.reading.problems import InputError
+from server.errors import Unavailable
 from server.store.models import State
 
 URL_VARIABLE = "MEDTASK_DATABASE_URL"

@@ -4,10 +4,10 @@ from apiflask import APIBlueprint
 from flask import Response, g, make_response, redirect, render_template, request, session, url_for
 from werkzeug.wrappers import Response as Redirect
 
-from scorer.problems import InputError
-from server import accounts
-from server.refusals import NotSignedIn
+from scorer.reading.problems import InputError
+from server.errors import NotSignedIn
 from server.store.models import Team
+from server.teams import accounts
 from server.web.context import client_address, event
 from server.web.errors import form_again
 

@@ -6,16 +6,16 @@ from typing import Any
 from apiflask import APIBlueprint, APIFlask
 from flask import Response, g, request
 
-from scorer.problems import InputError
-from server.accounts import identify, key_of
-from server.allowance import current_phase, featured_phase
-from server.history import History, Record, history_of
-from server.refusals import NotSignedIn
-from server.rules import Phase
-from server.standings import Board, public_board
+from scorer.reading.problems import InputError
+from server.boards.standings import Board, public_board
+from server.boards.visibility import view_of
+from server.errors import NotSignedIn
+from server.event.rules import Phase
 from server.store.models import Team
-from server.uploads import Incoming, accept, phase_for_upload
-from server.visibility import view_of
+from server.teams.accounts import identify, key_of
+from server.uploads.accepting import Incoming, accept, phase_for_upload
+from server.uploads.history import History, Record, history_of
+from server.uploads.quotas import current_phase, featured_phase
 from server.web import schemas
 from server.web.context import allow_upload_body, event, received_at
 from server.web.public import statuses

@@ -12,8 +12,8 @@ from werkzeug.middleware.proxy_fix import ProxyFix
 from werkzeug.routing import IntegerConverter
 
 from server import times
-from server.accounts import sha256
-from server.event import Event, log
+from server.event.event import Event, log
+from server.teams.accounts import sha256
 from server.web import account, api, entry, errors, organiser, public, rendering, team
 from server.web.context import FORM_BYTES, allow_upload_body, signed_in_team
 

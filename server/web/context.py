@@ -8,10 +8,10 @@ from datetime import UTC, datetime, timedelta
 from flask import current_app, g, request, session
 
 from server import times
-from server.accounts import identify
-from server.event import Event
-from server.refusals import Forbidden, NotSignedIn
+from server.errors import Forbidden, NotSignedIn
+from server.event.event import Event
 from server.store.models import Organiser, Team
+from server.teams.accounts import identify
 
 START_HEADER = "X-Request-Began"
 # Without a bound, a request opened before the deadline could be finished days after it.

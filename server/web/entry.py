@@ -5,13 +5,13 @@ from flask import Response, flash, redirect, render_template, request, url_for
 from sqlalchemy.orm import Session
 from werkzeug.wrappers import Response as Redirect
 
+from server.boards.standings import entry_on_board, public_board
+from server.boards.visibility import View, view_of
+from server.errors import NotFound
+from server.event.rules import Rules
 from server.exports.archives import upload_name
-from server.history import NO_SUCH_ENTRY, choose_final, describe, find_submission, history_of
-from server.refusals import NotFound
-from server.rules import Rules
-from server.standings import entry_on_board, public_board
 from server.store.models import Scoring, Submission, Upload
-from server.visibility import View, view_of
+from server.uploads.history import NO_SUCH_ENTRY, choose_final, describe, find_submission, history_of
 from server.web.context import event, signed_in_team, viewing_team_id
 
 routes = APIBlueprint("entry", __name__, url_prefix="/entries/<id:number>", enable_openapi=False)

@@ -9,11 +9,11 @@ from flask_wtf.csrf import CSRFError
 from werkzeug.exceptions import HTTPException
 from werkzeug.http import HTTP_STATUS_CODES
 
-from scorer.problems import InputError, plural
+from scorer.reading.problems import InputError, plural
 from server import times
-from server.event import log
-from server.refusals import Refusal, TooMany, Unavailable
-from server.uploads import too_large
+from server.errors import Refusal, TooMany, Unavailable
+from server.event.event import log
+from server.uploads.accepting import too_large
 from server.web.context import FORM_BYTES, event
 
 UNAVAILABLE = (

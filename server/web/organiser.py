@@ -8,17 +8,19 @@ from apiflask import APIBlueprint
 from flask import Response, flash, g, redirect, render_template, request, send_file, url_for
 from werkzeug.wrappers import Response as Redirect
 
-from scorer.problems import InputError
-from server import organising, publication, times
-from server.accounts import all_teams
-from server.audit import audit_log
-from server.cautions import rule_warnings
+from scorer.reading.problems import InputError
+from server import times
+from server.boards import publication
+from server.boards.standings import standings
+from server.boards.visibility import view_of
+from server.errors import Forbidden, Unavailable
+from server.event.audit import audit_log
+from server.event.warnings import rule_warnings
 from server.exports.archives import EXPORTS, write_zip
-from server.golds import current_versions
-from server.history import find_submission, history_of
-from server.refusals import Forbidden, Unavailable
-from server.standings import standings
-from server.visibility import view_of
+from server.gold.versions import current_versions
+from server.teams import administration
+from server.teams.accounts import all_teams
+from server.uploads.history import find_submission, history_of
 from server.web.context import event, signed_in_organiser
 from server.web.entry import entry_context, file_response, view_for
 from server.web.public import board_table, statuses
@@ -52,7 +54,7 @@ def audit() -> str:
 def team(number: int, token: str | None = None) -> str:
     rules = event().rules
     with event().database.read() as session:
-        found = organising.team_by_id(session, number)
+        found = administration.team_by_id(session, number)
         views = [view_of(session, rules, phase, organiser=True) for phase in rules.phases()]
         histories = [history_of(session, view, number) for view in views]
     return render_template("organiser/team.html", team=found, histories=histories, token=token)
@@ -60,19 +62,19 @@ def team(number: int, token: str | None = None) -> str:
 
 @routes.post("/teams/<id:number>/approve")
 def approve(number: int) -> Redirect:
-    organising.approve(event(), g.actor, number)
+    administration.approve(event(), g.actor, number)
     return _done("The team is approved.", ".overview")
 
 
 @routes.post("/teams/<id:number>/disqualify")
 def disqualify(number: int) -> Redirect:
-    organising.disqualify(event(), g.actor, number, request.form.get("reason", ""))
+    administration.disqualify(event(), g.actor, number, request.form.get("reason", ""))
     return _done("The team is disqualified, and off every board.", ".team", number=number)
 
 
 @routes.post("/teams/<id:number>/token")
 def reissue_token(number: int) -> str:
-    return team(number, organising.reissue_token(event(), g.actor, number))
+    return team(number, administration.reissue_token(event(), g.actor, number))
 
 
 @routes.post("/teams/<id:number>/grant")
@@ -92,7 +94,7 @@ def _grant(number: int) -> str:
     except ValueError as error:
         raise InputError(f"Late deadline: {error}.") from None
     uploads = request.form.get("uploads", -1, int) if request.form.get("uploads") else 0
-    return organising.grant(event(), g.actor, number, phase, uploads, closes)
+    return administration.grant(event(), g.actor, number, phase, uploads, closes)
 
 
 @routes.get("/tasks/<task>/<phase>")
@@ -136,7 +138,7 @@ def download(number: int) -> Response:
 @routes.post("/entries/<id:number>/baseline")
 def baseline(number: int) -> Redirect:
     marked = "undo" not in request.form
-    organising.mark_baseline(event(), g.actor, number, marked)
+    administration.mark_baseline(event(), g.actor, number, marked)
     return _done("Marked as a baseline." if marked else "No longer a baseline.", ".entry", number=number)
 
 

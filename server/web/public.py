@@ -8,13 +8,13 @@ from flask import session as cookie
 from markupsafe import Markup
 
 from server import times
-from server.allowance import featured_phase, public_statuses, published_phases
+from server.boards.standings import Board, public_board
+from server.errors import Unavailable
+from server.event.rules import Phase
 from server.exports.tables import board_csv, board_latex
-from server.golds import PUBLIC
-from server.refusals import Unavailable
-from server.rules import Phase
-from server.standings import Board, public_board
+from server.gold.versions import PUBLIC
 from server.store.database import MOVED
+from server.uploads.quotas import featured_phase, public_statuses, published_phases
 from server.web.context import event, viewing_team_id
 
 routes = APIBlueprint("public", __name__, enable_openapi=False)

@@ -8,12 +8,12 @@ from flask import Flask, current_app
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 
-from scorer.problems import plural
+from scorer.reading.problems import plural
 from server import times
-from server.entries import FALLBACK_RULES
-from server.standings import ALPHA
+from server.boards.entries import FALLBACK_RULES
+from server.boards.standings import ALPHA
+from server.boards.visibility import METRIC_TITLES
 from server.store.models import Organiser, Team
-from server.visibility import METRIC_TITLES
 from server.web import charts
 from server.web.context import event, viewer
 

@@ -6,11 +6,11 @@ from apiflask import APIBlueprint
 from flask import flash, redirect, render_template, request, url_for
 from werkzeug.wrappers import Response
 
-from scorer.problems import InputError
-from server.history import history_of
-from server.rules import Phase
-from server.uploads import Incoming, accept
-from server.visibility import view_of
+from scorer.reading.problems import InputError
+from server.boards.visibility import view_of
+from server.event.rules import Phase
+from server.uploads.accepting import Incoming, accept
+from server.uploads.history import history_of
 from server.web.context import event, received_at, signed_in_team
 from server.web.errors import form_again
 

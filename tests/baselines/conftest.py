@@ -2,7 +2,7 @@ import pytest
 from click.testing import CliRunner
 
 from baselines.cli import main
-from scorer.spans.notes import read_notes
+from scorer.kinds.spans.notes import read_notes
 from server.demo.corpora import write_notes
 
 

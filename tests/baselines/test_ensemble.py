@@ -4,9 +4,9 @@ import pytest
 
 from baselines.spans.tags import Found
 from baselines.spans.voting import vote
-from scorer.spans.annotations import read_corpus
-from scorer.spans.submission import span_submission
-from scorer.task import load_task
+from scorer.core.task import load_task
+from scorer.kinds.spans.annotations import read_corpus
+from scorer.kinds.spans.submission import span_submission
 from tests.baselines.helpers import notes_of, score_of
 
 

@@ -10,7 +10,7 @@ from baselines.spans.inference import Viewed, route, view_notes, whole_words
 from baselines.spans.network import TaggerNetwork
 from baselines.spans.settings import Network, Prediction, Preparation
 from baselines.spans.windows import Reader, Tokens, Window, biased_batches, tile, tiled_batches
-from scorer.task import Task
+from scorer.core.task import Task
 
 TASK = Task("two", "spans", "two", {1: "first", 2: "second"})
 

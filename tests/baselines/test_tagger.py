@@ -6,7 +6,7 @@ import pytest
 
 from baselines.run import Run
 from baselines.spans.tagger import find_spans
-from scorer.spans.notes import read_notes
+from scorer.kinds.spans.notes import read_notes
 from tests.baselines.helpers import notes_of, read_json, score_of, sets
 
 

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from baselines.spans.decoding import Scored, decode, ranked, within_lengths
 from baselines.spans.settings import Decoding
 from baselines.spans.tags import Found, encode, runs, viterbi
-from scorer.spans.notes import Span
-from scorer.task import Task
+from scorer.core.task import Task
+from scorer.kinds.spans.notes import Span
 
 TASK = Task("two", "spans", "two", {0: "first", 20: "second"})
 NAMES = ["O", "B-0", "I-0", "B-20", "I-20"]

@@ -7,7 +7,7 @@ from click.testing import CliRunner
 
 from scorer import load_gold
 from scorer.cli import main
-from scorer.spans.submission import span_records
+from scorer.kinds.spans.submission import span_records
 
 # Synthetic. "Zyxorin" stands for patient text: no message may ever hold it.
 NOTES = {

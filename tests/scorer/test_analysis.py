@@ -5,11 +5,11 @@ import stat
 import pytest
 
 from scorer import evaluate, load_gold
-from scorer.analysis.audit import reading_grade
-from scorer.analysis.span_errors import span_errors
-from scorer.analysis.viewer import stretches
-from scorer.spans.notes import Span
-from scorer.spans.submission import span_records
+from scorer.audit.findings import reading_grade
+from scorer.kinds.spans.errors import span_errors
+from scorer.kinds.spans.notes import Span
+from scorer.kinds.spans.submission import span_records
+from scorer.kinds.spans.viewer import stretches
 from tests.scorer.conftest import GOLD, NOTES
 
 

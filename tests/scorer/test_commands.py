@@ -10,8 +10,8 @@ import pytest
 
 from scorer import InputError, evaluate, load_gold
 from scorer.commandline import require_extra
-from scorer.pack import pack_bytes
-from scorer.spans import tokens
+from scorer.kinds.spans import tokens
+from scorer.packs import pack_bytes
 from tests.scorer.conftest import GOLD
 
 RELEASED = Path(__file__).parent / "released"

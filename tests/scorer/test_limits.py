@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from scorer import InputError, evaluate
-from scorer.spans.submission import span_records
+from scorer.kinds.spans.submission import span_records
 from tests.scorer.test_span_inputs import zipped
 
 resource = pytest.importorskip("resource")

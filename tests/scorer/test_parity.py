@@ -9,15 +9,15 @@ from hypothesis import strategies as st
 from nltk.tokenize import NLTKWordTokenizer
 
 from scorer import evaluate, refine_span
+from scorer.core.task import load_task
 from scorer.evaluation import Report
-from scorer.spans.annotations import Corpus
-from scorer.spans.gold import SpanGold
-from scorer.spans.markup import Markup
-from scorer.spans.notes import Span
-from scorer.spans.refine import trim_by_tokens, widen
-from scorer.spans.submission import SpanPredictions, span_records
-from scorer.spans.tokens import sentence_words, token_ranges
-from scorer.task import load_task
+from scorer.kinds.spans.annotations import Corpus
+from scorer.kinds.spans.gold import SpanGold
+from scorer.kinds.spans.markup import Markup
+from scorer.kinds.spans.notes import Span
+from scorer.kinds.spans.refine import trim_by_tokens, widen
+from scorer.kinds.spans.submission import SpanPredictions, span_records
+from scorer.kinds.spans.tokens import sentence_words, token_ranges
 
 
 def cases(name):

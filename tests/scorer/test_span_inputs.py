@@ -6,7 +6,7 @@ import zipfile
 import pytest
 
 from scorer import InputError, evaluate
-from scorer.spans.submission import span_records
+from scorer.kinds.spans.submission import span_records
 from tests.scorer.conftest import GOLD, NOTES, STATS
 
 RECORDS = span_records({"1_10_1": [(0, 7, 5), (41, 46, 3)], "2_20_2": [(0, 20, 1)]})

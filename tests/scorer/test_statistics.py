@@ -9,13 +9,13 @@ from scipy import stats
 
 from benchmarks.scorer_simulation import label_population, simulate, span_population
 from scorer import compare, evaluate
-from scorer.analysis.ranks import mann_whitney
-from scorer.comparison import holm
-from scorer.counts import Counts
-from scorer.labels.gold import LabelGold
-from scorer.resampling import Resampler, bootstrap_interval, small_sample_factor
-from scorer.task import load_task
-from scorer.uncertainty import uncertainty
+from scorer.core.counts import Counts
+from scorer.core.task import load_task
+from scorer.kinds.labels.gold import LabelGold
+from scorer.stats.comparison import holm
+from scorer.stats.intervals import uncertainty
+from scorer.stats.mann_whitney import mann_whitney
+from scorer.stats.resampling import Resampler, bootstrap_interval, small_sample_factor
 
 TASK = load_task("abstracts")
 

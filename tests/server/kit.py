@@ -10,12 +10,12 @@ import urllib3
 from click.testing import CliRunner
 from sqlalchemy import text
 
-from scorer.files import Source
-from scorer.labels.gold import LabelGold
-from scorer.pack import pack_bytes
-from scorer.task import Task
+from scorer.core.task import Task
+from scorer.kinds.labels.gold import LabelGold
+from scorer.packs import pack_bytes
+from scorer.reading.files import Source
 from server.cli import main
-from server.event import Event
+from server.event.event import Event
 from server.store.database import Database
 from server.web.app import create_app
 

@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 from sqlalchemy import select
 
-from scorer.counts import Counts
-from scorer.files import Source
-from scorer.scores import score_rows
+from scorer.core.counts import Counts
+from scorer.core.scores import score_rows
+from scorer.reading.files import Source
 from server.store.database import URL_VARIABLE
 from server.store.models import GoldVersion, Scoring, Upload
 from tests.server.kit import Season, leaderboard

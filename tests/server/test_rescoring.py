@@ -3,8 +3,9 @@
 import pytest
 from sqlalchemy import func, select
 
-from server import rescoring, uploads
+from server.gold import rescoring
 from server.store.models import Scoring, Submission
+from server.uploads import accepting
 from tests.server.kit import LABELS, PRIVATE, answers, label_pack
 
 CORRECTED = [(label + (row < 4)) % 3 for row, label in enumerate(LABELS)]
@@ -69,13 +70,13 @@ def test_an_upload_during_the_rescore_is_scored_on_the_new_gold(season, monkeypa
 
 
 def test_a_switch_during_an_upload_scores_it_on_the_new_gold(season, monkeypatch):
-    score = uploads.score_file
+    score = accepting.score_file
 
     def overtaken(*arguments):
         replace(season, "--apply")
         return score(*arguments)
 
-    monkeypatch.setattr(uploads, "score_file", overtaken)
+    monkeypatch.setattr(accepting, "score_file", overtaken)
     assert season.accepted(season.team("C"), answers([0]))["score"] == 0.925
 
 

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 import pytest
 
 from scorer import InputError
-from server.rules import parse_rules
+from server.event.rules import parse_rules
 from tests.server.kit import answers, label_pack, leaderboard
 
 RULES = 'version = 1\ntitle = "T"\n[tasks.t.phases.p]\ngold = "g"\nscores = "live"\n'

@@ -1,7 +1,7 @@
 import pytest
 
 from scorer import compare, load_gold
-from server.accounts import add_team
+from server.teams.accounts import add_team
 from tests.server.kit import DEADLINE, LABELS, PRIVATE, answers, label_pack
 
 

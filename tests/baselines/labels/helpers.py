@@ -6,7 +6,7 @@ import random
 from click.testing import CliRunner
 
 from baselines.cli import main
-from scorer.tables import table_text
+from scorer.reading.tables import table_text
 from tests.baselines.helpers import read_json, sets
 
 # Each of the abstracts task's labels has its own words.

@@ -9,7 +9,7 @@ from baselines.labels.assessment import abstaining, read
 from baselines.labels.decision import Decision, Judge, tune
 from baselines.labels.ensemble import Blend
 from baselines.labels.settings import Tuning
-from scorer.task import Task
+from scorer.core.task import Task
 
 TASK = Task("three", "labels", "Three", {1: "a", 5: "b", 9: "c"})
 COUNTS = [900, 90, 10]

@@ -1,1 +1,0 @@
-"""Why a score is what it is: the HTML report on a submission, and the audit of the gold."""

@@ -1,0 +1,1 @@
+"""What every kind of task shares: the task, its gold, per-item counts and scores."""

@@ -1,0 +1,87 @@
+"""The tables of a label task: training data, test inputs and gold."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from scorer.core.task import Task
+from scorer.reading.files import Source, StrPath
+from scorer.reading.numbers import row_id
+from scorer.reading.problems import InputError, Problems, shown, shown_number
+from scorer.reading.tables import Table, read_table
+
+ID_COLUMNS = ("Id",)
+PATIENT_COLUMNS = ("patient_id", "subject_id", "patient")
+_TEXT_COLUMNS = ("text", "medical_abstract", "abstract", "content", "sentence")
+_LABEL_COLUMNS = ("label", "condition_label", "labels", "target", "Predicted", "class", "category")
+
+
+@dataclass(frozen=True, repr=False)
+class Examples:
+    """Rows in file order. `labels` holds the task's own ids, and is empty for unlabelled rows."""
+
+    ids: list[str]
+    texts: list[str]
+    labels: list[int]
+
+
+def text_columns(task: Task) -> Sequence[str]:
+    return [task.text_column] if task.text_column else _TEXT_COLUMNS
+
+
+def label_columns(task: Task) -> Sequence[str]:
+    return [task.label_column] if task.label_column else _LABEL_COLUMNS
+
+
+def read_examples(path: StrPath, task: Task, *, labelled: bool) -> Examples:
+    """Read a table of texts: training data with its labels, or test inputs without."""
+    required = {"text": text_columns(task)} | ({"label": label_columns(task)} if labelled else {})
+    table = read_table(Source.read(path), required, {"id": ID_COLUMNS})
+    problems = Problems()
+    ids = read_ids(table, problems)
+    labels = read_labels(table.columns["label"], task, table.where, problems) if labelled else []
+    problems.raise_any()
+    return Examples(ids, table.columns["text"], labels)
+
+
+def read_ids(table: Table, problems: Problems) -> list[str]:
+    """The id column, or the rows numbered from 0."""
+    if not table.lines:
+        problems.raise_any()
+        raise InputError(f"{table.name}: no rows below the header")
+    if "id" not in table.columns:
+        return [str(row) for row in range(len(table.lines))]
+    # Leading zeros stay, for the files that are written with these ids.
+    ids = [cell if cell.isdecimal() else row_id(cell) for cell in map(str.strip, table.columns["id"])]
+    first_row: dict[str, int] = {}
+    for row, name in enumerate(map(row_id, ids)):
+        if not name:
+            problems.add(table.where(row), "the id is empty; fill it in")
+        elif first_row.setdefault(name, row) != row:
+            problems.add(
+                table.where(row), f"id {shown(name)} is also on line {table.lines[first_row[name]]}; keep one"
+            )
+    return ids
+
+
+def read_labels(
+    cells: Sequence[object], task: Task, where: Callable[[int], str], problems: Problems
+) -> list[int]:
+    """The label in each cell, by id or by name. The list is whole only if no problem was added."""
+    labels = [task.label_id(cell) for cell in cells]
+    hint = _shift_hint(set(labels), task)
+    advice = f"use {task.describe_labels()} or a label's name{hint}"
+    for row, label in enumerate(labels):
+        if label not in task.labels:
+            empty = cells[row] is None or not str(cells[row]).strip()
+            fault = "the label is empty" if empty else f"label {shown_number(cells[row])} is unknown"
+            problems.add(where(row), f"{fault}; {advice}")
+    return [label for label in labels if label is not None]
+
+
+def _shift_hint(labels: set[int | None], task: Task) -> str:
+    numbers = {label for label in labels if label is not None}
+    if len(numbers) > 1 and not numbers <= task.labels.keys():
+        for step, mend in ((1, "add 1 to"), (-1, "subtract 1 from")):
+            if all(number + step in task.labels for number in numbers):
+                return f" (the labels look shifted by one: {mend} each)"
+    return ""

@@ -1,0 +1,123 @@
+"""Label submissions (`Id,Predicted`): reading and checking them against the test ids, and writing them."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from scorer.core.counts import Floats, Ints
+from scorer.core.gold import Inputs
+from scorer.core.task import Task
+from scorer.kinds.labels.rows import ID_COLUMNS, read_ids, read_labels
+from scorer.reading.files import Source
+from scorer.reading.numbers import row_id, whole_number
+from scorer.reading.problems import InputError, Problems, plural, shown, some
+from scorer.reading.tables import TABLE_SUFFIXES, Table, find_header, header_name, read_table, table_text
+
+_PLAIN_NAMES, _GOLD_NAMES = ("Predicted", "prediction"), ("label", "condition_label")
+_COLUMNS = {"id": ID_COLUMNS, "prediction": _PLAIN_NAMES + _GOLD_NAMES}
+_PREDICTION_LIKE = re.compile("pred|hat$|guess|output|hypothesis")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class LabelPredictions:
+    """For each of the inputs' ids, the position of its predicted label among the task's labels."""
+
+    classes: Ints
+    confidence: Floats | None
+    warnings: list[str]
+
+
+class LabelInputs(Inputs[LabelPredictions]):
+    suffixes = TABLE_SUFFIXES
+
+    def __init__(self, task: Task, ids: list[str]) -> None:
+        self.task = task
+        self.ids = ids
+        self._rows = {row_id(name): row for row, name in enumerate(ids)}
+
+    def parse(self, source: Source) -> LabelPredictions:
+        problems = Problems()
+        doubts = _column_doubts(source)
+        table = read_table(source, _COLUMNS, {"confidence": ["Confidence"]}, limited=True, faults=problems)
+        ids = [*map(row_id, read_ids(table, problems))]
+        order, classes = self._check(ids, table.columns["prediction"], source.name, table.where, problems)
+        confidence, warnings = _read_confidence(table)
+        return LabelPredictions(classes, None if confidence is None else confidence[order], doubts + warnings)
+
+    def accept(self, predictions: Any) -> LabelPredictions:
+        if not isinstance(predictions, Mapping):
+            raise InputError("predictions: expected a mapping from id to label")
+        ids = [row_id(name) for name in predictions]
+        if len(set(ids)) < len(ids):
+            raise InputError("predictions: an id occurs twice, spelled in two ways")
+        cells = list(predictions.values())
+        _, classes = self._check(ids, cells, "predictions", lambda row: f"id {shown(ids[row])}", Problems())
+        return LabelPredictions(classes, None, [])
+
+    def _check(
+        self,
+        ids: list[str],
+        cells: Sequence[object],
+        file: str,
+        where: Callable[[int], str],
+        problems: Problems,
+    ) -> tuple[Ints, Ints]:
+        given = set(ids)
+        if missing := [name for name in self._rows if name not in given]:
+            shifted = given == {str(int(name) + 1) for name in self._rows if whole_number(name) is not None}
+            mend = (
+                "the ids look shifted by one: subtract 1 from each" if shifted else "every row needs a label"
+            )
+            problems.add(file, f"no row for {plural(len(missing), 'id')} ({some(missing)}); {mend}")
+        for row, name in enumerate(ids):
+            if name and name not in self._rows:
+                problems.add(where(row), f"id {shown(name)} is not in the test set; remove the row")
+        labels = read_labels(cells, self.task, where, problems)
+        problems.raise_any()
+        order = np.argsort([self._rows[name] for name in ids])
+        return order, np.array([self.task.positions[label] for label in labels])[order]
+
+
+def _column_doubts(source: Source) -> list[str]:
+    """A dump of validation results has its gold under `label`, and would score a perfect 1."""
+    names = set(find_header(source, _COLUMNS).names)
+    others = names - {"", "id", "confidence", *_GOLD_NAMES}
+    if not others or names & {*map(header_name, _PLAIN_NAMES)}:
+        return []
+    advice = "name the column of predictions Predicted"
+    if any(map(_PREDICTION_LIKE.search, others)):
+        raise InputError(f"{source.name}: two columns could hold the predictions; {advice}")
+    return [f"{source.name}: the label column is read as the predictions; if it is not, {advice}"]
+
+
+def _read_confidence(table: Table) -> tuple[Floats | None, list[str]]:
+    if "confidence" not in table.columns:
+        return None, []
+    values = np.array([_probability(cell) for cell in table.columns["confidence"]])
+    faulty = np.flatnonzero(~((values >= 0) & (values <= 1)))
+    if len(faulty):
+        # No score depends on this column, so a fault in it is no reason to refuse the file.
+        return None, [
+            f"{table.where(int(faulty[0]))}: Confidence is not from 0 to 1, so the column is ignored"
+        ]
+    return values, []
+
+
+def _probability(cell: str) -> float:
+    try:
+        return float(cell.replace(",", "."))
+    except ValueError:
+        return float("nan")
+
+
+def label_submission(
+    ids: Sequence[str], labels: Sequence[int], confidence: Sequence[float] | None = None
+) -> str:
+    """The text of a submission file. `labels` are the task's own ids."""
+    if confidence is None:
+        return table_text(["Id", "Predicted"], zip(ids, labels, strict=True))
+    rounded = [f"{value:.6f}" for value in confidence]
+    return table_text(["Id", "Predicted", "Confidence"], zip(ids, labels, rounded, strict=True))

@@ -1,0 +1,114 @@
+"""Gold span files, in the layouts that MedDec uses."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from scorer.core.task import Task
+from scorer.kinds.spans.notes import SPAN_KEYS, Span, category_id, document_id, read_notes, read_split
+from scorer.kinds.spans.records import read_records
+from scorer.reading.files import Source, StrPath, files_in
+from scorer.reading.numbers import whole_number
+from scorer.reading.problems import InputError, Problems, plural, shown, some
+
+_FARTHEST_OFFSET = 2**60
+
+
+@dataclass(frozen=True, repr=False)
+class Corpus:
+    """Notes, with their gold spans of scored categories in file order. `split` is the split file's ids."""
+
+    notes: dict[str, str]
+    spans: dict[str, list[Span]]
+    split: list[str] | None
+    warnings: list[str]
+
+
+def read_corpus(
+    task: Task, gold: StrPath, raw_text_dir: StrPath, split_file: StrPath | None = None
+) -> Corpus:
+    """Read a folder of gold files, or one file, with the notes that it annotates."""
+    problems = Problems()
+    warnings: list[str] = []
+    documents = _read_documents(Path(gold), problems, warnings)
+    problems.raise_any()
+    if not documents:
+        raise InputError(f"{gold}: no gold documents; expected .json files with an `annotations` list")
+    split = read_split(split_file) if split_file else None
+    if split is not None:
+        unmatched = [shown(name) for name in split if name not in documents]
+        if len(unmatched) == len(split):
+            raise InputError(f"{split_file}: matches no gold document; ids look like {shown(min(documents))}")
+        if unmatched:
+            warnings.append(f"{split_file}: no gold for {plural(len(unmatched), 'id')}: {some(unmatched)}")
+        documents = {name: documents[name] for name in split if name in documents}
+    faults: Counter[str] = Counter()
+    spans = {name: list(_read_spans(*documents[name], task, problems, faults)) for name in sorted(documents)}
+    try:
+        notes = read_notes(raw_text_dir, spans, allow_empty=False)
+    except InputError as error:
+        problems.include(error)
+    problems.raise_any()
+    warnings += [f"{plural(count, 'gold span')} {fault}" for fault, count in sorted(faults.items())]
+    return Corpus(notes, spans, split, warnings)
+
+
+def _read_documents(gold: Path, problems: Problems, warnings: list[str]) -> dict[str, tuple[str, Any]]:
+    documents: dict[str, tuple[str, Any]] = {}
+    skipped = []
+    for path in files_in(gold, ".json").values() if gold.is_dir() else [gold]:
+        try:
+            records = read_records(Source.read(path))
+        except InputError as error:
+            problems.include(error)
+            continue
+        found = [record for record in records if _is_document(record)]
+        if len(found) < len(records) or not records:
+            skipped.append(path.name)
+        for number, record in enumerate(found, 1):
+            where = str(path) if len(records) == 1 else f"{path}: record {number}"
+            name = record.get("discharge_summary_id", path.stem if len(records) == 1 else None)
+            if not isinstance(name, str) and type(name) is not int:
+                problems.add(where, "discharge_summary_id must give the document's id")
+            elif (name := document_id(str(name))) in documents:
+                problems.add(where, f"gold id {shown(name)} is also in {documents[name][0]}; keep one")
+            else:
+                documents[name] = (where, record.get("annotations"))
+    if skipped:
+        warnings.append(f"Skipped what is no gold document in {some(skipped)}")
+    return documents
+
+
+def _is_document(record: Any) -> bool:
+    return isinstance(record, dict) and ("annotations" in record or "discharge_summary_id" in record)
+
+
+def _read_spans(
+    where: str, annotations: Any, task: Task, problems: Problems, faults: Counter[str]
+) -> Iterator[Span]:
+    if not isinstance(annotations, list):
+        problems.add(where, "`annotations` must be a list of spans; write [] for none")
+        return
+    for number, annotation in enumerate(annotations, 1):
+        if not isinstance(annotation, dict) or any(key not in annotation for key in SPAN_KEYS):
+            problems.add(f"{where}, span {number}", f"a span needs the keys {', '.join(SPAN_KEYS)}")
+            continue
+        start, end = (_offset(annotation[key], faults) for key in SPAN_KEYS[:2])
+        category = category_id(annotation["category"], task)
+        if start is None or end is None:
+            problems.add(f"{where}, span {number}", "start_offset and end_offset must be whole numbers")
+        elif category in task.labels:
+            yield Span(start, end, category)
+        elif category not in task.ignored and str(annotation["category"]).strip().upper() != "TBD":
+            faults[f"ignored: the category is not one of {task.describe_labels()}"] += 1
+
+
+def _offset(value: object, faults: Counter[str]) -> int | None:
+    offset = whole_number(value)
+    if offset is None and isinstance(value, float) and math.isfinite(value):
+        faults["offset cut down to a whole number, as the official script does"] += 1
+        offset = int(value)
+    return None if offset is None else max(-_FARTHEST_OFFSET, min(offset, _FARTHEST_OFFSET))

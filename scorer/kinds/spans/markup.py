@@ -1,0 +1,50 @@
+"""A note's spans, with what refinement makes of them. Gold and predictions are held alike."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from scorer.kinds.spans.notes import Span
+from scorer.kinds.spans.refine import refine_span
+
+
+@dataclass(frozen=True)
+class Markup:
+    """`spans` are as written, in order; `refined` leaves out those with no content."""
+
+    spans: list[Span]
+    refined: list[Span]
+
+    @classmethod
+    def of(cls, text: str, spans: list[Span]) -> "Markup":
+        return cls(spans, list(_refined(text, spans)))
+
+    def keys(self, text: str) -> set[tuple[int, str]]:
+        """What the official span F1 matches: category and text, wherever it stands."""
+        return {(category, text[start:end].lower()) for start, end, category in self.refined}
+
+
+def _refined(text: str, spans: list[Span]) -> Iterator[Span]:
+    for span in spans:
+        start, end = refine_span(text, span.start, span.end)
+        if start is not None and end is not None:
+            yield span if start == span.start and end == span.end else Span(start, end, span.category)
+
+
+def count_conflicts(spans: list[Span]) -> int:
+    """How many spans begin inside a span of another category."""
+    conflicts = 0
+    reach: dict[int, int] = {}
+    for start, end, category in sorted(spans):
+        if start >= end:
+            continue
+        for other in [*reach]:
+            if reach[other] <= start:
+                del reach[other]
+        conflicts += len(reach) > (category in reach)
+        reach[category] = max(end, reach.get(category, end))
+    return conflicts
+
+
+def count_overlaps(spans: list[Span]) -> int:
+    """How many spans begin inside another."""
+    return count_conflicts([Span(start, end, place) for place, (start, end, _) in enumerate(spans)])

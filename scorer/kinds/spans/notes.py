@@ -1,0 +1,73 @@
+"""Notes, their ids and the split files that choose among them."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from scorer.core.task import TASK_ADVICE, Task
+from scorer.reading.files import Source, StrPath, files_in
+from scorer.reading.problems import InputError, Problems, shown
+
+SPAN_KEYS = ("start_offset", "end_offset", "category")
+_CATEGORY = re.compile(r"\s*category\s*(\d{1,18})", re.IGNORECASE)
+_ID_SUFFIX = re.compile(r"\.(txt|json)$", re.IGNORECASE)
+
+
+class Span(NamedTuple):
+    start: int
+    end: int
+    category: int
+
+
+def category_id(value: object, task: Task) -> int | None:
+    """The number in `3`, `"3"` or `"Category 3: ..."`, or that of a category's name."""
+    if isinstance(value, str) and (match := _CATEGORY.match(value)):
+        return int(match[1])
+    return task.label_id(value)
+
+
+def document_id(name: str) -> str:
+    """The id in a gold file, prediction or split line. MedDec pads some with underscores."""
+    return _ID_SUFFIX.sub("", name.strip()).rstrip("_")
+
+
+def read_split(path: StrPath) -> list[str]:
+    ids = [document_id(line) for line in Source.read(path).text().splitlines()]
+    ids = list(dict.fromkeys(filter(None, ids)))
+    if not ids:
+        raise InputError(f"{path}: the split file is empty; list one document id a line")
+    return ids
+
+
+def read_note(path: StrPath) -> str:
+    """Offsets count this text: as in the official script, a BOM stays and every line ends in LF."""
+    return Source.read(path).text("utf-8").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_notes(
+    folder: StrPath, ids: Iterable[str] | None = None, *, allow_empty: bool = True
+) -> dict[str, str]:
+    """The notes with these ids, by default every `.txt` file in the folder, in the order of their ids."""
+    if Path(folder).is_file():
+        raise InputError(f"{folder}: a span task needs a folder of notes; {TASK_ADVICE}")
+    files = files_in(folder, ".txt")
+    if not files:
+        raise InputError(f"{folder}: no .txt files; name the folder that holds the notes")
+    paths = {document_id(stem): path for stem, path in files.items()}
+    paths |= {stem: path for stem, path in files.items() if stem in paths}
+    problems = Problems()
+    notes = {}
+    for name in sorted(paths if ids is None else ids):
+        if name not in paths:
+            problems.add(str(folder), f"no note for document {shown(name)}; add its .txt file")
+            continue
+        try:
+            notes[name] = read_note(paths[name])
+        except InputError as error:
+            problems.include(error)
+            continue
+        if not allow_empty and not notes[name].lstrip("\ufeff").strip():
+            problems.add(str(paths[name]), "the note is empty; restore its text")
+    problems.raise_any()
+    return notes

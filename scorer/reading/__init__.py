@@ -1,0 +1,1 @@
+"""Files, tables and numbers as people save them, and how bad input is reported."""

@@ -1,0 +1,153 @@
+"""Bytes in and out: size limits, archives, decoding and atomic writes."""
+
+import gzip
+import io
+import os
+import secrets
+import tempfile
+import tomllib
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from scorer.reading.problems import InputError
+
+StrPath = str | os.PathLike[str]
+
+MEGABYTE = 1_000_000
+MAX_BYTES = 50 * MEGABYTE
+MAX_RECORDS = 1_000_000
+GZIP_MAGIC = b"\x1f\x8b"
+_ZIP_MAGIC = (b"PK\x03\x04", b"PK\x05\x06")
+_ARCHIVE_FAULTS = (OSError, EOFError, ValueError, OverflowError, RuntimeError, zlib.error, zipfile.BadZipFile)
+
+
+@dataclass(frozen=True, repr=False)
+class Source:
+    """A file's bytes, with the name that messages call it by."""
+
+    name: str
+    data: bytes
+
+    @classmethod
+    def read(cls, path: StrPath, max_bytes: int | None = None) -> "Source":
+        try:
+            with Path(path).open("rb") as file:
+                source = cls(str(path), file.read(-1 if max_bytes is None else max_bytes + 1))
+        except OSError as error:
+            raise InputError(f"{path}: cannot be read ({error.strerror})") from None
+        return source if max_bytes is None else source._within(max_bytes)
+
+    def text(self, encoding: str = "utf-8-sig") -> str:
+        try:
+            return self.data.decode(encoding)
+        except UnicodeDecodeError as error:
+            line = error.object.count(b"\n", 0, error.start) + 1
+            raise InputError(f"{self.name}: line {line} is not UTF-8 text; save it as UTF-8") from None
+
+    def toml(self) -> dict[str, Any]:
+        try:
+            return tomllib.loads(self.text())
+        except tomllib.TOMLDecodeError as error:
+            raise InputError(f"{self.name}: not valid TOML: {error}") from None
+
+    def unpacked(self, suffixes: tuple[str, ...], max_bytes: int = MAX_BYTES) -> "Source":
+        """The file itself, or the one file with such a suffix inside a gzip or zip archive."""
+        self._within(max_bytes)
+        try:
+            if self.data.startswith(GZIP_MAGIC):
+                with gzip.open(io.BytesIO(self.data)) as file:
+                    return Source(self.name, file.read(max_bytes + 1))._within(max_bytes)
+            if self.data.startswith(_ZIP_MAGIC):
+                archive = zipfile.ZipFile(io.BytesIO(self.data))
+                with archive, archive.open(self._only_member(archive, suffixes)) as member:
+                    return Source(self.name, member.read(max_bytes + 1))._within(max_bytes)
+        except InputError:
+            raise
+        except _ARCHIVE_FAULTS:
+            raise InputError(f"{self.name}: the archive is damaged or encrypted; pack it again") from None
+        return self
+
+    def _only_member(self, archive: zipfile.ZipFile, suffixes: tuple[str, ...]) -> zipfile.ZipInfo:
+        candidates = [member for member in archive.infolist() if is_candidate(member.filename, suffixes)]
+        kinds = " or ".join(suffixes)
+        if "xl/workbook.xml" in archive.namelist():
+            raise InputError(f"{self.name}: this is an Excel workbook; save it as {kinds} in UTF-8")
+        if len(candidates) != 1:
+            raise InputError(
+                f"{self.name}: the zip holds {len(candidates) or 'no'} {kinds} files; it must hold one"
+            )
+        # zipfile unpacks the other methods without a bound on memory.
+        if candidates[0].compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise InputError(f"{self.name}: the zip's compression is unusual; use the standard (deflate)")
+        return candidates[0]
+
+    def _within(self, max_bytes: int) -> "Source":
+        if len(self.data) > max_bytes:
+            raise InputError(f"{self.name}: over the limit of {max_bytes / MEGABYTE:g} MB after unpacking")
+        return self
+
+
+def is_candidate(name: str, suffixes: tuple[str, ...]) -> bool:
+    path = PurePosixPath(name.replace("\\", "/"))
+    hidden = any(part == "__MACOSX" or part.startswith(".") for part in path.parts)
+    return not hidden and not name.endswith("/") and path.suffix.lower() in suffixes
+
+
+def files_in(folder: StrPath, suffix: str) -> dict[str, Path]:
+    """The files directly in a folder, by stem. Ids are looked up here, never joined to a path."""
+    try:
+        paths = sorted(Path(folder).iterdir())
+    except OSError as error:
+        raise InputError(f"{folder}: cannot be read as a folder ({error.strerror})") from None
+    return {path.stem: path for path in paths if is_candidate(path.name, (suffix,))}
+
+
+@contextmanager
+def replacing(path: StrPath, *, private: bool = False) -> Iterator[Path]:
+    """A scratch file that takes the place of `path` only if the block ends well."""
+    target = Path(path)
+    if target.exists() and not target.is_file() and not target.is_dir():
+        yield target  # A device or pipe, such as /dev/stdout, must not be replaced.
+        return
+    scratch = target.parent / f".{target.name}.{secrets.token_hex(4)}.part"
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        scratch.touch(0o600 if private else 0o666, exist_ok=False)
+        try:
+            yield scratch
+            scratch.replace(target)
+        finally:
+            scratch.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written ({error.strerror})") from None
+
+
+def write_file(path: StrPath, content: str | bytes, *, private: bool = False) -> None:
+    """Write all of it or none. A private file is readable by its owner only."""
+    with replacing(path, private=private) as scratch:
+        scratch.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+@contextmanager
+def new_folder(path: StrPath) -> Iterator[Path]:
+    """A scratch folder, for its owner only, whose files become `path` only if the block ends well."""
+    folder = Path(path)
+    try:
+        existing = folder.exists()
+        if existing and (not folder.is_dir() or any(folder.iterdir())):
+            raise InputError(f"{path}: already exists and is not empty; name a new folder")
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        # An existing folder may be a mount or the working directory, so it is filled, not replaced.
+        with tempfile.TemporaryDirectory(".part", ".", folder if existing else folder.parent) as holder:
+            scratch = Path(holder) / "new"
+            scratch.mkdir(0o700)
+            yield scratch
+            for made in list(scratch.iterdir()) if existing else [scratch]:
+                made.rename(folder / made.name if existing else folder)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written ({error.strerror})") from None

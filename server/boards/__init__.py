@@ -1,0 +1,1 @@
+"""Which upload counts, who may see which figures, the standings and publication."""

@@ -1,0 +1,142 @@
+"""An open event: its rules, its database, and what one process remembers of them."""
+
+import logging
+import os
+import threading
+import time
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
+
+from scorer.reading.problems import InputError
+from server.errors import Unavailable
+from server.event.consistency import check_rules
+from server.event.rules import RULES_FILE, Rules, read_rules
+from server.gold.versions import LoadedGold, load_version
+from server.store.database import MOVED, URL_VARIABLE, Database
+from server.store.models import GoldVersion
+from server.store.schema import holds_event, upgrade
+
+DATABASE_FILE = "event.db"
+log = logging.getLogger("leaderboard")
+T = TypeVar("T")
+
+
+@dataclass
+class _Remembered:
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    stamp: object = None
+    begun: float = float("-inf")
+    value: Any = None
+
+
+class Event:
+    def __init__(self, folder: Path, database: Database, *, check: bool = True) -> None:
+        """Without `check`, the rules may name gold that has yet to be added."""
+        self.folder = folder
+        self.database = database
+        self.rules_fault: InputError | None = None
+        self._retry_at = 0.0
+        self._check = check
+        self._reloading = threading.Lock()
+        self._golds: dict[str, LoadedGold] = {}
+        self._remembered: dict[Hashable, _Remembered] = {}
+        self._rules = read_rules(folder)
+        self._stamp = self._file_stamp()
+        self._rules = self._read_rules()
+
+    @classmethod
+    def open(cls, folder: Path, *, check: bool = True) -> "Event":
+        read_rules(folder)
+        return cls(folder, _open_database(folder), check=check)
+
+    @property
+    def rules(self) -> Rules:
+        """The rules as last saved. While the file has a mistake, the last good ones hold.
+
+        This may read the database, so take the rules before opening a transaction.
+        """
+        stamp = self._file_stamp()
+        # A mistake can also be mended elsewhere, by adding the gold or the page that the rules name.
+        if stamp != self._stamp or (self.rules_fault and time.monotonic() > self._retry_at):
+            with self._reloading:
+                self._reload(stamp)
+        return self._rules
+
+    def _reload(self, stamp: object) -> None:
+        try:
+            self._rules, self.rules_fault = self._read_rules(), None
+        except Unavailable:
+            raise
+        except InputError as error:
+            if stamp != self._stamp:
+                log.error("The earlier rules stay in force. %s", error)
+            self.rules_fault, self._retry_at = error, time.monotonic() + 1
+        self._stamp = stamp
+
+    def _read_rules(self) -> Rules:
+        rules = read_rules(self.folder)
+        if self._check:
+            with self.database.read() as session:
+                check_rules(session, rules, self.folder / RULES_FILE)
+        return rules
+
+    def _file_stamp(self) -> object:
+        try:
+            stats = [(self.folder / name).stat() for name in (RULES_FILE, *self._rules.files())]
+        except OSError:
+            return None
+        return [(stat.st_mtime_ns, stat.st_size, stat.st_ino) for stat in stats]
+
+    def gold(self, version: GoldVersion) -> LoadedGold:
+        """The gold, ready to score with. The last one used under each name stays in memory."""
+        loaded = self._golds.get(version.name)
+        if loaded is None or (loaded.version_id, loaded.fingerprint) != (version.id, version.fingerprint):
+            with self.database.read() as session:
+                loaded = self._golds[version.name] = load_version(session, version.id)
+        return loaded
+
+    def cached(self, key: Hashable, build: Callable[[], T], epoch: object = None) -> T:
+        """What `build` gives, never older than this call.
+
+        It must not depend on who asks, and on the time only through `epoch`.
+        """
+        asked = time.perf_counter()
+        stamp = (self.rules, self.database.revision(), epoch)
+        slot = self._remembered.setdefault(key, _Remembered())
+        with slot.lock:
+            # A build begun while this call waited is fresh enough, so a rush shares its builds.
+            if slot.stamp != stamp and slot.begun <= asked:
+                begun = time.perf_counter()
+                slot.value, slot.stamp, slot.begun = build(), stamp, begun
+            return slot.value
+
+
+def configured_postgres() -> Database | None:
+    address = os.environ.get(URL_VARIABLE)
+    return Database.postgres(address) if address else None
+
+
+def _open_database(folder: Path) -> Database:
+    local = _opened(Database.sqlite(folder / DATABASE_FILE)) if (folder / DATABASE_FILE).exists() else None
+    remote = configured_postgres()
+    if local and not local.state().moved:
+        if remote:
+            raise InputError(
+                f"{folder} has its own {DATABASE_FILE}, but {URL_VARIABLE} names another database; "
+                "unset it, or move the event there with `leaderboard move`"
+            )
+        return local
+    if local:
+        local.close()
+    if not remote:
+        raise InputError(MOVED if local else f"{folder}: no {DATABASE_FILE}, and {URL_VARIABLE} is not set")
+    return _opened(remote)
+
+
+def _opened(database: Database) -> Database:
+    if not holds_event(database):
+        raise InputError("The database holds no event; make one with `leaderboard init`, `restore` or `move`")
+    upgrade(database)
+    return database

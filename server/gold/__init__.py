@@ -1,0 +1,1 @@
+"""Versions of the gold, private parts, overlap between phases, and scoring."""

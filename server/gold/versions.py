@@ -1,0 +1,97 @@
+"""Gold in the database: storing a pack with its split, and loading it to score with."""
+
+import hashlib
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from scorer.core.counts import Mask
+from scorer.core.gold import Gold
+from scorer.packs import read_pack
+from scorer.reading.files import Source
+from scorer.reading.problems import InputError, plural
+from server import times
+from server.errors import NotFound
+from server.event import audit
+from server.gold.private_part import Split
+from server.store.models import GoldVersion
+
+PUBLIC, FINAL = "public", "final"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class LoadedGold:
+    version_id: int
+    fingerprint: str
+    gold: Gold[Any]
+    split: Split
+
+    def rows(self, part: str) -> Mask:
+        """Final results are on the private part, or on everything if there is none."""
+        private = self.split.private
+        return private if part == FINAL and private.any() else self.gold.scored & ~private
+
+
+def new_version(name: str, pack: Source, gold: Gold[Any], split: Split) -> GoldVersion:
+    public = gold.scored & ~split.private
+    if not public.any():
+        raise InputError(
+            f"{pack.name}: no item would be public. To show no scores at all, keep no private part "
+            'and give the phase scores = "blind"'
+        )
+    return GoldVersion(
+        name=name,
+        current=False,
+        fingerprint=hashlib.sha256(pack.data + split.private.tobytes()).hexdigest(),
+        digest=gold.digest,
+        signature=gold.signature,
+        kind=gold.task.kind,
+        headline=gold.headline,
+        split=split.method,
+        public_items=int(public.sum()),
+        private_items=int(split.private.sum()),
+        private_ids=np.array(gold.ids)[split.private].tolist(),
+        pack=pack.data,
+    )
+
+
+def add_gold(session: Session, actor: str, version: GoldVersion) -> None:
+    if existing := current_versions(session).get(version.name):
+        if existing.fingerprint == version.fingerprint:
+            return
+        raise InputError(
+            f"There is already a gold named {version.name}; correct it with `leaderboard gold replace`"
+        )
+    version.current, version.current_since = True, times.now()
+    session.add(version)
+    audit.record(session, actor, "add gold", describe_version(version))
+
+
+def describe_version(version: GoldVersion) -> str:
+    return (
+        f"{version.name}: {plural(version.public_items, 'public item')}, {version.private_items:,} private "
+        f"({version.split}); {version.signature}"
+    )
+
+
+def current_versions(session: Session) -> dict[str, GoldVersion]:
+    versions = session.scalars(select(GoldVersion).where(GoldVersion.current).order_by(GoldVersion.name))
+    return {version.name: version for version in versions}
+
+
+def current_version(session: Session, name: str) -> GoldVersion:
+    versions = current_versions(session)
+    if name not in versions:
+        raise NotFound(f"No such gold. This event has: {', '.join(versions) or 'none'}.")
+    return versions[name]
+
+
+def load_version(session: Session, version_id: int) -> LoadedGold:
+    version = session.get_one(GoldVersion, version_id)
+    gold = read_pack(Source(f"gold {version.name}", version.pack))
+    private = set(version.private_ids)
+    split = Split(np.array([name in private for name in gold.ids]), version.split)
+    return LoadedGold(version.id, version.fingerprint, gold, split)

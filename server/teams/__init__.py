@@ -1,0 +1,1 @@
+"""Accounts, what organisers do to teams, and throttles."""

@@ -1,0 +1,138 @@
+"""Teams, organisers and their tokens.
+
+A browser's cookie holds a token's hash (the *key*), and the database holds the key's hash. So a stolen
+cookie is no token, and a stolen database gives neither.
+"""
+
+import hashlib
+import re
+import secrets
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from scorer.reading.problems import InputError
+from server import text, times
+from server.errors import Forbidden, NotFound
+from server.event import audit
+from server.event.event import Event
+from server.store.models import APPROVED, PENDING, Organiser, Team, Terms
+from server.teams.throttle import Throttle
+
+
+def sha256(value: str) -> str:
+    return hashlib.sha256(value.encode(errors="replace")).hexdigest()
+
+
+def key_of(token: str) -> str:
+    return sha256(token.strip())
+
+
+def issue_token(account: Team | Organiser) -> str:
+    """The earlier token, and every sign-in made with it, stops working."""
+    token = ("team_" if isinstance(account, Team) else "organiser_") + secrets.token_hex(20)
+    account.token_hash = sha256(key_of(token))
+    return token
+
+
+def identify(session: Session, key: str) -> Team | Organiser | None:
+    team = session.scalar(select(Team).filter_by(token_hash=sha256(key)))
+    return team or session.scalar(select(Organiser).filter_by(token_hash=sha256(key)))
+
+
+def find_team(session: Session, name: str) -> Team:
+    if not (team := session.scalar(select(Team).filter_by(name_key=text.name_key(name)))):
+        raise NotFound("No team has that name; see `leaderboard team list`.")
+    return team
+
+
+def all_teams(session: Session) -> list[Team]:
+    return list(session.scalars(select(Team).order_by(Team.id)))
+
+
+def add_team(event: Event, actor: str, name: str, contact: str = "", affiliation: str = "") -> str:
+    with event.database.write() as session:
+        team = _new_team(session, name, contact, affiliation, APPROVED)
+        token = issue_token(team)
+        session.add(team)
+        audit.record(session, actor, "add team", team.name)
+    return token
+
+
+def register(event: Event, name: str, contact: str, affiliation: str, accepted: str, address: str) -> str:
+    """`accepted` is the digest of the terms that the team was shown and agreed to."""
+    rules = event.rules
+    terms = rules.text(rules.terms)
+    if rules.registration == "closed":
+        raise Forbidden("Registration is closed.")
+    if not accepted:
+        raise InputError("Accept the data-use terms to register.")
+    if accepted != sha256(terms):
+        raise InputError("The terms changed while you were reading; please read and accept them again.")
+    if not re.fullmatch(r"[^@\s]+@[^@\s]+", text.line(contact, "e-mail address")):
+        raise InputError("Give an e-mail address at which the organisers can reach the team.")
+    throttle = Throttle("registrations", address, rules.throttles.registrations)
+    with event.database.write(changes_boards=False) as session:
+        throttle.check(session)
+        team = _new_team(
+            session, name, contact, affiliation, APPROVED if rules.registration == "open" else PENDING
+        )
+        throttle.count(session)
+        team.terms_digest = session.merge(Terms(digest=accepted, text=terms)).digest
+        session.flush()
+        token = issue_token(team)
+        session.add(team)
+        audit.record(session, f"team {team.name}", "register", f"accepted the terms {accepted[:12]}")
+    return token
+
+
+def sign_in(event: Event, token: str, address: str) -> Team | Organiser | None:
+    throttle = Throttle("failed sign-ins", address, event.rules.throttles.failed_sign_ins)
+    with event.database.read() as session:
+        throttle.check(session)
+        account = identify(session, key_of(token))
+    if account is None:
+        with event.database.write(changes_boards=False) as session:
+            throttle.count(session)
+    return account
+
+
+def organiser_token(event: Event, actor: str, name: str) -> str:
+    """Add an organiser, or give one a new token."""
+    name = _checked_name(name)
+    with event.database.write() as session:
+        organiser = session.scalar(select(Organiser).filter_by(name=name)) or Organiser(name=name)
+        token = issue_token(organiser)
+        session.add(organiser)
+        audit.record(session, actor, "issue organiser token", name)
+    return token
+
+
+def remove_organiser(event: Event, actor: str, name: str) -> None:
+    with event.database.write() as session:
+        organisers = {organiser.name: organiser for organiser in session.scalars(select(Organiser))}
+        if (name := _checked_name(name)) not in organisers:
+            raise NotFound(f"No such organiser. This event has: {', '.join(organisers) or 'none'}.")
+        session.delete(organisers[name])
+        audit.record(session, actor, "remove organiser", name)
+
+
+def _checked_name(name: str) -> str:
+    name = text.line(name, "name", text.MAX_NAME)
+    if not text.name_key(name):
+        raise InputError("The name is empty.")
+    return name
+
+
+def _new_team(session: Session, name: str, contact: str, affiliation: str, status: str) -> Team:
+    name = _checked_name(name)
+    if session.scalar(select(Team.id).filter_by(name_key=text.name_key(name))):
+        raise InputError("A team of that name already exists; choose another.")
+    return Team(
+        name=name,
+        name_key=text.name_key(name),
+        contact=text.line(contact, "e-mail address"),
+        affiliation=text.line(affiliation, "affiliation"),
+        status=status,
+        registered_at=times.now(),
+    )

@@ -1,0 +1,1 @@
+"""Accepting uploads: quotas, deadlines and each team's history."""

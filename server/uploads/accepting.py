@@ -1,0 +1,136 @@
+"""Accepting an upload: check, score outside any transaction, then check again and store in one."""
+
+import hashlib
+import threading
+from dataclasses import dataclass
+from datetime import datetime
+from typing import IO
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from scorer.reading.files import Source
+from scorer.reading.problems import InputError
+from server import text
+from server.errors import TooLarge
+from server.event.event import Event
+from server.event.rules import Phase, Rules
+from server.gold.scoring import score_file
+from server.gold.versions import current_version
+from server.store.models import Scoring, Submission, Upload
+from server.teams.throttle import Throttle
+from server.uploads.quotas import (
+    check_approved,
+    check_open,
+    current_phase,
+    participation_of,
+    quota_of,
+    status_of,
+)
+
+# Scoring holds the interpreter's lock, so two at once in a process would only starve the pages
+# and double the memory. Uploads wait here with their files on disk and no connection held.
+_SCORING = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Incoming:
+    team_id: int
+    file: IO[bytes]
+    file_name: str
+    received_at: datetime
+    system: str = ""
+    description: str = ""
+
+
+@dataclass(frozen=True)
+class Accepted:
+    submission_id: int
+    repeat: bool
+
+
+def phase_for_upload(event: Event, task: str, name: str | None, team_id: int, moment: datetime) -> Phase:
+    rules = event.rules
+    if name:
+        return rules.phase(task, name)
+    phases = rules.task(task).phases
+    with event.database.read() as session:
+        statuses = {name: status_of(session, phase, moment, team_id) for name, phase in phases.items()}
+    if len(names := [name for name in phases if statuses[name] == "open"]) > 1:
+        raise InputError(f"Several phases are open; name one as the phase: {', '.join(names)}.")
+    return phases[current_phase(statuses)]
+
+
+def accept(event: Event, phase: Phase, incoming: Incoming) -> Accepted:
+    """Store and score a file, or raise. Only a stored file costs quota, and the same bytes never twice."""
+    rules = event.rules
+    labels = {
+        "system": text.line(incoming.system, "system name", text.MAX_NAME),
+        "description": text.paragraphs(incoming.description, "description", text.MAX_DESCRIPTION),
+    }
+    throttle = Throttle("invalid uploads", str(incoming.team_id), rules.throttles.invalid_uploads)
+    while True:
+        with _SCORING:
+            source = _read(incoming, rules)
+            digest = hashlib.sha256(source.data).hexdigest()
+            with event.database.read() as session:
+                if earlier := _admit(session, phase, incoming, digest):
+                    return Accepted(earlier, repeat=True)
+                throttle.check(session)
+                version = current_version(session, phase.gold)
+            loaded = event.gold(version)
+            try:
+                scoring = score_file(loaded, source, rules.max_bytes)
+            except InputError:
+                with event.database.write(changes_boards=False) as session:
+                    throttle.count(session)
+                raise
+        with event.database.write() as session:
+            if earlier := _admit(session, phase, incoming, digest):
+                return Accepted(earlier, repeat=True)
+            # If the gold was replaced while this was scored, go round and score it on the new one.
+            if current_version(session, phase.gold).id == version.id:
+                submission = Submission(digest=digest, file_name=source.name, **labels)
+                _store(session, phase, incoming, submission, source, scoring)
+                return Accepted(submission.id, repeat=False)
+
+
+def too_large(rules: Rules) -> TooLarge:
+    return TooLarge(f"The upload is over the limit of {rules.max_upload_mb} MB.")
+
+
+def _read(incoming: Incoming, rules: Rules) -> Source:
+    if incoming.file.seek(0, 2) > rules.max_bytes:
+        raise too_large(rules)
+    incoming.file.seek(0)
+    return Source(text.file_name(incoming.file_name), incoming.file.read())
+
+
+def _admit(session: Session, phase: Phase, incoming: Incoming, digest: str) -> int | None:
+    """The id of the same file if the team has sent it before: a retry works even when nothing else would."""
+    check_approved(session, incoming.team_id)
+    same = select(Submission.id).filter_by(phase=phase.key, team_id=incoming.team_id, digest=digest)
+    if earlier := session.scalar(same):
+        return earlier
+    check_open(session, phase, incoming.team_id, incoming.received_at)
+    quota_of(session, phase, incoming.team_id, incoming.received_at).check()
+    return None
+
+
+def _store(
+    session: Session,
+    phase: Phase,
+    incoming: Incoming,
+    submission: Submission,
+    source: Source,
+    scoring: Scoring,
+) -> None:
+    submission.extra = quota_of(session, phase, incoming.team_id, incoming.received_at).needs_extra
+    submission.gold, submission.received_at = phase.gold, incoming.received_at
+    submission.phase = scoring.phase = phase.key
+    submission.team_id = scoring.team_id = incoming.team_id
+    participation_of(session, phase, incoming.team_id)
+    session.add(submission)
+    session.flush()
+    scoring.submission_id = submission.id
+    session.add_all([scoring, Upload(submission_id=submission.id, data=source.data)])

@@ -1,0 +1,110 @@
+"""A team's own uploads in a phase, and what it may change about them."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from server import text, times
+from server.boards.entries import entry_ids
+from server.boards.visibility import Figures, View, view_of
+from server.errors import Forbidden, NotFound
+from server.event import audit
+from server.event.event import Event
+from server.event.rules import Phase
+from server.gold.versions import FINAL
+from server.store.models import Participation, Publication, Scoring, Submission
+from server.uploads.quotas import (
+    Quota,
+    check_approved,
+    check_open,
+    deadline_of,
+    participation_of,
+    quota_of,
+    status_of,
+)
+
+NO_SUCH_ENTRY = "There is no such entry, or it is not yours to see."
+
+
+@dataclass(frozen=True)
+class Record:
+    submission: Submission
+    # By part; empty while scores are hidden.
+    figures: dict[str, Figures]
+    warnings: list[str]
+    problems: list[str]
+
+
+@dataclass(frozen=True)
+class History:
+    view: View
+    status: str
+    deadline: datetime | None
+    quota: Quota
+    final_id: int | None
+    chosen: bool
+    # Oldest first.
+    records: list[Record]
+
+
+def record_of(view: View, submission: Submission, scoring: Scoring) -> Record:
+    figures = {part: found for part in view.parts if (found := view.figures(scoring, part))}
+    return Record(submission, figures, scoring.warnings, scoring.problems)
+
+
+def history_of(session: Session, view: View, team_id: int, only: int | None = None) -> History:
+    phase, now = view.phase, times.now()
+    query = (
+        select(Submission, Scoring)
+        .where(Submission.phase == phase.key, Submission.team_id == team_id)
+        .where(Scoring.submission_id == Submission.id, Scoring.version_id == view.version.id)
+        .order_by(Submission.received_at, Submission.id)
+    )
+    rows = session.execute(query.where(Submission.id == only) if only else query)
+    final_id = entry_ids(session, view, FINAL, team_id).get(team_id)
+    participation = session.get(Participation, (phase.key, team_id))
+    return History(
+        view,
+        status_of(session, phase, now, team_id),
+        deadline_of(session, phase, team_id),
+        quota_of(session, phase, team_id, now),
+        final_id,
+        bool(final_id and participation and participation.chosen_id == final_id),
+        [record_of(view, submission, scoring) for submission, scoring in rows],
+    )
+
+
+def find_submission(session: Session, submission_id: int, owner: int | None = None) -> Submission:
+    submission = session.get(Submission, submission_id)
+    if submission is None or owner not in (None, submission.team_id):
+        raise NotFound(NO_SUCH_ENTRY)
+    return submission
+
+
+def choose_final(event: Event, team_id: int, submission_id: int, chosen: bool) -> Phase:
+    """Make an upload the team's final entry, or go back to the fallback."""
+    rules = event.rules
+    with event.database.write() as session:
+        submission = find_submission(session, submission_id, team_id)
+        phase = rules.phase_by_key(submission.phase)
+        check_approved(session, team_id)
+        check_open(session, phase, team_id, times.now())
+        scoring = session.get_one(Scoring, (submission.id, view_of(session, rules, phase).version.id))
+        if chosen and (submission.baseline or scoring.score is None):
+            raise Forbidden("A baseline, or a file that could not be scored, cannot be the final entry.")
+        participation_of(session, phase, team_id).chosen_id = submission.id if chosen else None
+        detail = f"entry {submission.id} in {phase.key}" if chosen else f"the fallback in {phase.key}"
+        audit.record(session, f"team {submission.team.name}", "choose final", detail)
+    return phase
+
+
+def describe(event: Event, team_id: int, submission_id: int, system: str, description: str) -> None:
+    with event.database.write() as session:
+        submission = find_submission(session, submission_id, team_id)
+        check_approved(session, team_id)
+        if session.get(Publication, submission.phase):
+            raise Forbidden("The results are published, so their entries can no longer be changed.")
+        submission.system = text.line(system, "system name", text.MAX_NAME)
+        submission.description = text.paragraphs(description, "description", text.MAX_DESCRIPTION)
