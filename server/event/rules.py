@@ -59,6 +59,8 @@ class Phase(_Table):
     closes: Moment | None = None
     daily_quota: Count | None = None
     total_quota: Count | None = None
+    # Which of a team's uploads the final board ranks: the one it chose, or its best on the final part.
+    final_entry: Literal["chosen", "best"] = "chosen"
     _names: tuple[str, str] = PrivateAttr()
 
     @model_validator(mode="after")
