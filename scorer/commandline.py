@@ -1,5 +1,9 @@
 """What the kit's three commands share: flag spelling, error reporting and the hint for a missing extra."""
 
+import io
+import os
+import sys
+from collections import Counter
 from collections.abc import Iterable
 from importlib.util import find_spec
 from pathlib import Path
@@ -8,23 +12,60 @@ from typing import Any
 import click
 
 from scorer.reading.problems import InputError
+from scorer.reading.protection import OutputIsInput, protect, writing_to
 from scorer.version import __version__
-
-_GOLD_FOLDERS = ("gold", "gold_dir", "raw_text_dir")
 
 
 class KitGroup(click.Group):
-    """Turns bad input, or a path that cannot be used, into a message and exit status 1."""
+    """Holds every command below it to the same rules, and turns bad input into a message."""
+
+    def main(self, *args: Any, **settings: Any) -> Any:
+        # A console or a redirect in a narrow encoding, such as cp1252, must not stop a command.
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")
+        return super().main(*args, **settings)
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, command, rest = super().resolve_command(ctx, args)
+        if command and not ctx.resilient_parsing:
+            _check_arguments(command, name, rest, ctx)
+        return name, command, rest
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
+        except OutputIsInput as error:
+            raise click.UsageError(str(error)) from None
         except InputError as error:
             raise click.ClickException(str(error)) from None
         except OSError as error:
             if not error.filename:
                 raise
             raise click.ClickException(f"{error.filename}: {error.strerror}") from None
+
+
+def _check_arguments(
+    command: click.Command, name: str | None, args: list[str], parent: click.Context
+) -> None:
+    """Refuse a repeated flag, of which click would keep the last, and keep --output off every input."""
+    # A resilient parse leaves every other mistake for click to report.
+    context = click.Context(command, parent, name, resilient_parsing=True)
+    values, rest, order = command.make_parser(context).parse_args(list(args))
+    if isinstance(command, click.Group):
+        if rest and (inner := command.get_command(context, rest[0])):
+            _check_arguments(inner, rest[0], rest[1:], context)
+        return
+    for flag, times in Counter(order).items():
+        if times > 1 and isinstance(flag, click.Option) and not (flag.multiple or flag.is_flag or flag.count):
+            raise click.UsageError(f"{flag.opts[0]} takes one value, but is given {times} times.", context)
+    if isinstance(output := values.pop("output", None), str):
+        parent.find_root().with_resource(writing_to(Path(output)))
+        for value in values.values():
+            for text in value if isinstance(value, list | tuple) else [value]:
+                if isinstance(text, str) and os.path.isfile(text):  # noqa: PTH113 (any text, however long)
+                    protect(text)
 
 
 def _normalise(token: str) -> str:
@@ -53,16 +94,7 @@ def require_extra(extra: str, *modules: str) -> None:
 
 
 def protect_inputs() -> None:
-    """Refuse an --output that would overwrite a file named by another option, or one of the gold's."""
-    options = dict(click.get_current_context().params)
-    output = options.pop("output", None)
-    if output and Path(output).is_file():
-        values = [x for value in options.values() for x in (value if isinstance(value, tuple) else [value])]
-        values += [Path(folder, Path(output).name) for name in _GOLD_FOLDERS if (folder := options.get(name))]
-        if any(
-            isinstance(x, str | Path) and x and Path(x).resolve() == Path(output).resolve() for x in values
-        ):
-            raise click.UsageError(f"--output {output} is one of the inputs; choose another name.")
+    """KitGroup now does this for every command."""
 
 
 def warn(warnings: Iterable[str]) -> None:

@@ -3,8 +3,6 @@
 import gzip
 import io
 import os
-import secrets
-import tempfile
 import tomllib
 import zipfile
 import zlib
@@ -15,6 +13,8 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from scorer.reading.problems import InputError
+from scorer.reading.protection import protect
+from scorer.reading.scratch import clear_abandoned, scratch_folder
 
 StrPath = str | os.PathLike[str]
 
@@ -37,6 +37,7 @@ class Source:
     def read(cls, path: StrPath, max_bytes: int | None = None) -> "Source":
         try:
             with Path(path).open("rb") as file:
+                protect(path)
                 source = cls(str(path), file.read(-1 if max_bytes is None else max_bytes + 1))
         except OSError as error:
             raise InputError(f"{path}: cannot be read ({error.strerror})") from None
@@ -104,7 +105,10 @@ def files_in(folder: StrPath, suffix: str) -> dict[str, Path]:
         paths = sorted(Path(folder).iterdir())
     except OSError as error:
         raise InputError(f"{folder}: cannot be read as a folder ({error.strerror})") from None
-    return {path.stem: path for path in paths if is_candidate(path.name, (suffix,))}
+    files = {path.stem: path for path in paths if is_candidate(path.name, (suffix,))}
+    for path in files.values():
+        protect(path)
+    return files
 
 
 @contextmanager
@@ -114,15 +118,13 @@ def replacing(path: StrPath, *, private: bool = False) -> Iterator[Path]:
     if target.exists() and not target.is_file() and not target.is_dir():
         yield target  # A device or pipe, such as /dev/stdout, must not be replaced.
         return
-    scratch = target.parent / f".{target.name}.{secrets.token_hex(4)}.part"
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        scratch.touch(0o600 if private else 0o666, exist_ok=False)
-        try:
+        with scratch_folder(target.parent) as holder:
+            scratch = holder / "new.part"
+            scratch.touch(0o600 if private else 0o666)
             yield scratch
             scratch.replace(target)
-        finally:
-            scratch.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"{path}: cannot be written ({error.strerror})") from None
 
@@ -133,18 +135,25 @@ def write_file(path: StrPath, content: str | bytes, *, private: bool = False) ->
         scratch.write_bytes(content.encode() if isinstance(content, str) else content)
 
 
+def is_vacant(folder: Path) -> bool:
+    """Whether nothing is at this path, or only an empty folder, once killed writers' scratch is cleared."""
+    clear_abandoned(folder.parent)
+    clear_abandoned(folder)
+    return not folder.exists() or (folder.is_dir() and not any(folder.iterdir()))
+
+
 @contextmanager
 def new_folder(path: StrPath) -> Iterator[Path]:
     """A scratch folder, for its owner only, whose files become `path` only if the block ends well."""
     folder = Path(path)
     try:
         existing = folder.exists()
-        if existing and (not folder.is_dir() or any(folder.iterdir())):
+        if not is_vacant(folder):
             raise InputError(f"{path}: already exists and is not empty; name a new folder")
         folder.parent.mkdir(parents=True, exist_ok=True)
         # An existing folder may be a mount or the working directory, so it is filled, not replaced.
-        with tempfile.TemporaryDirectory(".part", ".", folder if existing else folder.parent) as holder:
-            scratch = Path(holder) / "new"
+        with scratch_folder(folder if existing else folder.parent) as holder:
+            scratch = holder / "new"
             scratch.mkdir(0o700)
             yield scratch
             for made in list(scratch.iterdir()) if existing else [scratch]:

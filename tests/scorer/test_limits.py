@@ -9,6 +9,7 @@ import pytest
 
 from scorer import InputError, evaluate
 from scorer.kinds.spans.submission import span_records
+from scorer.reading.unicode import normalised
 from tests.scorer.test_span_inputs import zipped
 
 resource = pytest.importorskip("resource")
@@ -75,3 +76,10 @@ def test_span_text_just_under_the_limit_is_scored(notes):
     assert (
         evaluate(notes.load(), span_records({"1_10_1": [(0, 70, 3)] * 371})).scores.classes[1].predicted == 1
     )
+
+
+@pytest.mark.parametrize("marks", ["\u0301\u0323", "\u0f73\u0f75", "\uff9e\u0301"])
+def test_a_pile_of_combining_marks_is_refused(marks):
+    with pytest.raises(InputError, match="The name has 100 or more combining marks"):
+        normalised("a" + marks * 40_000, "NFKC", "The name")
+    assert normalised("e\u0301" * 40_000) == "\xe9" * 40_000
