@@ -9,6 +9,7 @@ from scorer.core.gold import Gold
 from scorer.reading.numbers import row_id
 from scorer.reading.problems import plural
 from server.event.event import Event
+from server.event.images import image_warnings
 from server.event.rules import Rules
 from server.gold.overlap import live_leaks, same_items
 from server.gold.versions import current_versions
@@ -26,6 +27,7 @@ def rule_warnings(event: Event, rules: Rules) -> Iterator[str]:
             f"{shown.key} is live on gold that {hidden.key} keeps hidden: a team can learn "
             f"a hidden score by uploading there. Open {shown.key} only after {hidden.key} is published"
         )
+    yield from image_warnings(event.folder, rules)
 
 
 def replacement_warnings(event: Event, name: str, old: Gold[Any], new: Gold[Any]) -> Iterator[str]:

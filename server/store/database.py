@@ -17,7 +17,9 @@ from server.store.models import State
 URL_VARIABLE = "MEDTASK_DATABASE_URL"
 MOVED = f"This event has moved to PostgreSQL; set {URL_VARIABLE} and start again."
 _WAIT_SECONDS = 30
-_POOL: dict[str, Any] = {"pool_size": 8, "max_overflow": 8, "pool_timeout": _WAIT_SECONDS}
+_SQLITE_POOL: dict[str, Any] = {"pool_size": 8, "max_overflow": 8, "pool_timeout": _WAIT_SECONDS}
+# PostgreSQL allows 100 connections by default. Two replicas of four workers take at most 64.
+_POSTGRES_POOL = _SQLITE_POOL | {"pool_size": 4, "max_overflow": 4}
 # A replica that dies inside a write must not keep the others waiting for its lock.
 _POSTGRES_LIMITS = text(
     f"SELECT set_config('lock_timeout', '{_WAIT_SECONDS}s', true),"
@@ -39,7 +41,9 @@ class Database:
         path = path.resolve()
         url = URL.create("sqlite", database=path.as_uri(), query={"mode": "rw", "uri": "true"})
         # Parameters can be uploads or gold, so they stay out of error messages.
-        engine = create_engine(url, hide_parameters=True, connect_args={"timeout": _WAIT_SECONDS}, **_POOL)
+        engine = create_engine(
+            url, hide_parameters=True, connect_args={"timeout": _WAIT_SECONDS}, **_SQLITE_POOL
+        )
         _configure_sqlite(engine, path)
         return cls(engine)
 
@@ -54,7 +58,7 @@ class Database:
             raise InputError("The database URL must look like postgresql://user:password@host:5432/name")
         defaults = {"connect_timeout": "5", "tcp_user_timeout": "15000", "client_encoding": "utf8"}
         url = url.set(drivername="postgresql+psycopg", query={**defaults, **url.query})
-        return cls(create_engine(url, hide_parameters=True, pool_pre_ping=True, **_POOL))
+        return cls(create_engine(url, hide_parameters=True, pool_pre_ping=True, **_POSTGRES_POOL))
 
     @contextmanager
     def read(self) -> Iterator[Session]:
