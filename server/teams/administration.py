@@ -11,8 +11,9 @@ from server.errors import Forbidden, NotFound
 from server.event import audit
 from server.event.event import Event
 from server.event.rules import Phase
-from server.store.models import APPROVED, DISQUALIFIED, Publication, Team
+from server.store.models import APPROVED, DISQUALIFIED, HeldPhase, Publication, Team
 from server.teams.accounts import issue_token
+from server.uploads.deadlines import is_held, status_of
 from server.uploads.history import find_submission
 from server.uploads.quotas import participation_of
 
@@ -70,6 +71,18 @@ def grant(event: Event, actor: str, team_id: int, phase: Phase, uploads: int, cl
         detail = f"{team.name} in {phase.key}: {' and '.join(granted)}"
         audit.record(session, actor, "grant", detail)
     return detail
+
+
+def reopen(event: Event, actor: str, phase: Phase) -> str:
+    """After its results were unpublished, let a phase follow its deadlines again. Says what that means."""
+    with event.database.write() as session:
+        if not is_held(session, phase):
+            raise Forbidden(f"{phase.key} is not held closed: only unpublishing its results does that.")
+        session.delete(session.get_one(HeldPhase, phase.key))
+        audit.record(session, actor, "reopen", phase.key)
+        if status_of(session, phase, times.now()) == "open":
+            return f"{phase.key} takes uploads again."
+    return f"{phase.key} follows its dates again. To take uploads, change them or grant a late deadline."
 
 
 def mark_baseline(event: Event, actor: str, submission_id: int, baseline: bool) -> None:

@@ -15,15 +15,8 @@ from server.event.event import Event
 from server.event.rules import Phase
 from server.gold.versions import FINAL
 from server.store.models import Participation, Publication, Scoring, Submission
-from server.uploads.quotas import (
-    Quota,
-    check_approved,
-    check_open,
-    deadline_of,
-    participation_of,
-    quota_of,
-    status_of,
-)
+from server.uploads.deadlines import check_approved, check_open, deadline_of, status_of
+from server.uploads.quotas import Quota, participation_of, quota_of
 
 NO_SUCH_ENTRY = "There is no such entry, or it is not yours to see."
 
@@ -60,7 +53,7 @@ def history_of(session: Session, view: View, team_id: int, only: int | None = No
         select(Submission, Scoring)
         .where(Submission.phase == phase.key, Submission.team_id == team_id)
         .where(Scoring.submission_id == Submission.id, Scoring.version_id == view.version.id)
-        .order_by(Submission.received_at, Submission.id)
+        .order_by(Submission.arrival, Submission.id)
     )
     rows = session.execute(query.where(Submission.id == only) if only else query)
     final_id = entry_ids(session, view, FINAL, team_id).get(team_id)

@@ -1,4 +1,4 @@
-"""What a team may still do in a phase: its deadline and its quota."""
+"""How many uploads a team has left in a phase."""
 
 from dataclasses import dataclass
 from datetime import UTC, datetime, time, timedelta
@@ -6,11 +6,20 @@ from datetime import UTC, datetime, time, timedelta
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from server import times
-from server.errors import Forbidden, TooMany
+from server.errors import TooMany
 from server.event.rules import Phase, TaskRules
-from server.store.models import APPROVED, PENDING, Participation, Publication, Submission, Team
-from server.times import deadline_text, utc_text
+from server.store.models import Participation, Submission
+from server.times import utc_text
+from server.uploads import deadlines
+from server.uploads.deadlines import (  # noqa: F401
+    check_approved,
+    check_open,
+    current_phase,
+    deadline_of,
+    featured_phase,
+    published_phases,
+    status_of,
+)
 
 
 @dataclass(frozen=True)
@@ -61,63 +70,8 @@ def quota_of(session: Session, phase: Phase, team_id: int, moment: datetime) -> 
     )
 
 
-def deadline_of(session: Session, phase: Phase, team_id: int | None) -> datetime | None:
-    participation = session.get(Participation, (phase.key, team_id)) if team_id else None
-    if phase.closes and participation and participation.closes:
-        return max(phase.closes, participation.closes)
-    return phase.closes
-
-
-def status_of(session: Session, phase: Phase, moment: datetime, team_id: int | None = None) -> str:
-    return _status(phase, moment, deadline_of(session, phase, team_id), published_phases(session))
-
-
 def public_statuses(task: TaskRules, published: set[str]) -> dict[str, str]:
-    return {name: _status(phase, times.now(), phase.closes, published) for name, phase in task.phases.items()}
-
-
-def published_phases(session: Session) -> set[str]:
-    return set(session.scalars(select(Publication.phase)))
-
-
-def _status(phase: Phase, moment: datetime, closes: datetime | None, published: set[str]) -> str:
-    if phase.key in published:
-        return "published"
-    if not phase.has_begun(moment):
-        return "upcoming"
-    return "closed" if closes and moment > closes else "open"
-
-
-def check_approved(session: Session, team_id: int) -> None:
-    status = session.get_one(Team, team_id).status
-    if status == PENDING:
-        raise Forbidden("Your team is waiting for the organisers' approval.")
-    if status != APPROVED:
-        raise Forbidden("Your team is disqualified.")
-
-
-def check_open(session: Session, phase: Phase, team_id: int, moment: datetime) -> None:
-    status = status_of(session, phase, moment, team_id)
-    if status == "published":
-        raise Forbidden(f"{phase.key} is over, and its results are published.")
-    if status == "upcoming" and phase.opens:
-        raise Forbidden(f"{phase.key} opens on {deadline_text(phase.opens)}.")
-    if status == "closed" and (closes := deadline_of(session, phase, team_id)):
-        raise Forbidden(f"{phase.key} closed on {deadline_text(closes)}.")
-
-
-def current_phase(statuses: dict[str, str]) -> str:
-    """Of a task's phases, the last that is open, else the last that is over, else the first to come."""
-    for wanted in (["open"], ["closed", "published"]):
-        if names := [name for name, status in statuses.items() if status in wanted]:
-            return names[-1]
-    return next(iter(statuses))
-
-
-def featured_phase(statuses: dict[str, str]) -> str:
-    """The phase whose board stands for the task: an earlier one left open must not hide final results."""
-    current = current_phase(statuses)
-    return [name for name in statuses if name == current or statuses[name] == "published"][-1]
+    return deadlines.public_statuses(task, dict.fromkeys(published, "published"))
 
 
 def participation_of(session: Session, phase: Phase, team_id: int) -> Participation:

@@ -14,8 +14,8 @@ from server.event.rules import Phase
 from server.store.models import Team
 from server.teams.accounts import identify, key_of
 from server.uploads.accepting import Incoming, accept, phase_for_upload
+from server.uploads.deadlines import current_phase, featured_phase
 from server.uploads.history import History, Record, history_of
-from server.uploads.quotas import current_phase, featured_phase
 from server.web import schemas
 from server.web.context import allow_upload_body, event, received_at
 from server.web.public import statuses
@@ -39,7 +39,7 @@ def _body(description: str, schema: str) -> dict[str, Any]:
     return {"description": description, "content": content}
 
 
-def _failures(*codes: int) -> dict[Any, Any]:
+def failures(*codes: int) -> dict[Any, Any]:
     return {status: _body(_FAILURES[status], "Invalid" if status == 422 else "Failure") for status in codes}
 
 
@@ -56,24 +56,29 @@ def _add_failure_schemas(spec: Any) -> dict[str, Any]:
     return spec
 
 
-@routes.before_request
-def _authenticate() -> None:
-    """This runs before any body is read."""
-    if request.endpoint not in ("api.submit", "api.submissions"):
-        return
+def authenticated_team() -> Team:
+    """The team whose token the request bears. The API never looks at cookies."""
     scheme, _, token = request.headers.get("Authorization", "").partition(" ")
     with event().database.read() as session:
-        g.team = identify(session, key_of(token)) if scheme.lower() == "bearer" else None
-    if not isinstance(g.team, Team):
+        team = identify(session, key_of(token)) if scheme.lower() == "bearer" else None
+    if not isinstance(team, Team):
         raise NotSignedIn(
             "The team's token is missing or not known; send it as `Authorization: Bearer TOKEN`."
         )
-    allow_upload_body()
+    return team
+
+
+@routes.before_request
+def _authenticate() -> None:
+    """This runs before any body is read."""
+    if request.endpoint in ("api.submit", "api.submissions"):
+        g.team = authenticated_team()
+        allow_upload_body()
 
 
 @routes.get("/tasks")
 @routes.output(schemas.Tasks)
-@routes.doc(operation_id="tasks", responses=_failures(503))
+@routes.doc(operation_id="tasks", responses=failures(503))
 def tasks() -> dict[str, Any]:
     """List the tasks and their phases."""
     rules, listed = event().rules, []
@@ -89,7 +94,7 @@ def tasks() -> dict[str, Any]:
 @routes.get("/tasks/<task>/leaderboard")
 @routes.input(schemas.BoardQuery, location="query", arg_name="query")
 @routes.output(schemas.Leaderboard)
-@routes.doc(operation_id="leaderboard", responses=_failures(404, 422, 503))
+@routes.doc(operation_id="leaderboard", responses=failures(404, 422, 503))
 def leaderboard(task: str, query: schemas.BoardQuery) -> Response:
     """Read a board."""
     phase, part = _named(task, query.phase, featured_phase), query.part or None
@@ -103,7 +108,7 @@ def leaderboard(task: str, query: schemas.BoardQuery) -> Response:
 @routes.doc(
     operation_id="submit",
     security="token",
-    responses={200: _body("The same bytes as before. It cost no quota.", "Receipt"), **_failures(*_FAILURES)},
+    responses={200: _body("The same bytes as before. It cost no quota.", "Receipt"), **failures(*_FAILURES)},
 )
 def submit(task: str, form: schemas.UploadForm) -> tuple[dict[str, Any], int]:
     """Upload a file of predictions."""
@@ -128,7 +133,7 @@ def submit(task: str, form: schemas.UploadForm) -> tuple[dict[str, Any], int]:
 @routes.get("/tasks/<task>/submissions")
 @routes.input(schemas.PhaseQuery, location="query", arg_name="query")
 @routes.output(schemas.History)
-@routes.doc(operation_id="submissions", security="token", responses=_failures(401, 404, 503))
+@routes.doc(operation_id="submissions", security="token", responses=failures(401, 404, 503))
 def submissions(task: str, query: schemas.PhaseQuery) -> dict[str, Any]:
     """List your team's uploads, with its quota and deadline."""
     phase = _named(task, query.phase, current_phase)

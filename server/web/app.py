@@ -18,8 +18,8 @@ from server.web import account, api, entry, errors, organiser, public, rendering
 from server.web.context import FORM_BYTES, allow_upload_body, signed_in_team
 
 CONTENT_SECURITY_POLICY = (
-    "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; base-uri 'none'; "
-    "frame-ancestors 'none'"
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; form-action 'self'; "
+    "base-uri 'none'; frame-ancestors 'none'"
 )
 _HEADERS = {
     "Content-Security-Policy": CONTENT_SECURITY_POLICY,
@@ -69,6 +69,7 @@ def create_app(
     app.extensions["event"] = event
     app.session_interface = _Cookies()
     app.url_map.converters["id"] = _RowId
+    app.url_map.strict_slashes = False
     if proxies:
         app.wsgi_app = ProxyFix(app.wsgi_app, x_for=proxies, x_proto=1)  # type: ignore[method-assign]
     # This must come before the CSRF check, which reads the body.
