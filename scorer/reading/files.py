@@ -21,6 +21,7 @@ StrPath = str | os.PathLike[str]
 MEGABYTE = 1_000_000
 MAX_BYTES = 50 * MEGABYTE
 MAX_RECORDS = 1_000_000
+MAX_FILES = 100_000
 GZIP_MAGIC = b"\x1f\x8b"
 _ZIP_MAGIC = (b"PK\x03\x04", b"PK\x05\x06")
 _ARCHIVE_FAULTS = (OSError, EOFError, ValueError, OverflowError, RuntimeError, zlib.error, zipfile.BadZipFile)
@@ -59,38 +60,101 @@ class Source:
     def unpacked(self, suffixes: tuple[str, ...], max_bytes: int = MAX_BYTES) -> "Source":
         """The file itself, or the one file with such a suffix inside a gzip or zip archive."""
         self._within(max_bytes)
+        if self.data.startswith(GZIP_MAGIC):
+            with self._unpacking(), gzip.open(io.BytesIO(self.data)) as file:
+                return Source(self.name, file.read(max_bytes + 1))._within(max_bytes)
+        if self.data.startswith(_ZIP_MAGIC):
+            with self._unpacking(), zipfile.ZipFile(io.BytesIO(self.data)) as archive:
+                (data,) = self._extract(archive, [self._only_member(archive, suffixes)], max_bytes)
+                return Source(self.name, data)
+        return self
+
+    def members(
+        self, suffixes: tuple[str, ...], max_bytes: int = MAX_BYTES, unless: tuple[str, ...] = ()
+    ) -> list["Source"]:
+        """A zip's files with such a suffix, by their names in it; none if it has a suffix of `unless`."""
+        if not self._within(max_bytes).data.startswith(_ZIP_MAGIC):
+            return []
+        with self._unpacking(), zipfile.ZipFile(io.BytesIO(self.data)) as archive:
+            if any(is_candidate(name, unless) for name in archive.namelist()):
+                return []
+            found = [member for member in archive.infolist() if is_candidate(member.filename, suffixes)]
+            contents = zip(found, self._extract(archive, found, max_bytes), strict=True)
+            return [Source(member.filename.replace("\\", "/"), data) for member, data in contents]
+
+    @contextmanager
+    def _unpacking(self) -> Iterator[None]:
         try:
-            if self.data.startswith(GZIP_MAGIC):
-                with gzip.open(io.BytesIO(self.data)) as file:
-                    return Source(self.name, file.read(max_bytes + 1))._within(max_bytes)
-            if self.data.startswith(_ZIP_MAGIC):
-                archive = zipfile.ZipFile(io.BytesIO(self.data))
-                with archive, archive.open(self._only_member(archive, suffixes)) as member:
-                    return Source(self.name, member.read(max_bytes + 1))._within(max_bytes)
+            yield
         except InputError:
             raise
         except _ARCHIVE_FAULTS:
             raise InputError(f"{self.name}: the archive is damaged or encrypted; pack it again") from None
-        return self
 
     def _only_member(self, archive: zipfile.ZipFile, suffixes: tuple[str, ...]) -> zipfile.ZipInfo:
         candidates = [member for member in archive.infolist() if is_candidate(member.filename, suffixes)]
         kinds = " or ".join(suffixes)
         if "xl/workbook.xml" in archive.namelist():
             raise InputError(f"{self.name}: this is an Excel workbook; save it as {kinds} in UTF-8")
+        if not candidates:
+            # pandas names the file after its archive, with no extension of its own.
+            bare = ("", Path(Path(self.name).stem).suffix.lower())
+            candidates = [member for member in archive.infolist() if is_candidate(member.filename, bare)]
+            candidates = candidates if len(archive.infolist()) == 1 else []
         if len(candidates) != 1:
             raise InputError(
                 f"{self.name}: the zip holds {len(candidates) or 'no'} {kinds} files; it must hold one"
             )
-        # zipfile unpacks the other methods without a bound on memory.
-        if candidates[0].compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-            raise InputError(f"{self.name}: the zip's compression is unusual; use the standard (deflate)")
         return candidates[0]
+
+    def _extract(
+        self, archive: zipfile.ZipFile, members: list[zipfile.ZipInfo], max_bytes: int
+    ) -> Iterator[bytes]:
+        if len(members) > MAX_FILES:
+            raise InputError(f"{self.name}: over the limit of {MAX_FILES:,} files")
+        if sum(member.compress_size for member in members) > len(self.data):
+            raise zipfile.BadZipFile  # Members that share their bytes would be unpacked over and over.
+        room = max_bytes
+        for member in members:
+            # zipfile unpacks the other methods without a bound on memory.
+            if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+                raise InputError(f"{self.name}: the zip's compression is unusual; use the standard (deflate)")
+            with archive.open(member) as file:
+                data = file.read(room + 1)
+            room -= len(data)
+            if room < 0:
+                raise _too_large(self.name, max_bytes)
+            yield data
 
     def _within(self, max_bytes: int) -> "Source":
         if len(self.data) > max_bytes:
-            raise InputError(f"{self.name}: over the limit of {max_bytes / MEGABYTE:g} MB after unpacking")
+            raise _too_large(self.name, max_bytes)
         return self
+
+
+def _too_large(name: str, max_bytes: int) -> InputError:
+    return InputError(f"{name}: over the limit of {max_bytes / MEGABYTE:g} MB after unpacking")
+
+
+def read_submission(path: StrPath, max_bytes: int | None = None) -> Source:
+    """A file, or a folder's .ann files as a zip. The notes beside them stay where they are."""
+    folder = Path(path)
+    if not folder.is_dir():
+        return Source.read(path, max_bytes)
+    names = sorted(file.relative_to(folder).as_posix() for file in folder.rglob("*") if file.is_file())
+    names = [name for name in names if is_candidate(name, (".ann",))]
+    if not names:
+        raise InputError(f"{path}: this folder holds no .ann files; name the submission's file")
+    packed, size = io.BytesIO(), 0
+    with zipfile.ZipFile(packed, "w") as archive:
+        for name in names:
+            data = Source.read(folder / name, max_bytes).data
+            size += len(data)
+            if max_bytes is not None and size > max_bytes:
+                raise _too_large(str(path), max_bytes)
+            # Without the files' dates the same folder gives the same bytes, so a retry costs no quota.
+            archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED)
+    return Source(f"{folder.resolve().name}.zip", packed.getvalue())
 
 
 def is_candidate(name: str, suffixes: tuple[str, ...]) -> bool:

@@ -2,7 +2,11 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
 from numbers import Real
+
+from scorer.reading.numbers import plain
 
 SHOWN_PROBLEMS = 20
 _NUMBER_LIKE = re.compile(r"[+-]?\d{1,6}([.,]\d{1,3})?|\d\.\d+e[+-]\d\d|(?i:nan|-?inf|#?n/?a|null|none|tbd)")
@@ -10,7 +14,7 @@ _ID_LIKE = re.compile(rf"(?=.*\d)[\w./\\:+-]{{1,64}}|{_NUMBER_LIKE.pattern}")
 
 
 class InputError(ValueError):
-    """Input that cannot be used. `problems` holds the first 20 of `total`."""
+    """Input that cannot be used. `problems` holds up to 20 of `total`, with some of every kind."""
 
     def __init__(self, problems: str | Sequence[str], total: int | None = None) -> None:
         self.problems = [problems] if isinstance(problems, str) else list(problems)
@@ -23,30 +27,68 @@ class InputError(ValueError):
         return "\n".join(self.problems + rest)
 
 
+@dataclass
+class _Repeats:
+    """Problems whose messages differ only in their numbers and ids."""
+
+    count: int = 0
+    lines: dict[str, str] = field(default_factory=dict)
+
+
 class Problems:
-    """Collects problems so that one run reports them all."""
+    """Collects problems so that one run reports them all, or of too many, some of every kind."""
 
     def __init__(self) -> None:
-        self.listed: list[str] = []
         self.total = 0
+        self._first: list[str] = []
+        self._kinds: dict[str, _Repeats] = {}
 
     @property
     def full(self) -> bool:
-        """Whether further problems are only counted, so that costly advice can be skipped."""
+        """Whether further problems are mostly just counted, so that costly advice can be skipped."""
         return self.total >= SHOWN_PROBLEMS
 
+    @property
+    def listed(self) -> list[str]:
+        if self.total <= SHOWN_PROBLEMS or not self._kinds:
+            return list(self._first)
+        listed = []
+        for repeats in self._kinds.values():
+            lines = list(repeats.lines.values())[: SHOWN_PROBLEMS // len(self._kinds)]
+            if repeats.count > len(lines):
+                lines[-1] += f" ({repeats.count:,} like this)"
+            listed += lines
+        return listed
+
     def add(self, where: str, message: str) -> None:
-        if not self.full:
-            self.listed.append(f"{where}: {message}")
-        self.total += 1
+        self._note(f"{where}: {message}", message)
 
     def include(self, error: InputError) -> None:
-        self.listed = (self.listed + error.problems)[:SHOWN_PROBLEMS]
-        self.total += error.total
+        for line in error.problems:
+            self._note(line, line.partition(": ")[2])
+        self.total += error.total - len(error.problems)
 
     def raise_any(self) -> None:
         if self.total:
             raise InputError(self.listed, self.total)
+
+    def _note(self, line: str, message: str) -> None:
+        if not self.full:
+            self._first.append(line)
+        self.total += 1
+        kind = _kind(message)
+        if kind not in self._kinds and len(self._kinds) < SHOWN_PROBLEMS:
+            self._kinds[kind] = _Repeats()
+        if repeats := self._kinds.get(kind):
+            repeats.count += 1
+            if len(repeats.lines) < SHOWN_PROBLEMS:
+                repeats.lines.setdefault(message, line)
+
+
+@lru_cache(maxsize=256)
+def _kind(message: str) -> str:
+    """The fault, which stands before the advice, without its numbers and ids."""
+    return " ".join(word for word in message.partition(";")[0].split() if word.isalpha())
 
 
 def shown(value: object) -> str:
@@ -56,6 +98,7 @@ def shown(value: object) -> str:
 
 def shown_number(value: object) -> str:
     """A label or an offset for a message. A span's text, put there by mistake, may look like an id."""
+    value = plain(value)
     if isinstance(value, str):
         return value if _NUMBER_LIKE.fullmatch(value) else f"<{plural(len(value), 'character')} of text>"
     if value is None or isinstance(value, bool):

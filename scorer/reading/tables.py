@@ -2,9 +2,11 @@
 
 import csv
 import io
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from itertools import islice
+import re
+from collections import Counter
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import chain, islice
 from typing import Any
 
 from scorer.reading.files import MAX_RECORDS, Source
@@ -12,8 +14,9 @@ from scorer.reading.problems import InputError, Problems
 
 TABLE_SUFFIXES = (".csv", ".tsv")
 _DELIMITERS = ",;\t"
+_NUMBERED = re.compile(r"[\w-]{0,40}\d[,;]")
 _HEADER_SEARCH_LINES = 20
-_MAX_HEADER_CHARACTERS = 100_000
+_MAX_HEADER_CHARACTERS = 1_000_000
 _MAX_SUBMISSION_CELLS = 20 * MAX_RECORDS
 
 # The default, 128 KiB, is less than a long note in one cell.
@@ -30,6 +33,7 @@ class Table:
     name: str
     columns: dict[str, list[str]]
     lines: list[int]
+    warnings: list[str] = field(default_factory=list)
 
     def where(self, row: int) -> str:
         return f"{self.name}: line {self.lines[row]}"
@@ -61,7 +65,8 @@ def find_header(source: Source, required: Roles) -> Header:
                 csv.reader([line[:_MAX_HEADER_CHARACTERS]], delimiter=delimiter, skipinitialspace=True)
             )
             names = [header_name(cell) for cell in cells]
-            absent = [role for role in required if _position(names, required[role]) is None]
+            present = set(names)
+            absent = [role for role in required if present.isdisjoint(map(header_name, required[role]))]
             if not absent:
                 return Header(names, delimiter, number)
             lacking = min(lacking, absent, key=len)
@@ -86,37 +91,58 @@ def read_table(
     Faulty rows are refused, or added to `faults` for a caller that has more to check.
     """
     header = find_header(source, required)
-    if limited and source.data.count(header.delimiter.encode()) > _MAX_SUBMISSION_CELLS:
-        raise InputError(f"{source.name}: over the limit of {_MAX_SUBMISSION_CELLS:,} cells")
     problems = faults or Problems()
+    places, times = {name: place for place, name in enumerate(header.names)}, Counter(header.names)
     positions = {}
     for role, names in {**(optional or {}), **required}.items():
-        position = _position(header.names, names)
-        if position is not None:
-            positions[role] = position
-            if header.names.count(header.names[position]) > 1:
-                problems.add(source.name, f"two columns are named {header.names[position]}; keep one")
+        if (name := column_name(places, names)) is not None:
+            positions[role] = places[name]
+            if times[name] > 1:
+                problems.add(source.name, f"two columns are named {name}; keep one")
     table = Table(source.name, {role: [] for role in positions}, [])
-    width = len(header.names)
-    for seen, (line, cells) in enumerate(_rows(source, header, problems), 1):
-        filled = any(map(str.strip, cells))
-        # Empty rows are allowed for, but cannot be free.
-        if limited and (len(table.lines) + filled > MAX_RECORDS or seen > 3 * MAX_RECORDS):
-            raise InputError(f"{source.name}: over the limit of {MAX_RECORDS:,} rows")
-        if not filled:
-            continue
-        if len(cells) > width and any(map(str.strip, cells[width:])):
-            problems.add(
-                f"{source.name}: line {line}",
-                f"{len(cells)} cells under a header of {width}; "
-                f"put double quotes around a cell that holds {header.delimiter!r}",
-            )
+    for line, cells in table_rows(source, header, problems, limited=limited, warnings=table.warnings):
         table.lines.append(line)
         for role, position in positions.items():
             table.columns[role].append(cells[position] if position < len(cells) else "")
     if not faults:
         problems.raise_any()
     return table
+
+
+def table_rows(
+    source: Source,
+    header: Header,
+    problems: Problems,
+    *,
+    limited: bool = False,
+    warnings: list[str] | None = None,
+) -> Iterator[tuple[int, list[str]]]:
+    """Each filled row below the header, with the line on which it starts. A row may be short of cells."""
+    if limited and source.data.count(header.delimiter.encode()) > _MAX_SUBMISSION_CELLS:
+        raise InputError(f"{source.name}: over the limit of {_MAX_SUBMISSION_CELLS:,} cells")
+    width, rows, line = len(header.names), 0, header.line + 1
+    for seen, (cells, written) in enumerate(_records(source, header), 1):
+        start, line = line, line + len(written)
+        filled = any(map(str.strip, cells))
+        rows += filled
+        # Empty rows are allowed for, but cannot be free.
+        if limited and (rows > MAX_RECORDS or seen > 3 * MAX_RECORDS):
+            raise InputError(f"{source.name}: over the limit of {MAX_RECORDS:,} rows")
+        if len(written) > 1:
+            _check_quoting(written, header, f"{source.name}: line {start}", problems, warnings)
+        if len(cells) > width and any(map(str.strip, cells[width:])):
+            problems.add(
+                f"{source.name}: line {start}",
+                f"{len(cells)} cells under a header of {width}; "
+                f"put double quotes around a cell that holds {header.delimiter!r}",
+            )
+        if filled:
+            yield start, cells
+
+
+def column_name(header: Container[str], names: Sequence[str]) -> str | None:
+    """The first of these names that the header has."""
+    return next((name for name in map(header_name, names) if name in header), None)
 
 
 def table_text(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
@@ -130,20 +156,42 @@ def _lines(source: Source) -> Iterator[str]:
     return io.TextIOWrapper(io.BytesIO(source.data), encoding="utf-8-sig")
 
 
-def _rows(source: Source, header: Header, problems: Problems) -> Iterator[tuple[int, list[str]]]:
-    lines = islice(_lines(source), header.line, None)
-    reader = csv.reader(lines, delimiter=header.delimiter, skipinitialspace=True, strict=True)
-    line = header.line + 1
+def _records(source: Source, header: Header) -> Iterator[tuple[list[str], list[str]]]:
+    """Each record's cells, and the lines that it was written on.
+
+    As in pandas, a stray quote within one line is text. A quote that is never closed swallows the empty
+    line that is added at the end, and so always makes a record of several lines.
+    """
+    written: list[str] = []
+
+    def noted() -> Iterator[str]:
+        for line in chain(islice(_lines(source), header.line, None), ["\n"]):
+            written.append(line)
+            yield line
+
+    for cells in csv.reader(noted(), delimiter=header.delimiter, skipinitialspace=True):
+        yield cells, written
+        written.clear()
+
+
+def _check_quoting(
+    lines: list[str], header: Header, where: str, problems: Problems, warnings: list[str] | None
+) -> None:
+    """A record of several lines is a long text, or else rows that a stray quote has swallowed."""
     try:
-        for cells in reader:
-            yield line, cells
-            line = header.line + reader.line_num + 1
+        next(csv.reader(lines, delimiter=header.delimiter, skipinitialspace=True, strict=True))
     except csv.Error:
         problems.add(
-            f"{source.name}: line {line}",
-            'a quoted cell does not end properly; close it, and write a quote inside it as ""',
+            where, 'a quoted cell does not end properly; close it, and write a quote inside it as ""'
         )
-
-
-def _position(header: list[str], names: Sequence[str]) -> int | None:
-    return next((header.index(name) for name in map(header_name, names) if name in header), None)
+        return
+    separators = max(1, len(header.names) - 1)
+    if any(line.count(header.delimiter) < separators for line in lines if line.strip()):
+        return
+    fault = "a quoted cell holds lines shaped like rows"
+    mend = 'if they are rows, put the cell in quotes and write each quote inside it as ""'
+    # Prose is full of commas but not of tabs, and many programs write tabs without any quoting.
+    if header.delimiter == "\t":
+        problems.add(where, f"{fault}; {mend}; if not, save the table with commas")
+    elif warnings == [] and all(_NUMBERED.match(line) for line in lines if line.strip()):
+        warnings.append(f"{where}: {fault}, which are read as its text; {mend}")

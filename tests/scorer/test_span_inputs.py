@@ -131,9 +131,19 @@ def test_wrong_submissions_are_refused(notes, content, message):
 
 
 def test_every_problem_is_counted_and_twenty_are_listed(notes):
-    error = refusal(lambda: evaluate(notes.load(), span_records({"1_10_1": [(-1, 5, 3)] * 25})))
+    spans = [(-start, 5, 3) for start in range(1, 26)]
+    error = refusal(lambda: evaluate(notes.load(), span_records({"1_10_1": spans})))
     assert error.count("negative") == 20
     assert error.endswith("... and 5 more (25 problems in all)")
+
+
+def test_repeats_are_grouped_so_that_every_kind_of_problem_shows(notes):
+    records = span_records({"1_10_1": [(0, 5, 0)] * 76 + [(9, 5, 3)], "2_20_2": [(0, 900, 3)]})
+    repeated, reversed_, too_long, rest = refusal(lambda: evaluate(notes.load(), records)).splitlines()
+    assert repeated.endswith("span 1: category 0 is unknown; use 1-9 (76 like this)")
+    assert "reversed" in reversed_
+    assert "past the end" in too_long
+    assert rest.endswith("(78 problems in all)")
 
 
 @pytest.mark.parametrize(
