@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+import dataclasses
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,19 +19,17 @@ from server.cli.options import actor, pack_option, print_table, split_options, w
 if TYPE_CHECKING:
     from server.event.event import Event
     from server.gold.private_part import SplitChoice
-    from server.gold.rescoring import Change
+    from server.gold.replacing import RankChange
     from server.store.models import GoldVersion
 
 
-def prepared_gold(pack: Path, choice: SplitChoice) -> tuple[Gold[Any], GoldVersion]:
+def prepared_gold(event: Event, name: str, pack: Source, gold: Gold[Any], choice: SplitChoice) -> GoldVersion:
     from server.gold.private_part import split_warnings
     from server.gold.versions import new_version
 
-    source = Source.read(pack)
-    gold = read_pack(source)
-    split = choice.apply(gold)
+    split = choice.seeded(event.database.state().secret, name).apply(gold)
     warn([*gold.warnings, *split_warnings(gold, split)])
-    return gold, new_version(gold.task.name, source, gold, split)
+    return new_version(name, pack, gold, split)
 
 
 @click.group()
@@ -58,8 +57,8 @@ def add(event: Event, name: str, pack: Path, split: SplitChoice) -> None:
     from server.event.rules import checked_name
     from server.gold.versions import add_gold, describe_version
 
-    _, version = prepared_gold(pack, split)
-    version.name = checked_name(name)
+    source = Source.read(pack)
+    version = prepared_gold(event, checked_name(name), source, read_pack(source), split)
     with event.database.write() as session:
         add_gold(session, actor(), version)
     click.echo(f"Added the gold {describe_version(version)}")
@@ -89,50 +88,61 @@ def list_golds(event: Event) -> None:
 @click.argument("name")
 @pack_option
 @split_options
+@click.option("--no_private", is_flag=True, help="Or: make every item public.")
 @click.option("--apply", is_flag=True, help="Switch the boards. Without it, only preview.")
 @click.option("--drop_invalid", is_flag=True, help="Go ahead even if the new gold refuses earlier uploads.")
-def replace(event: Event, name: str, pack: Path, split: SplitChoice, apply: bool, drop_invalid: bool) -> None:
+def replace(
+    event: Event, name: str, pack: Path, split: SplitChoice, no_private: bool, apply: bool, drop_invalid: bool
+) -> None:
     """Rescore every upload on corrected gold, and show the rank changes.
 
-    Private items stay private unless you choose a new split. If interrupted, run it again: it resumes.
+    The split stays as it is unless the pack's Usage column or an option gives a new one. If interrupted,
+    run it again: it resumes.
 
     \b
     Example:
       leaderboard gold replace my-event medexact --gold corrected.pack
       leaderboard gold replace my-event medexact --gold corrected.pack --apply
     """
-    from server.gold import rescoring
+    from server.gold import replacing
+    from server.gold.rescoring import rescore
     from server.gold.versions import describe_version
 
-    version, warnings = rescoring.propose(event, name, Source.read(pack), split)
+    if no_private and split.given:
+        raise click.UsageError("Give --no_private or a private part, not both.")
+    split = dataclasses.replace(split, no_private=no_private)
+    version, warnings = replacing.propose(event, name, Source.read(pack), split)
     warn(warnings)
     if not version.current:
-        rescoring.rescore(event, version, _tracked)
-        for board, changes in rescoring.preview(event, version).items():
+        rescore(event, version, _tracked)
+        for board, changes in replacing.preview(event, version).items():
             _print_changes(board, changes)
         with event.database.read() as session:
-            invalid = list(rescoring.newly_invalid(session, version).items())
+            invalid = list(replacing.newly_invalid(session, version).items())
         warn(
             f"entry {number} would lose its score: {problems[0]}"
             for number, problems in invalid[:SHOWN_PROBLEMS]
         )
+        for phase in replacing.published_on(event, version):
+            click.echo(f"{phase} is published: this changes its published results, and its page will say so.")
         if not apply:
+            click.echo(f"Previewed: {describe_version(version)}")
             click.echo("This was a preview. To switch the boards, run it again with --apply.")
             return
-    rescoring.switch(event, actor(), version, drop_invalid=drop_invalid)
+    replacing.switch(event, actor(), version, drop_invalid=drop_invalid)
     click.echo(f"In force: {describe_version(version)}")
 
 
-def _tracked(numbers: Sequence[int]) -> Iterable[int]:
+def _tracked(numbers: Iterable[int], total: int) -> Iterable[int]:
     from rich.console import Console
     from rich.progress import track
 
-    click.echo(f"Scoring {plural(len(numbers), 'upload')} on the new gold.", err=True)
+    click.echo(f"Scoring {plural(total, 'upload')} on the new gold.", err=True)
     console = Console(stderr=True)
-    return track(numbers, "Scoring", console=console, transient=True, disable=not console.is_terminal)
+    return track(numbers, "Scoring", total, console=console, transient=True, disable=not console.is_terminal)
 
 
-def _print_changes(board: str, changes: list[Change]) -> None:
+def _print_changes(board: str, changes: list[RankChange]) -> None:
     rows = []
     for change in changes:
         ranks = [entry.rank if entry else "-" for entry in (change.before, change.after)]

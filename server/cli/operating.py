@@ -56,10 +56,10 @@ def serve(
 
 
 @click.command()
-@with_event()
+@folder_argument
 @click.option("--output", type=PATH, metavar="ZIP", required=True, help="The archive, readable by you only.")
-def backup(event: Event, output: Path) -> None:
-    """Save the rules and the database as one archive. The server can keep running.
+def backup(folder: Path, output: Path) -> None:
+    """Save the event's folder and its database as one archive. The server can keep running.
 
     The archive holds the gold, and a span task's notes: guard it as you guard them.
 
@@ -67,10 +67,11 @@ def backup(event: Event, output: Path) -> None:
     Example:
       leaderboard backup my-event --output backup.zip
     """
+    require_server()
     from server.event.backup import back_up
 
     click.echo("Copying a snapshot.", err=True)
-    back_up(event, output)
+    warn(back_up(folder, output))
     click.echo(f"Wrote {output}")
 
 
@@ -90,7 +91,7 @@ def restore(folder: Path, archive: Path) -> None:
     from server.event import backup
 
     click.echo("Unpacking.", err=True)
-    backup.restore(archive, folder)
+    warn(backup.restore(archive, folder))
     click.echo(f"Restored into {folder}")
 
 

@@ -39,7 +39,15 @@ class Time(click.ParamType):
 
 def require_server() -> None:
     require_extra(
-        "server", "alembic", "apiflask", "flask", "flask_wtf", "markdown_it", "pydantic", "sqlalchemy"
+        "server",
+        "alembic",
+        "apiflask",
+        "flask",
+        "flask_wtf",
+        "markdown_it",
+        "pydantic",
+        "sqlalchemy",
+        "tomlkit",
     )
 
 
@@ -60,7 +68,10 @@ def with_event(*, check: bool = True) -> Callable[[Command], Command]:
         def opened(folder: Path, **options: Any) -> None:
             require_server()
             from server.event.event import Event
+            from server.event.folder import protect_event
 
+            if output := options.get("output"):
+                protect_event(folder, Path(output))
             event = Event.open(folder, check=check)
             with closing(event.database):
                 command(event, **options)
@@ -83,7 +94,9 @@ def split_options(command: Command) -> Command:
         help="Or: make this share of the patients private.",
     )
     @click.option(
-        "--seed", type=int, help="For --private_share; keep it secret. By default random, and recorded."
+        "--seed",
+        type=int,
+        help="For --private_share; keep it secret. By default a secret one of this gold's own.",
     )
     @functools.wraps(command)
     def chosen(

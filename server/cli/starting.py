@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING
 import click
 
 from scorer.commandline import warn
+from scorer.packs import read_pack
+from scorer.reading.files import Source
 from server.cli.golds import prepared_gold
 from server.cli.options import (
     Time,
@@ -66,6 +68,11 @@ def task() -> None:
 @click.option("--blind", is_flag=True, help="Show no score until the results are published.")
 @click.option("--daily_quota", type=click.IntRange(0), default=5, show_default=True, help="0 is no limit.")
 @click.option("--total_quota", type=click.IntRange(0), default=0, help="By default no limit.")
+@click.option(
+    "--final_entry",
+    type=click.Choice(["chosen", "best"]),
+    help="Which upload is ranked at the end: the team's choice (the default), or its best on the final part.",
+)
 @split_options
 def add_task(
     event: Event,
@@ -74,7 +81,7 @@ def add_task(
     phase: str,
     blind: bool,
     split: SplitChoice,
-    **settings: datetime | int | None,
+    **settings: datetime | int | str | None,
 ) -> None:
     """Add a task with one phase, or another phase to a task.
 
@@ -85,16 +92,20 @@ def add_task(
       leaderboard task add my-event --gold dev.pack --phase dev
       leaderboard task add my-event --gold test.pack --phase test --blind --closes "2026-03-14 23:59:59 AoE"
     """
-    from server.event.creation import add_phase
+    from server.event.creation import add_phase, check_task_name
     from server.event.rules import checked_name, read_rules
     from server.event.warnings import rule_warnings
     from server.gold.versions import describe_version
 
-    gold, version = prepared_gold(pack, split)
+    source = Source.read(pack)
+    gold = read_pack(source)
     name, phase = checked_name(name or gold.task.name), checked_name(phase)
-    version.name = name if phase == "main" else f"{name}-{phase}"
+    check_task_name(event, name, gold.task)
+    version = prepared_gold(event, name if phase == "main" else f"{name}-{phase}", source, gold, split)
     scores = {"scores": "blind" if blind else "live"}
-    in_order = {key: settings[key] for key in ("opens", "closes", "daily_quota", "total_quota")}
+    in_order = {
+        key: settings[key] for key in ("opens", "closes", "daily_quota", "total_quota", "final_entry")
+    }
     add_phase(event, actor(), name, gold.task.title, phase, version, {**scores, **in_order})
     warn(rule_warnings(event, read_rules(event.folder)))
     click.echo(f"Added {name}/{phase}, on the gold {describe_version(version)}")
@@ -111,7 +122,7 @@ def check(event: Event) -> None:
     """
     from server import times
     from server.event.warnings import rule_warnings
-    from server.uploads.quotas import status_of
+    from server.uploads.deadlines import status_of
 
     rules = event.rules
     warn(rule_warnings(event, rules))

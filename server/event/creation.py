@@ -1,19 +1,21 @@
 """Starting an event, and adding a task to its rules."""
 
-import json
 import secrets
 import shutil
-from datetime import datetime
 from pathlib import Path
 
+import tomlkit
 from sqlalchemy.orm import Session
 
+from scorer.core.task import BUILT_IN, Task, load_task
 from scorer.reading.files import Source, new_folder, replacing
 from scorer.reading.problems import InputError
 from server.event import audit
-from server.event.event import DATABASE_FILE, Event, configured_postgres
+from server.event.event import Event, configured_postgres
+from server.event.folder import DATABASE_FILE
+from server.event.rule_changes import log_edit, record_rules
 from server.event.rules import RULES_FILE, parse_rules, read_rules
-from server.gold.versions import add_gold
+from server.gold.versions import add_gold, current_versions, is_same_task
 from server.store.database import Database, outages_named
 from server.store.models import GoldVersion, Organiser, State
 from server.store.schema import prepare_empty
@@ -33,9 +35,10 @@ def create_event(folder: Path, actor: str, title: str) -> str:
     with new_folder(folder) as scratch:
         shutil.copytree(_STARTER, scratch, dirs_exist_ok=True, copy_function=shutil.copyfile)
         scratch.chmod(0o700)
-        starter = (scratch / RULES_FILE).read_text("utf-8")
-        (scratch / RULES_FILE).write_text(starter.replace('"A shared task"', _toml(title)), "utf-8")
-        read_rules(scratch)
+        starter = tomlkit.parse((scratch / RULES_FILE).read_text("utf-8"))
+        starter["title"] = title
+        (scratch / RULES_FILE).write_text(tomlkit.dumps(starter), "utf-8")
+        rules = read_rules(scratch)
         database = configured_postgres() or new_sqlite(scratch)
         try:
             prepare_empty(database)
@@ -44,6 +47,7 @@ def create_event(folder: Path, actor: str, title: str) -> str:
             with outages_named(), Session(database.engine) as session, session.begin():
                 session.add_all([State(id=1, revision="new", secret=secrets.token_hex(32)), organiser])
                 audit.record(session, actor, "create event", title)
+                record_rules(session, rules)
         finally:
             database.close()
     return token
@@ -58,26 +62,50 @@ def add_phase(
     gold: GoldVersion,
     settings: dict[str, object],
 ) -> None:
-    """Append a phase, and its task if that is new, leaving the rest of the file as the organiser wrote it."""
-    path = event.folder / RULES_FILE
-    tasks = read_rules(event.folder).tasks
-    if task in tasks and phase in tasks[task].phases:
-        raise InputError(f"The event already has {task}/{phase}; add another phase with --phase NAME")
-    lines = [] if task in tasks else ["", f"[tasks.{_key(task)}]", f"title = {_toml(title)}"]
-    lines += ["", f"[tasks.{_key(task)}.phases.{_key(phase)}]", f"gold = {_toml(gold.name)}"]
-    lines += [f"{key} = {_toml(value)}" for key, value in settings.items() if value]
-    text = "\n".join([*Source.read(path).text().splitlines(), *lines, ""])
-    parse_rules(text, event.folder)
+    """Add a phase, and its task if that is new, leaving the rest of the file as the organiser wrote it."""
+    path, table = (
+        event.folder / RULES_FILE,
+        {"gold": gold.name} | {key: value for key, value in settings.items() if value},
+    )
     # The gold is committed before the rules that name it take their place.
-    with replacing(path) as scratch, event.database.write() as session:
-        scratch.write_text(text, "utf-8")
+    with event.database.write() as session:
+        parse_rules(_with_phase(path, task, title, phase, table), event.folder)
         add_gold(session, actor, gold)
+    # The write lock also makes two of these commands take turns at the file.
+    with event.database.write() as session:
+        log_edit(session, read_rules(event.folder))
+        text = _with_phase(path, task, title, phase, table)
+        record_rules(session, parse_rules(text, event.folder))
         audit.record(session, actor, "add phase", f"{task}/{phase}")
+        session.flush()
+        # Where the file is a link, its target is what the organiser edits.
+        with replacing(path.resolve()) as scratch:
+            scratch.write_bytes(text.encode())
+            shutil.copymode(path, scratch)
 
 
-def _key(name: str) -> str:
-    return f'"{name}"' if "." in name else name
+def check_task_name(event: Event, name: str, task: Task) -> None:
+    """All phases of a task are on packs of one task, and a built-in task's name is for its own packs."""
+    phases = event.rules.tasks[name].phases.values() if name in event.rules.tasks else ()
+    with event.database.read() as session:
+        versions = current_versions(session)
+    meant = [event.gold(versions[phase.gold]).gold.task for phase in phases if phase.gold in versions]
+    if not meant and name != task.name and name.lower() in {path.stem for path in BUILT_IN.glob("*.toml")}:
+        meant = [load_task(name)]
+    if meant and not any(is_same_task(task, other) for other in meant):
+        raise InputError(
+            f"This pack is for the task {task.name} ({task.kind}), but {name} is the task {meant[0].name} "
+            f"({meant[0].kind}); give it another --name"
+        )
 
 
-def _toml(value: object) -> str:
-    return value.isoformat() if isinstance(value, datetime) else json.dumps(value, ensure_ascii=False)
+def _with_phase(path: Path, task: str, title: str, phase: str, table: dict[str, object]) -> str:
+    text = Source.read(path).text()
+    known = parse_rules(text, path.parent).tasks.get(task)
+    if known and phase in known.phases:
+        raise InputError(f"The event already has {task}/{phase}; add another phase with --phase NAME")
+    heading = {} if known else {"title": title}
+    added = tomlkit.dumps({"tasks": {task: {**heading, "phases": {phase: table}}}})
+    # Appended, so that each comment stays beside the table that it was written for.
+    newline = "\r\n" if "\r\n" in text else "\n"
+    return text.rstrip() + f"\n\n{added}".replace("\n", newline)

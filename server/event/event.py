@@ -5,20 +5,24 @@ import os
 import threading
 import time
 from collections.abc import Callable, Hashable
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
+from sqlalchemy.orm import Session
+
 from scorer.reading.problems import InputError
 from server.errors import Unavailable
 from server.event.consistency import check_rules
+from server.event.folder import DATABASE_FILE
+from server.event.rule_changes import is_recorded, log_edit
 from server.event.rules import RULES_FILE, Rules, read_rules
 from server.gold.versions import LoadedGold, load_version
 from server.store.database import MOVED, URL_VARIABLE, Database
 from server.store.models import GoldVersion
 from server.store.schema import holds_event, upgrade
 
-DATABASE_FILE = "event.db"
 log = logging.getLogger("leaderboard")
 T = TypeVar("T")
 
@@ -49,7 +53,7 @@ class Event:
     @classmethod
     def open(cls, folder: Path, *, check: bool = True) -> "Event":
         read_rules(folder)
-        return cls(folder, _open_database(folder), check=check)
+        return cls(folder, open_database(folder), check=check)
 
     @property
     def rules(self) -> Rules:
@@ -76,10 +80,19 @@ class Event:
         self._stamp = stamp
 
     def _read_rules(self) -> Rules:
+        if not self._check:
+            return read_rules(self.folder)
+        with self.database.read() as session:
+            if is_recorded(session, rules := self._checked_rules(session)):
+                return rules
+        # Read again under the lock, or a slow worker could log an earlier edit after a later one.
+        with self.database.write(changes_boards=False) as session:
+            log_edit(session, rules := self._checked_rules(session))
+        return rules
+
+    def _checked_rules(self, session: Session) -> Rules:
         rules = read_rules(self.folder)
-        if self._check:
-            with self.database.read() as session:
-                check_rules(session, rules, self.folder / RULES_FILE)
+        check_rules(session, rules, self.folder / RULES_FILE)
         return rules
 
     def _file_stamp(self) -> object:
@@ -89,12 +102,15 @@ class Event:
             return None
         return [(stat.st_mtime_ns, stat.st_size, stat.st_ino) for stat in stats]
 
-    def gold(self, version: GoldVersion) -> LoadedGold:
-        """The gold, ready to score with. The last one used under each name stays in memory."""
+    def gold(self, version: GoldVersion, session: Session | None = None) -> LoadedGold:
+        """The gold, ready to score with. The last one used under each name stays in memory.
+
+        A caller that holds a session passes it, so that it never waits for a second connection.
+        """
         loaded = self._golds.get(version.name)
         if loaded is None or (loaded.version_id, loaded.fingerprint) != (version.id, version.fingerprint):
-            with self.database.read() as session:
-                loaded = self._golds[version.name] = load_version(session, version.id)
+            with nullcontext(session) if session else self.database.read() as reading:
+                loaded = self._golds[version.name] = load_version(reading, version.id)
         return loaded
 
     def cached(self, key: Hashable, build: Callable[[], T], epoch: object = None) -> T:
@@ -118,7 +134,7 @@ def configured_postgres() -> Database | None:
     return Database.postgres(address) if address else None
 
 
-def _open_database(folder: Path) -> Database:
+def open_database(folder: Path) -> Database:
     local = _opened(Database.sqlite(folder / DATABASE_FILE)) if (folder / DATABASE_FILE).exists() else None
     remote = configured_postgres()
     if local and not local.state().moved:

@@ -14,7 +14,7 @@ from scorer.reading.numbers import row_id
 from server.event.event import Event
 from server.event.rules import Phase, Rules
 from server.gold.versions import FINAL, PUBLIC, LoadedGold, current_versions
-from server.uploads.quotas import published_phases
+from server.uploads.deadlines import published_phases
 
 _LEAST_ROWS, _LEAST_KAPPA = 10, 0.8
 
@@ -57,7 +57,7 @@ def _pairs(event: Event, session: Session, rules: Rules) -> Iterator[tuple[Phase
     versions, published = current_versions(session), published_phases(session)
     for shown, hidden in permutations((phase for phase in rules.phases() if phase.gold in versions), 2):
         if hidden.key not in published:
-            yield shown, hidden, [event.gold(versions[phase.gold]) for phase in (shown, hidden)]
+            yield shown, hidden, [event.gold(versions[phase.gold], session) for phase in (shown, hidden)]
 
 
 def _reveals(shown: LoadedGold, part: str, phase: Phase, hidden: LoadedGold) -> bool:

@@ -1,8 +1,11 @@
 """Which items of the gold are private."""
 
 import hashlib
+import hmac
 import secrets
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +17,22 @@ from scorer.kinds.spans.notes import document_id, read_split
 from scorer.reading.numbers import row_id
 from scorer.reading.problems import InputError, plural, shown, some
 
+_BY_USAGE, _UNSPLIT = "the Usage column", "no private part"
+_SEEDS = 10**12
+
 
 @dataclass(frozen=True, eq=False)
-class Split:
+class GoldSplit:
     private: Mask
+    method: str
+
+
+@dataclass(frozen=True)
+class Sides:
+    """Whether each item was private when it was last scored."""
+
+    private: dict[str, bool]
+    public_patients: set[str]
     method: str
 
 
@@ -28,41 +43,71 @@ class SplitChoice:
     file: Path | None = None
     share: float | None = None
     seed: int | None = None
+    no_private: bool = False
 
     @property
     def given(self) -> bool:
-        return bool(self.file or self.share)
+        return bool(self.file or self.share or self.no_private)
 
-    def apply(self, gold: Gold[Any]) -> Split:
+    def seeded(self, secret: str, name: str) -> "SplitChoice":
+        """With this gold's own secret seed unless one is given, so that each run draws the same."""
+        own = int(hmac.new(secret.encode(), f"private part of {name}".encode(), "sha256").hexdigest(), 16)
+        return self if self.seed is not None else replace(self, seed=own % _SEEDS)
+
+    def apply(self, gold: Gold[Any]) -> GoldSplit:
         marked = np.asarray(gold.usage == PRIVATE)
         if self.given and marked.any():
             raise InputError("The pack's Usage column already marks a private part; leave out the option")
         if self.file:
-            return Split(_listed(gold, self.file) & gold.scored, "a split file")
+            return GoldSplit(_listed(gold, self.file) & gold.scored, "a split file")
         if self.share:
             # With a seed that can be guessed, participants could work out which items are private.
-            seed = secrets.randbelow(10**12) if self.seed is None else self.seed
-            return Split(_drawn(gold, self.share, seed), f"{self.share:.0%} of patients, seed {seed}")
-        return Split(marked, "the Usage column" if marked.any() else "no private part")
+            seed = secrets.randbelow(_SEEDS) if self.seed is None else self.seed
+            return GoldSplit(_drawn(gold, self.share, seed), f"{self.share:.0%} of patients, seed {seed}")
+        return GoldSplit(marked, _BY_USAGE if marked.any() else _UNSPLIT)
 
 
-def carried_over(gold: Gold[Any], old: Gold[Any], split: Split) -> Split:
-    """The split for a corrected gold. Nothing private becomes public."""
-    marked = np.asarray(gold.usage == PRIVATE)
-    if not split.private.any():
+def sides_of(history: Sequence[tuple[Gold[Any], GoldSplit]]) -> Sides:
+    """From a gold's versions, the latest first. An item that is ignored or left out keeps its last side."""
+    items: dict[str, bool] = {}
+    public_patients = set()
+    for gold, split in history:
+        for row in np.flatnonzero(gold.scored):
+            # A spreadsheet may have turned 007 into 7 on the way.
+            if not items.setdefault(row_id(gold.ids[row]), bool(split.private[row])):
+                public_patients.add(gold.patients[row])
+    return Sides(items, public_patients, history[0][1].method)
+
+
+def carried_over(gold: Gold[Any], sides: Sides) -> GoldSplit:
+    """The split for a corrected gold: its own Usage column if that marks one, or else the split as it was."""
+    if (gold.usage == PRIVATE).any() or not any(sides.private.values()):
         return SplitChoice().apply(gold)
-    # A spreadsheet may have turned 007 into 7 on the way.
-    ids, old_ids = [*map(row_id, gold.ids)], np.array([*map(row_id, old.ids)])
-    private = np.isin(ids, old_ids[split.private]) | marked
-    if not marked.any():
-        # A new item is public only if its patient already is.
-        public = old.scored & ~split.private
-        known = np.isin(ids, old_ids[public])
-        private |= ~known & ~np.isin(gold.patients, np.array(old.patients)[public])
-    return Split(private & gold.scored, split.method)
+    # A new item is public only if its patient already is.
+    private = [
+        sides.private.get(row_id(name), patient not in sides.public_patients)
+        for name, patient in zip(gold.ids, gold.patients, strict=True)
+    ]
+    return GoldSplit(np.array(private) & gold.scored, sides.method)
 
 
-def split_warnings(gold: Gold[Any], split: Split) -> list[str]:
+def change_warnings(gold: Gold[Any], split: GoldSplit, sides: Sides) -> Iterator[str]:
+    rows = np.flatnonzero(gold.scored)
+    moves = Counter((sides.private.get(row_id(gold.ids[row])), bool(split.private[row])) for row in rows)
+    if exposed := moves[True, False]:
+        yield f"{plural(exposed, 'private item')} will become public"
+    if withdrawn := moves[False, True]:
+        yield f"{plural(withdrawn, 'public item')} will become private; teams may have seen scores on them"
+    if split.method == _BY_USAGE and not (gold.usage == PRIVATE).any():
+        kept = plural(int(split.private.sum()), "private item")
+        yield (
+            f"the new pack marks no row Private, so the board keeps its {kept} "
+            "and will differ from offline scores on this pack. Put the Usage column back, "
+            "or add --no_private to make every item public"
+        )
+
+
+def split_warnings(gold: Gold[Any], split: GoldSplit) -> list[str]:
     patients = np.array(gold.patients)
     both = np.intersect1d(patients[split.private], patients[gold.scored & ~split.private])
     return [f"{plural(len(both), 'patient')} in both the public and the private part"] if len(both) else []

@@ -1,143 +1,116 @@
-"""Replacing a gold. Every upload is scored on the new one too; one commit then switches the boards."""
+"""Scoring earlier uploads on another version of their gold, on every core."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future
 
-from sqlalchemy import Select, select
-from sqlalchemy.orm import Session
+from sqlalchemy import Select, func, select
 
-from scorer.packs import read_pack
-from scorer.reading.files import Source
-from scorer.reading.problems import InputError, plural
-from server import times
-from server.boards.publication import refresh_statistics
-from server.boards.standings import Entry, standings
-from server.boards.visibility import view_of
-from server.event import audit
+from scorer.reading.files import MEGABYTE, Source
+from scorer.reading.problems import InputError
 from server.event.event import Event
-from server.event.warnings import replacement_warnings
-from server.gold.private_part import SplitChoice, carried_over, split_warnings
+from server.gold.processes import cores, deaths_named, score_files, scoring_pool
 from server.gold.scoring import failed_scoring, score_file
-from server.gold.versions import FINAL, current_version, describe_version, new_version
+from server.gold.versions import LoadedGold
 from server.store.models import GoldVersion, Scoring, Submission, Upload
 
-Progress = Callable[[Sequence[int]], Iterable[int]]
+# Wraps the ids of the uploads as they are stored, and is told how many there will be.
+Progress = Callable[[Iterable[int], int], Iterable[int]]
+# Other processes take this long to start, so a job that ends sooner does without them.
+SECONDS_ALONE = 1.0
+_BATCH_UPLOADS, _BATCH_BYTES = 50, 8 * MEGABYTE
 # These files passed the size limit of their day, which may since have been lowered.
-_ANY_SIZE = 500_000_000
+_ANY_SIZE = 500 * MEGABYTE
 
 
-@dataclass(frozen=True)
-class Change:
-    team: str
-    before: Entry | None
-    after: Entry | None
-
-
-def propose(event: Event, name: str, pack: Source, choice: SplitChoice) -> tuple[GoldVersion, list[str]]:
-    """Store a corrected gold without using it yet. The same pack again finds the work already done."""
-    gold = read_pack(pack)
-    with event.database.read() as session:
-        current = current_version(session, name)
-    old = event.gold(current)
-    if (gold.task.name, gold.task.kind) != (old.gold.task.name, old.gold.task.kind):
-        raise InputError(f"{pack.name}: this pack is for the task {gold.task.name}, not {old.gold.task.name}")
-    split = choice.apply(gold) if choice.given else carried_over(gold, old.gold, old.split)
-    version = new_version(name, pack, gold, split)
-    warnings = [
-        *gold.warnings,
-        *split_warnings(gold, split),
-        *replacement_warnings(event, name, old.gold, gold),
-    ]
-    was_private = {item for item, private in zip(old.gold.ids, old.split.private, strict=True) if private}
-    public = (item for item, shown in zip(gold.ids, gold.scored & ~split.private, strict=True) if shown)
-    if exposed := was_private.intersection(public):
-        warnings.append(f"{plural(len(exposed), 'private item')} will become public")
-    with event.database.write(changes_boards=False) as session:
-        if known := session.scalar(select(GoldVersion).filter_by(name=name, fingerprint=version.fingerprint)):
-            return known, warnings
-        session.add(version)
-    return version, warnings
-
-
-def rescore(event: Event, version: GoldVersion, progress: Progress = iter) -> None:
-    """Each scoring is committed alone, so an interruption loses at most one."""
-    loaded = event.gold(version)
-    with event.database.read() as session:
-        waiting = session.scalars(_unscored(version)).all()
-    for number in progress(waiting):
-        with event.database.read() as session:
-            submission = session.get_one(Submission, number)
-            source = Source(submission.file_name, session.get_one(Upload, number).data)
-        try:
-            scoring = score_file(loaded, source, _ANY_SIZE)
-        except InputError as error:
-            scoring = failed_scoring(loaded, error)
-        scoring.submission_id, scoring.phase, scoring.team_id = number, submission.phase, submission.team_id
-        with event.database.write(changes_boards=False) as session:
-            if not session.get(Scoring, (number, version.id)):
-                session.add(scoring)
-
-
-def preview(event: Event, version: GoldVersion) -> dict[str, list[Change]]:
-    """For each board on this gold, every team's entry now and after the switch."""
-    rules = event.rules
-    changes = {}
-    with event.database.read() as session:
-        for phase in (phase for phase in rules.phases() if phase.gold == version.name):
-            old = view_of(session, rules, phase, organiser=True)
-            new = replace(old, version=version)
-            for part in new.parts:
-                before, after = (
-                    standings(session, view, part if part in view.parts else FINAL).entries
-                    for view in (old, new)
-                )
-                was, will = (
-                    {each.team: each for each in side if not each.baseline} for side in (before, after)
-                )
-                changes[f"{phase.key}, {part} board"] = [
-                    Change(team, was.get(team), will.get(team)) for team in will | was
-                ]
-    return changes
-
-
-def newly_invalid(session: Session, version: GoldVersion) -> dict[int, list[str]]:
-    """The problems of each upload that has a score now and would have none."""
-    now = current_version(session, version.name)
-    scored = select(Scoring.submission_id).where(Scoring.version_id == now.id, Scoring.score.is_not(None))
-    failed = select(Scoring.submission_id, Scoring.problems).filter_by(version_id=version.id, score=None)
-    rows = session.execute(failed.where(Scoring.submission_id.in_(scored)).order_by(Scoring.submission_id))
-    return dict(rows.all())
-
-
-def switch(event: Event, actor: str, version: GoldVersion, *, drop_invalid: bool = False) -> None:
-    while not _try_switch(event, actor, version, drop_invalid):
-        rescore(event, version)
-    refresh_statistics(event)
-
-
-def _try_switch(event: Event, actor: str, version: GoldVersion, drop_invalid: bool) -> bool:
-    with event.database.write() as session:
-        old = current_version(session, version.name)
-        if old.id == version.id:
-            return True
-        if session.scalar(_unscored(version).limit(1)):
-            return False
-        if (invalid := newly_invalid(session, version)) and not drop_invalid:
-            raise InputError(
-                f"The new gold does not accept {plural(len(invalid), 'earlier upload')}, so nothing "
-                "was changed. Keep the same ids (a row's Usage can be Ignored), or add --drop_invalid "
-                "to unrank those uploads."
-            )
-        new = session.get_one(GoldVersion, version.id)
-        old.current, new.current, new.current_since = False, True, times.now()
-        audit.record(session, actor, "replace gold", f"{describe_version(new)}; was {old.digest[:12]}")
-        return True
-
-
-def _unscored(version: GoldVersion) -> Select[int]:
+def unscored(version: GoldVersion) -> Select[int]:
     scoring = select(Scoring.submission_id).filter_by(submission_id=Submission.id, version_id=version.id)
     return (
         select(Submission.id)
         .where(Submission.gold == version.name, ~scoring.exists())
         .order_by(Submission.id)
     )
+
+
+def rescore(event: Event, version: GoldVersion, progress: Progress = lambda done, _total: done) -> None:
+    """Scorings are committed as they come, so an interruption loses only those under way."""
+    loaded = event.gold(version)
+    with event.database.read() as session:
+        query = unscored(version).join(Upload).add_columns(func.length(Upload.data))
+        sizes = {number: size for number, size in session.execute(query).all()}  # noqa: C416
+    for _ in progress(_scored(event, loaded, sizes), len(sizes)):
+        pass
+
+
+def _scored(event: Event, loaded: LoadedGold, sizes: dict[int, int]) -> Iterator[int]:
+    waiting, until = deque(sizes), time.monotonic() + SECONDS_ALONE
+    while waiting and time.monotonic() < until:
+        batch = [waiting.popleft()]
+        result: Scoring | InputError
+        try:
+            result = score_file(loaded, _sources(event, batch)[0], _ANY_SIZE)
+        except InputError as error:
+            result = error
+        yield from _store(event, loaded, batch, [result])
+    if waiting:
+        yield from _scored_in_parallel(event, loaded, _batches(waiting, sizes))
+
+
+def _scored_in_parallel(event: Event, loaded: LoadedGold, batches: Iterable[list[int]]) -> Iterator[int]:
+    """Only this process uses the database. It reads just enough ahead to keep the others busy."""
+    running: deque[tuple[list[int], Future[list[Scoring | InputError]]]] = deque()
+    pool = scoring_pool(cores())
+
+    def finish_oldest() -> list[int]:
+        batch, future = running.popleft()
+        return _store(event, loaded, batch, future.result())
+
+    try:
+        with deaths_named():
+            for batch in batches:
+                running.append(
+                    (batch, pool.submit(score_files, loaded.stored, _sources(event, batch), _ANY_SIZE))
+                )
+                if len(running) > 2 * cores():
+                    yield from finish_oldest()
+            while running:
+                yield from finish_oldest()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _batches(numbers: Sequence[int], sizes: dict[int, int]) -> Iterator[list[int]]:
+    most = max(1, min(_BATCH_UPLOADS, len(numbers) // (4 * cores())))
+    batch: list[int] = []
+    for number in numbers:
+        batch.append(number)
+        if len(batch) == most or sum(map(sizes.__getitem__, batch)) >= _BATCH_BYTES:
+            yield batch
+            batch = []
+    if batch:
+        yield batch
+
+
+def _sources(event: Event, batch: list[int]) -> list[Source]:
+    query = select(Submission.file_name, Upload.data).join(Upload).where(Submission.id.in_(batch))
+    with event.database.read() as session:
+        return [Source(*row) for row in session.execute(query.order_by(Submission.id))]
+
+
+def _store(
+    event: Event, loaded: LoadedGold, batch: list[int], results: list[Scoring | InputError]
+) -> list[int]:
+    by_number = dict(zip(batch, results, strict=True))
+    # Another organiser may be running the same command.
+    done = select(Scoring.submission_id).filter_by(submission_id=Submission.id, version_id=loaded.version_id)
+    query = select(Submission.id, Submission.phase, Submission.team_id)
+    with event.database.write(changes_boards=False) as session:
+        for number, phase, team_id in session.execute(
+            query.where(Submission.id.in_(batch), ~done.exists())
+        ).all():
+            result = by_number[number]
+            scoring = failed_scoring(loaded, result) if isinstance(result, InputError) else result
+            scoring.submission_id, scoring.phase, scoring.team_id = number, phase, team_id
+            session.add(scoring)
+    return batch

@@ -10,24 +10,56 @@ from sqlalchemy.orm import Session
 
 from scorer.core.counts import Mask
 from scorer.core.gold import Gold
+from scorer.core.task import Task
 from scorer.packs import read_pack
 from scorer.reading.files import Source
 from scorer.reading.problems import InputError, plural
 from server import times
 from server.errors import NotFound
 from server.event import audit
-from server.gold.private_part import Split
+from server.gold.private_part import GoldSplit
 from server.store.models import GoldVersion
 
 PUBLIC, FINAL = "public", "final"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class LoadedGold:
+class StoredGold:
+    """A version as the database holds it, which can be sent to another process."""
+
     version_id: int
+    name: str
     fingerprint: str
+    pack: bytes
+    private_ids: list[str]
+    method: str
+
+    @classmethod
+    def of(cls, version: GoldVersion) -> "StoredGold":
+        return cls(
+            version.id, version.name, version.fingerprint, version.pack, version.private_ids, version.split
+        )
+
+    def load(self) -> "LoadedGold":
+        gold, private = read_pack(Source(f"gold {self.name}", self.pack)), set(self.private_ids)
+        return LoadedGold(
+            self, gold, GoldSplit(np.array([name in private for name in gold.ids]), self.method)
+        )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class LoadedGold:
+    stored: StoredGold
     gold: Gold[Any]
-    split: Split
+    split: GoldSplit
+
+    @property
+    def version_id(self) -> int:
+        return self.stored.version_id
+
+    @property
+    def fingerprint(self) -> str:
+        return self.stored.fingerprint
 
     def rows(self, part: str) -> Mask:
         """Final results are on the private part, or on everything if there is none."""
@@ -35,7 +67,11 @@ class LoadedGold:
         return private if part == FINAL and private.any() else self.gold.scored & ~private
 
 
-def new_version(name: str, pack: Source, gold: Gold[Any], split: Split) -> GoldVersion:
+def is_same_task(one: Task, other: Task) -> bool:
+    return (one.name, one.kind) == (other.name, other.kind)
+
+
+def new_version(name: str, pack: Source, gold: Gold[Any], split: GoldSplit) -> GoldVersion:
     public = gold.scored & ~split.private
     if not public.any():
         raise InputError(
@@ -90,8 +126,4 @@ def current_version(session: Session, name: str) -> GoldVersion:
 
 
 def load_version(session: Session, version_id: int) -> LoadedGold:
-    version = session.get_one(GoldVersion, version_id)
-    gold = read_pack(Source(f"gold {version.name}", version.pack))
-    private = set(version.private_ids)
-    split = Split(np.array([name in private for name in gold.ids]), version.split)
-    return LoadedGold(version.id, version.fingerprint, gold, split)
+    return StoredGold.of(session.get_one(GoldVersion, version_id)).load()

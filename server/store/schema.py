@@ -72,7 +72,7 @@ def copy_tables(source: Connection, target: Database) -> None:
 def _copy_table(table: Table, source: Connection, target: Connection) -> None:
     batch, size = [], 0
     # Files and packs can be large, so they are fetched a few at a time.
-    fetch = 4 if table.name in ("uploads", "gold_versions") else _BATCH_ROWS
+    fetch = 4 if table.name in ("uploads", "gold_versions", "file_chunks") else _BATCH_ROWS
     for row in source.execute(select(table).execution_options(yield_per=fetch)).mappings():
         batch.append(dict(row))
         size += sum(len(value) for value in row.values() if isinstance(value, bytes))

@@ -1,7 +1,6 @@
 """Accepting an upload: check, score outside any transaction, then check again and store in one."""
 
 import hashlib
-import threading
 from dataclasses import dataclass
 from datetime import datetime
 from typing import IO
@@ -19,18 +18,10 @@ from server.gold.scoring import score_file
 from server.gold.versions import current_version
 from server.store.models import Scoring, Submission, Upload
 from server.teams.throttle import Throttle
-from server.uploads.quotas import (
-    check_approved,
-    check_open,
-    current_phase,
-    participation_of,
-    quota_of,
-    status_of,
-)
-
-# Scoring holds the interpreter's lock, so two at once in a process would only starve the pages
-# and double the memory. Uploads wait here with their files on disk and no connection held.
-_SCORING = threading.Lock()
+from server.uploads.arrival import take_place
+from server.uploads.deadlines import check_approved, check_open, current_phase, status_of
+from server.uploads.lanes import turn_for
+from server.uploads.quotas import participation_of, quota_of
 
 
 @dataclass(frozen=True)
@@ -69,9 +60,12 @@ def accept(event: Event, phase: Phase, incoming: Incoming) -> Accepted:
         "description": text.paragraphs(incoming.description, "description", text.MAX_DESCRIPTION),
     }
     throttle = Throttle("invalid uploads", str(incoming.team_id), rules.throttles.invalid_uploads)
+    if incoming.file.seek(0, 2) > rules.max_bytes:
+        raise too_large(rules)
     while True:
-        with _SCORING:
-            source = _read(incoming, rules)
+        with turn_for(incoming.file) as process:
+            incoming.file.seek(0)
+            source = Source(text.file_name(incoming.file_name), incoming.file.read())
             digest = hashlib.sha256(source.data).hexdigest()
             with event.database.read() as session:
                 if earlier := _admit(session, phase, incoming, digest):
@@ -80,7 +74,7 @@ def accept(event: Event, phase: Phase, incoming: Incoming) -> Accepted:
                 version = current_version(session, phase.gold)
             loaded = event.gold(version)
             try:
-                scoring = score_file(loaded, source, rules.max_bytes)
+                scoring = (process.score if process else score_file)(loaded, source, rules.max_bytes)
             except InputError:
                 with event.database.write(changes_boards=False) as session:
                     throttle.count(session)
@@ -97,13 +91,6 @@ def accept(event: Event, phase: Phase, incoming: Incoming) -> Accepted:
 
 def too_large(rules: Rules) -> TooLarge:
     return TooLarge(f"The upload is over the limit of {rules.max_upload_mb} MB.")
-
-
-def _read(incoming: Incoming, rules: Rules) -> Source:
-    if incoming.file.seek(0, 2) > rules.max_bytes:
-        raise too_large(rules)
-    incoming.file.seek(0)
-    return Source(text.file_name(incoming.file_name), incoming.file.read())
 
 
 def _admit(session: Session, phase: Phase, incoming: Incoming, digest: str) -> int | None:
@@ -130,6 +117,7 @@ def _store(
     submission.phase = scoring.phase = phase.key
     submission.team_id = scoring.team_id = incoming.team_id
     participation_of(session, phase, incoming.team_id)
+    take_place(session, submission)
     session.add(submission)
     session.flush()
     scoring.submission_id = submission.id

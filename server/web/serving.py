@@ -13,6 +13,7 @@ from flask import Flask
 from scorer.kinds.spans.refine import refine_span
 from scorer.reading.problems import InputError
 from server.event.event import Event
+from server.gold.processes import cores
 from server.gold.versions import current_versions
 
 # Uploads wait for their turn in a thread, and pages must still find one free.
@@ -22,8 +23,7 @@ _ACCESS_LOG = '%(t)s %(h)s "%(m)s %(U)s" %(s)s %(B)s %(M)sms'
 
 
 def default_workers() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return max(2, min(4, cores or 2))
+    return max(2, min(4, cores()))
 
 
 def listen(host: str, port: int) -> socket.socket:

@@ -3,10 +3,11 @@
 import pytest
 from sqlalchemy import func, select
 
-from server.gold import rescoring
+from server.gold import replacing, rescoring
+from server.gold.versions import current_version
 from server.store.models import Scoring, Submission
 from server.uploads import accepting
-from tests.server.kit import LABELS, PRIVATE, answers, label_pack
+from tests.server.kit import LABELS, PRIVATE, ROWS, answers, label_pack
 
 CORRECTED = [(label + (row < 4)) % 3 for row, label in enumerate(LABELS)]
 BEFORE, AFTER = [(1, "A", 1), (2, "B", 0.9)], [(1, "B", 1), (2, "A", 0.9)]
@@ -53,6 +54,7 @@ def test_an_interrupted_rescore_shows_the_old_board_and_resumes(season, monkeypa
             raise KeyboardInterrupt
         return score(*arguments)
 
+    monkeypatch.setattr(rescoring, "SECONDS_ALONE", 600)
     monkeypatch.setattr(rescoring, "score_file", interrupted)
     replace(season, "--apply", status=1)
     assert season.ranks() == BEFORE
@@ -61,9 +63,9 @@ def test_an_interrupted_rescore_shows_the_old_board_and_resumes(season, monkeypa
 
 
 def test_an_upload_during_the_rescore_is_scored_on_the_new_gold(season, monkeypatch):
-    token, preview = season.team("C"), rescoring.preview
+    token, preview = season.team("C"), replacing.preview
     monkeypatch.setattr(
-        rescoring, "preview", lambda *each: season.accepted(token, answers([0])) and preview(*each)
+        replacing, "preview", lambda *each: season.accepted(token, answers([0])) and preview(*each)
     )
     replace(season, "--apply")
     assert (2, "C", 0.925) in season.ranks()
@@ -104,3 +106,63 @@ def test_a_published_board_gets_new_intervals(season):
     replace(season, "--apply")
     assert season.ranks() == AFTER
     assert season.board()["entries"][1]["interval"][0] < 0.9
+
+
+def private_rows(season, name="triage"):
+    with season.event.database.read() as session:
+        return sorted(map(int, current_version(session, name).private_ids))
+
+
+def test_the_previewed_draw_is_applied_and_resumes(season):
+    previewed = replace(season, "--private_share", "0.7").stdout.split("Previewed: ")[1].splitlines()[0]
+    applied = replace(season, "--private_share", "0.7", "--apply")
+    assert "Scoring 0 uploads" in applied.stderr and f"In force: {previewed}" in applied.stdout
+    drawn = private_rows(season)
+    replace(season, "--private_share", "0.7", "--apply")
+    assert private_rows(season) == drawn and len(drawn) == 28
+    replace(season, "--private_share", "0.7", "--seed", "1", "--apply")
+    assert private_rows(season) != drawn
+
+
+def test_a_changed_usage_column_is_previewed_and_used(season):
+    replace(season, "--apply", labels=LABELS, private=PRIVATE)
+    warnings = replace(season, labels=LABELS, private=range(2, 25)).stderr
+    assert "15 private items will become public" in warnings
+    assert "18 public items will become private" in warnings
+    replace(season, "--apply", labels=LABELS, private=range(2, 25))
+    assert private_rows(season) == list(range(2, 25))
+    assert season.ranks() == [(1, "A", 1), (2, "B", round(15 / 17, 4))]
+    assert "--no_private" in replace(season, labels=LABELS).stderr
+    replace(season, "--apply", "--no_private", labels=LABELS)
+    assert (private_rows(season), season.ranks()) == ([], BEFORE)
+
+
+@pytest.mark.parametrize("ignored", [range(16), range(20, ROWS)])
+def test_ignored_rows_return_to_their_own_side(season, ignored):
+    listed = season.root / "private.txt"
+    listed.write_text("\n".join(map(str, PRIVATE)))
+    replace(season, "--apply", "--private_file", listed, labels=LABELS)
+    first = season.ranks()
+    replace(season, "--apply", labels=LABELS, ignored=ignored)
+    replace(season, "--apply", ignored=ignored)
+    assert "will become" not in replace(season, "--apply", labels=LABELS).stderr
+    assert (private_rows(season), season.ranks()) == (list(PRIVATE), first)
+
+
+def test_the_preview_says_that_published_results_change(season):
+    assert "published" not in replace(season).output
+    season.publish()
+    assert "triage/main is published: this changes its published results" in replace(season).stdout
+
+
+def test_other_processes_give_the_same_scorings(season, monkeypatch):
+    token = season.team("C")
+    for row in range(5):
+        season.accepted(token, answers(range(row, 9)))
+    monkeypatch.setattr(rescoring, "SECONDS_ALONE", 0)
+    monkeypatch.setattr(rescoring, "score_file", None)
+    monkeypatch.setattr(rescoring, "cores", lambda: 1)
+    replace(season, "--apply")
+    scores = sorted(each["score"] for each in season.history(token)["submissions"])
+    assert scores == [0.775, 0.8, 0.825, 0.85, 0.875]
+    assert season.ranks() == [*AFTER, (3, "C", 0.875)]

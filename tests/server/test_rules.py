@@ -1,11 +1,23 @@
 import socket
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import pytest
 
 from scorer import InputError
+from scorer.kinds.labels.gold import LabelGold
+from scorer.packs import pack_bytes, read_pack
+from scorer.reading.files import Source
+from server.event import creation
+from server.event.audit import audit_log
+from server.event.event import Event
+from server.event.images import shown_images
 from server.event.rules import parse_rules
-from tests.server.kit import answers, label_pack, leaderboard
+from server.gold.private_part import SplitChoice
+from server.gold.versions import new_version
+from tests.server.kit import DEADLINE, TASK, answers, label_pack, leaderboard
 
 RULES = 'version = 1\ntitle = "T"\n[tasks.t.phases.p]\ngold = "g"\nscores = "live"\n'
 
@@ -97,3 +109,73 @@ def test_an_event_is_one_private_folder_and_commands_lose_nothing(tmp_path, monk
     assert (folder / "event.toml").read_bytes() == rules
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert "--port" in leaderboard("serve", folder, "--port", taken.getsockname()[1], status=1).output
+
+
+def edits(season):
+    with season.event.database.read() as session:
+        return [entry.detail for entry in audit_log(session) if entry.action == "edit rules"]
+
+
+def test_an_edit_is_logged_once_however_many_processes_see_it(season):
+    season.add_task("--blind", "--closes", DEADLINE)
+    workers = [Event(season.folder, season.event.database) for _ in range(4)]
+    assert edits(season) == []
+    season.edit("2030-03-10", "2030-03-12")
+    season.edit('"blind"', '"live"')
+    with ThreadPoolExecutor(4) as pool:
+        assert set(pool.map(lambda worker: worker.rules.phase("triage", None).scores, workers)) == {"live"}
+    season.run("check")
+    assert edits(season) == [
+        "tasks.triage.phases.main.scores: blind → live; "
+        "tasks.triage.phases.main.closes: 2030-03-10T23:59:59-12:00 → 2030-03-12T23:59:59-12:00"
+    ]
+    season.edit("version = 1", "version = 1  # a comment is no edit")
+    season.run("check")
+    (season.folder / "pages/terms.md").write_text("Other terms.")
+    season.add_task("--phase", "second")
+    season.edit("daily_quota = 5", "daily_qouta = 6")
+    season.client.get("/")
+    assert [detail.split(":")[0] for detail in edits(season)[1:]] == ["pages/terms.md"]
+
+
+def test_phases_added_at_once_are_all_kept(season):
+    pack, names = Source.read(label_pack(season.root / "gold.pack")), ["a", "b", "c", "d"]
+    gold, start = read_pack(pack), threading.Barrier(len(names))
+    written = (season.folder / "event.toml").read_text("utf-8")
+
+    def add(name):
+        version = new_version(name, pack, gold, SplitChoice().apply(gold))
+        start.wait()
+        creation.add_phase(
+            season.event, "test", "v1.0", 'A "title" \x7f 🩺', name, version, {"scores": "live"}
+        )
+
+    with ThreadPoolExecutor(len(names)) as pool:
+        list(pool.map(add, names))
+    task = season.event.rules.task("v1.0")
+    assert (sorted(task.phases), task.title) == (names, 'A "title" \x7f 🩺')
+    assert (season.folder / "event.toml").read_text("utf-8").startswith(written)
+    assert edits(season) == []
+
+
+def test_a_task_takes_only_its_own_packs(season):
+    pack = label_pack(season.root / "gold.pack")
+    refusal = season.run("task add", "--gold", pack, "--name", "medexact", status=1).output
+    assert "for the task triage (labels), but medexact is the task medexact (spans)" in refusal
+    season.add_task("--final_entry", "best")
+    other = season.root / "other.pack"
+    other.write_bytes(pack_bytes(LabelGold(replace(TASK, name="other"), ["1", "2"], [0, 1])))
+    refusal = season.run("task add", "--gold", other, "--name", "triage", "--phase", "test", status=1).output
+    assert "give it another --name" in refusal
+    assert [(phase.key, phase.final_entry) for phase in season.event.rules.phases()] == [
+        ("triage/main", "best")
+    ]
+
+
+def test_check_names_images_that_will_not_show(season):
+    (season.folder / "pages/my logo.png").write_bytes(b"png")
+    sources = ["my%20logo.png", "absent.png", "https://example.org/a.png", "../../a.png", "../event.db"]
+    (season.folder / "pages/home.md").write_text("\n".join(f"![]({source})" for source in sources))
+    warnings = season.run("check").stderr
+    assert "pages/absent.png is missing" in warnings and warnings.count("will not show") == 3
+    assert list(shown_images(season.folder, season.event.rules)) == ["pages/my logo.png"]

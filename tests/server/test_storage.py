@@ -53,6 +53,48 @@ def test_a_backup_restores_to_the_same_event(season, request, monkeypatch):
         assert restored.accepted(token, answers())["id"] == 2
 
 
+def test_no_output_replaces_an_events_own_file(tmp_path):
+    season, other = Season(tmp_path), Season(tmp_path / "other")
+    fill(season)
+    (season.folder / "pages/draft.md").write_text("Not yet named by the rules.")
+    (tmp_path / "link").symlink_to(season.folder)
+    (tmp_path / "hard").hardlink_to(season.folder / "event.db")
+    names = ["event.db", "event.db-wal", "event.db-journal", "event.toml", "pages/home.md", "pages/draft.md"]
+    outputs = [*(tmp_path / "link" / name for name in names), tmp_path / "hard", other.folder / "event.db"]
+    for output in outputs:
+        assert "own files" in season.run("backup", "--output", output, status=2).output
+    (tmp_path / "export.zip").symlink_to(season.folder / "event.db")
+    assert "own files" in season.run("export", "files", "--output", tmp_path / "export.zip", status=2).output
+    season.run("check")
+    assert len(season.ranks()) == 1
+
+
+def test_a_backup_holds_the_whole_folder_even_with_a_mistake_in_the_rules(tmp_path):
+    season, restored = Season(tmp_path), tmp_path / "restored"
+    fill(season)
+    shared = tmp_path / "shared"
+    shared.mkdir()
+    (season.folder / "linked").symlink_to(shared)
+    (shared / "loop").symlink_to(season.folder)
+    kept = {"pages/draft.md": b"Draft", "pages/figures/صورة.png": b"png", "linked/dates.md": b"Dates"}
+    for name, data in kept.items():
+        (season.folder / name).parent.mkdir(exist_ok=True)
+        (season.folder / name).write_bytes(data)
+    (season.folder / "pages/draft.md").chmod(0o600)
+    board = season.board()
+    season.edit("version = 1", "version = 1 [")
+    for name in ("first.zip", "nightly.zip", "nightly.zip"):
+        season.run("backup", "--output", season.folder / name)
+    assert "not valid TOML" in leaderboard("restore", restored, "--backup", season.folder / name).stderr
+    files = {path.relative_to(restored).as_posix() for path in restored.rglob("*") if path.is_file()}
+    assert files == {*kept, "event.db", "event.toml", "pages/home.md", "pages/terms.md"}
+    assert all((restored / name).read_bytes() == data for name, data in kept.items())
+    assert (restored / "pages/draft.md").stat().st_mode & 0o077 == 0
+    (restored / "event.toml").write_text((restored / "event.toml").read_text().replace("1 [", "1"))
+    with Season.opened(restored) as mended:
+        assert mended.board() == board
+
+
 def test_a_bad_backup_is_refused_and_leaves_nothing(tmp_path):
     with zipfile.ZipFile(tmp_path / "newer.zip", "w") as archive:
         archive.writestr("backup.json", json.dumps({"format": "medtask-kit event backup", "version": 2}))

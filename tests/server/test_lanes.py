@@ -1,0 +1,64 @@
+"""A large upload is scored in another process, and holds up no other."""
+
+import gzip
+import io
+import multiprocessing
+import threading
+import zipfile
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from server.gold.processes import ScoringProcess
+from server.uploads import lanes
+from tests.server.kit import Season, answers
+
+LARGE = answers([1], note="x" * 60_000)
+
+
+def zipped(data):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("answers.csv", data)
+    return buffer.getvalue()
+
+
+@pytest.fixture
+def season(tmp_path, monkeypatch):
+    monkeypatch.setattr(lanes, "_PROCESS", ScoringProcess())
+    season = Season(tmp_path)
+    season.add_task()
+    return season
+
+
+@pytest.mark.parametrize("packed", [bytes, gzip.compress, zipped])
+def test_size_is_judged_after_unpacking(packed):
+    for data, large in [(LARGE, True), (answers(), False)]:
+        with lanes.turn_for(io.BytesIO(packed(data))) as process:
+            assert bool(process) == large
+
+
+def test_a_small_upload_passes_a_large_one(season, monkeypatch):
+    slow, quick, begun, passed = season.team("A"), season.team("B"), threading.Event(), threading.Event()
+    score = lanes._PROCESS.score
+
+    def held(*arguments):
+        begun.set()
+        assert passed.wait(60)
+        return score(*arguments)
+
+    monkeypatch.setattr(lanes._PROCESS, "score", held)
+    others = set(multiprocessing.active_children())
+    with ThreadPoolExecutor(1) as pool:
+        large = pool.submit(season.accepted, slow, LARGE)
+        assert begun.wait(60)
+        assert season.accepted(quick, answers())["id"] == 1
+        passed.set()
+        assert large.result()["score"] == 0.975
+    refused = season.upload(slow, LARGE.replace(b"\n7,", b"\n77,"))
+    assert refused.status_code == 422 and "77" in str(refused.json["problems"])
+
+    (process,) = set(multiprocessing.active_children()) - others
+    process.kill()
+    assert season.upload(slow, LARGE + b"\n").status_code == 503
+    assert season.accepted(slow, LARGE + b"\n")["quota"]["daily_left"] == 3
