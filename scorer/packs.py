@@ -7,14 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from scorer.core.gold import Gold
-from scorer.core.task import Task
-from scorer.kinds.labels.gold import LabelGold
-from scorer.kinds.spans.gold import Document, SpanGold
-from scorer.kinds.spans.markup import Markup
-from scorer.kinds.spans.notes import Span
+from scorer.core.gold import Cohort, Gold
+from scorer.kinds.registry import KINDS
 from scorer.reading.files import GZIP_MAGIC, Source
 from scorer.reading.problems import InputError
+from scorer.task_files import stored_task
 
 PACK_FORMAT = "medtask-kit gold pack"
 PACK_VERSION = 1
@@ -32,16 +29,10 @@ def pack_bytes(gold: Gold[Any]) -> bytes:
         "groups": gold.members(),
         "warnings": gold.warnings,
         "ids": gold.ids,
+        "patients": gold.patients,
+        "usage": gold.usage.tolist(),
+        **KINDS[gold.task.kind].pack(gold),
     }
-    if isinstance(gold, SpanGold):
-        split = gold.inputs.split
-        stored |= {
-            "nltk": gold.tokenized_by,
-            "split": None if split is None else sorted(split),
-            "documents": [_store_document(document) for document in gold.documents.values()],
-        }
-    else:
-        stored |= {"labels": gold.answers(), "patients": gold.patients, "usage": gold.usage.tolist()}
     return gzip.compress(json.dumps(stored, separators=(",", ":")).encode(), compresslevel=6, mtime=0)
 
 
@@ -72,30 +63,10 @@ def read_pack(source: Source) -> Gold[Any]:
 
 
 def _restore(stored: dict[str, Any]) -> Gold[Any]:
-    task, ids = Task.from_dict(stored["task"]), stored["ids"]
+    task, ids = stored_task(stored["task"]), stored["ids"]
     groups = {
         dimension: {name: np.isin(np.arange(len(ids)), rows) for name, rows in named.items()}
         for dimension, named in stored["groups"].items()
     }
-    if task.kind == "labels":
-        return LabelGold(
-            task, ids, stored["labels"], stored["patients"], stored["usage"], groups, stored["warnings"]
-        )
-    documents = dict(zip(ids, map(_restore_document, stored["documents"]), strict=True))
-    return SpanGold(task, documents, stored["split"], groups, stored["warnings"], stored["nltk"])
-
-
-def _store_document(document: Document) -> dict[str, Any]:
-    return {
-        "text": document.text,
-        "spans": document.markup.spans,
-        "refined": document.markup.refined,
-        # The distance from each token boundary to the next: small numbers, which pack well.
-        "token_steps": np.diff(document.tokens.T.ravel(), prepend=0).tolist(),
-    }
-
-
-def _restore_document(stored: dict[str, Any]) -> Document:
-    markup = Markup([Span(*span) for span in stored["spans"]], [Span(*span) for span in stored["refined"]])
-    tokens = np.cumsum(stored["token_steps"], dtype=np.int64).reshape(-1, 2).T.copy()
-    return Document(stored["text"], markup, tokens)
+    cohort = Cohort(stored.get("patients"), stored.get("usage"), groups, stored["warnings"])
+    return KINDS[task.kind].unpack(task, stored, cohort)

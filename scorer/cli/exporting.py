@@ -8,8 +8,8 @@ import click
 from scorer.cli.options import gold_options
 from scorer.commandline import warn
 from scorer.core.gold import PRIVATE, Gold
-from scorer.kinds.labels.gold import LabelGold
-from scorer.reading.files import Source
+from scorer.kinds.registry import KINDS
+from scorer.reading.files import Source, new_folder, write_file
 from scorer.reading.problems import InputError
 
 
@@ -66,7 +66,7 @@ def codabench_command(
     """
     from scorer.hosted.codabench import export_codabench
 
-    if gold.task.kind == "spans" and not allow_notes_upload:
+    if gold.holds_text and not allow_notes_upload:
         raise InputError(
             "A span bundle holds the notes, and a data-use agreement such as MedDec's restricts sending them "
             "to another host. If yours allows it for this Codabench, add --allow_notes_upload."
@@ -93,11 +93,13 @@ def kaggle_command(gold: Gold[Any], output: str) -> None:
     Example:
       scorer export kaggle --task abjadmed --gold solution.csv --output kaggle
     """
-    from scorer.hosted.kaggle import export_kaggle
-
-    if not isinstance(gold, LabelGold):
-        raise InputError(f"{gold.task.name} is a span task; Kaggle's files are for label tasks")
+    kind = KINDS[gold.task.kind]
+    if kind.kaggle_files is None:
+        raise InputError(f"{gold.task.name} is a {kind.noun} task; Kaggle's files are for label tasks")
     if not (gold.usage == PRIVATE).any():
         warn(["No row is Private, so Kaggle has no final board to compute; add a Usage column to the gold"])
-    export_kaggle(gold, output)
+    solution, sample = kind.kaggle_files(gold)
+    with new_folder(output) as scratch:
+        write_file(scratch / "solution.csv", solution, private=True)
+        write_file(scratch / "sample_submission.csv", sample)
     click.echo(f"Saved solution.csv (the gold) and sample_submission.csv in {output}")

@@ -6,7 +6,6 @@ from typing import Any
 
 import click
 
-from scorer.commandline import protect_inputs
 from scorer.core.task import TOKENIZERS
 from scorer.loading import load_gold
 from scorer.reading.files import MAX_BYTES, MEGABYTE
@@ -75,7 +74,6 @@ def gold_options(command: Callable[..., None]) -> Callable[..., None]:
             raise click.UsageError("Name the gold with either --gold or --gold_dir.")
         if not gold and not options["raw_text_dir"]:
             raise click.UsageError("Missing option '--raw_text_dir', the folder of notes.")
-        protect_inputs()
         names = ("task", "raw_text_dir", "stats_csv", "split_file", "tokenizer", "group_columns")
         command(load_gold(path, **{name: options.pop(name) for name in names}), **options)
 

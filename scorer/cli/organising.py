@@ -8,6 +8,7 @@ import click
 from scorer.cli.options import gold_options
 from scorer.commandline import warn
 from scorer.core.gold import Gold
+from scorer.kinds.registry import KINDS
 from scorer.packs import pack_bytes
 from scorer.reading.files import write_file
 from scorer.reading.problems import plural
@@ -48,17 +49,18 @@ def audit_command(gold: Gold[Any], inputs: str | None, against: tuple[str, ...],
       scorer audit --task abstracts --gold test.csv --against train.csv
     """
     from scorer.audit.findings import audit, audit_text
-    from scorer.audit.other_splits import gold_texts, read_other_split
 
     options = click.get_current_context().params
-    texts = gold_texts(gold, inputs, options["gold"])
-    others = [read_other_split(gold.task, path, options["raw_text_dir"]) for path in against]
+    kind = KINDS[gold.task.kind]
+    texts = kind.read_texts(gold, inputs, options["gold"])
+    others = [kind.read_other_split(gold.task, path, options["raw_text_dir"]) for path in against]
     warn(gold.warnings)
     if texts is None:
         warn(["The gold has no text, so texts were not checked; name the table of texts with --input"])
     if not against:
-        warn(["No other split was checked for shared texts or patients; name one with --against"])
+        warn(["No other split was checked for what it shares with the gold; name one with --against"])
     findings = audit(gold, texts, others)
-    click.echo(audit_text(findings))
+    click.echo(audit_text(gold, findings))
     if output:
-        write_file(output, json.dumps(findings | {"signature": gold.signature}, indent=2), private=True)
+        rows = {key: found.rows for key, found in findings.items()}
+        write_file(output, json.dumps(rows | {"signature": gold.signature}, indent=2), private=True)

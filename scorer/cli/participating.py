@@ -1,20 +1,14 @@
 """`scorer validate`, which needs no gold."""
 
-from typing import Any
-
 import click
 
 from scorer.cli.options import predictions_option, size_option, split_option, task_option
 from scorer.commandline import warn
-from scorer.core.gold import Inputs
-from scorer.core.task import load_task
 from scorer.evaluation import read_predictions
-from scorer.kinds.labels.rows import read_examples
-from scorer.kinds.labels.submission import LabelInputs
-from scorer.kinds.spans.notes import read_notes, read_split
-from scorer.kinds.spans.submission import SpanInputs
+from scorer.kinds.registry import KINDS
 from scorer.loading import DEFAULT_TASK
 from scorer.reading.problems import plural
+from scorer.task_files import load_task
 
 
 @click.command("validate")
@@ -41,15 +35,11 @@ def validate_command(
       scorer validate --task abjadmed --input test.csv --predictions run.csv
     """
     chosen = load_task(task or DEFAULT_TASK)
-    inputs: Inputs[Any]
-    if chosen.kind == "spans":
-        split = read_split(split_file) if split_file else None
-        inputs = SpanInputs(chosen, read_notes(path, split), split)
-    elif split_file:
-        raise click.UsageError("--split_file is for span tasks.")
-    else:
-        inputs = LabelInputs(chosen, read_examples(path, chosen, labelled=False).ids)
+    kind = KINDS[chosen.kind]
+    if split_file and "split_file" not in kind.options:
+        raise click.UsageError(f"--split_file is not for a {kind.noun} task.")
+    inputs = kind.read_inputs(chosen, path, split_file)
     warnings = read_predictions(inputs, predictions, max_bytes).warnings
     warn(warnings)
-    items = plural(len(inputs.ids), "note" if chosen.kind == "spans" else "row")
+    items = plural(len(inputs.ids), kind.item)
     click.echo(f"{predictions} is valid for {chosen.name} ({items}, {plural(len(warnings), 'warning')}).")

@@ -91,7 +91,7 @@ def report_command(
     """
     from scorer.output.report_page import report_page
 
-    if show_notes and gold.task.kind != "spans":
+    if show_notes and not gold.holds_text:
         raise click.UsageError("--show_notes is for span tasks.")
     report = evaluate(gold, predictions, max_bytes=max_bytes)
     warn(report.warnings)

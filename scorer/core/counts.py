@@ -1,7 +1,10 @@
 """Additive per-item counts: the one thing that every score is computed from."""
 
 import io
+import json
+from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import accumulate
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,26 +12,62 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Mask = NDArray[np.bool_]
+# The cells of one block: their items, their columns within the block, and their values.
+Entries = tuple[Ints, Ints, Floats]
+
+OUTCOMES = ("tp", "fp", "fn")
+
+# The first release stored no names. After each label's outcomes, its span counts had these columns.
+_FIRST_RELEASE_SPAN_COLUMNS = {"token_f1": 1, "has_tokens": 1, "strict": 3}
+
+
+class Columns:
+    """Named blocks of columns, in order. `tp`, `fp` and `fn` have a column for each label."""
+
+    def __init__(self, widths: Mapping[str, int]) -> None:
+        self.widths = dict(widths)
+        self.starts = dict(zip(widths, accumulate(widths.values(), initial=0), strict=False))
+        self.width = sum(widths.values())
+
+    @classmethod
+    def for_labels(cls, labels: int, **more: int) -> "Columns":
+        return cls(dict.fromkeys(OUTCOMES, labels) | more)
+
+    def take(self, totals: Floats, name: str) -> Floats:
+        """One block of the last axis, as a view."""
+        return totals[..., self.starts[name] : self.starts[name] + self.widths[name]]
 
 
 @dataclass(frozen=True, eq=False)
 class Counts:
-    """A sparse items-by-columns matrix, sorted by column. The kind of task says what a column counts."""
+    """A sparse items-by-columns matrix, sorted by column."""
 
     item: Ints
     column: Ints
     value: Floats
-    width: int
+    columns: Columns
+
+    @property
+    def width(self) -> int:
+        return self.columns.width
 
     @classmethod
-    def from_entries(cls, item: Ints, column: Ints, value: Floats, width: int) -> "Counts":
+    def from_entries(cls, item: Ints, column: Ints, value: Floats, columns: Columns) -> "Counts":
         order = np.argsort(column, kind="stable")
-        return cls(item[order], column[order], value[order], width)
+        return cls(item[order], column[order], value[order], columns)
 
     @classmethod
-    def from_dense(cls, matrix: Floats) -> "Counts":
-        column, item = np.nonzero(matrix.T)
-        return cls(item, column, matrix[item, column], matrix.shape[1])
+    def from_blocks(cls, columns: Columns, blocks: Mapping[str, Entries]) -> "Counts":
+        placed = [
+            (item, columns.starts[name] + place, value) for name, (item, place, value) in blocks.items()
+        ]
+        item, column, value = map(np.concatenate, zip(*placed, strict=True))
+        return cls.from_entries(item, column, value, columns)
+
+    def block(self, name: str) -> Entries:
+        start = self.columns.starts[name]
+        part = slice(*np.searchsorted(self.column, [start, start + self.columns.widths[name]]))
+        return self.item[part], self.column[part] - start, self.value[part]
 
     def total(self, rows: Mask) -> Floats:
         return np.bincount(self.column, self.value * rows[self.item], self.width).astype(np.float64)
@@ -46,13 +85,40 @@ class Counts:
 
     def to_bytes(self) -> bytes:
         buffer = io.BytesIO()
-        np.savez_compressed(buffer, item=self.item, column=self.column, value=self.value, width=self.width)
+        names = json.dumps(self.columns.widths)
+        np.savez_compressed(buffer, item=self.item, column=self.column, value=self.value, names=names)
         return buffer.getvalue()
 
     @classmethod
-    def from_bytes(cls, data: bytes) -> "Counts":
+    def from_bytes(cls, data: bytes, columns: Columns | None = None) -> "Counts":
+        """Stored counts, matched by name to the columns that their gold has now."""
         with np.load(io.BytesIO(data)) as stored:
-            return cls(stored["item"], stored["column"], stored["value"], int(stored["width"]))
+            if "names" in stored:
+                written = Columns(json.loads(str(stored["names"])))
+            else:
+                labels, spans = divmod(int(stored["width"]), 3)
+                written = (
+                    Columns.for_labels(labels - 1, **_FIRST_RELEASE_SPAN_COLUMNS)
+                    if spans
+                    else Columns.for_labels(labels)
+                )
+            counts = cls(stored["item"], stored["column"], stored["value"], written)
+        columns = columns or written
+        if not columns.widths.items() <= written.widths.items():
+            raise ValueError("These counts lack a column that their gold has; score the file again")
+        return cls.from_blocks(columns, {name: counts.block(name) for name in columns.widths})
+
+
+def entries_of(matrix: Floats) -> Entries:
+    """The cells of an items-by-columns matrix, or of one column, that are not 0."""
+    by_column = matrix.reshape(len(matrix), -1).T
+    place, item = np.nonzero(by_column)
+    return item, place, by_column[place, item].astype(np.float64)
+
+
+def tally(item: Ints, place: Ints) -> Entries:
+    """A count of 1 in each of these cells."""
+    return item, place, np.ones(len(item))
 
 
 def ratio(numerator: Floats, denominator: Floats) -> Floats:

@@ -3,13 +3,16 @@
 import hashlib
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
+from importlib import import_module
 from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
 import numpy as np
 
-from scorer.core.counts import Counts, Floats, Mask
+from scorer.core.counts import OUTCOMES, Columns, Counts, Floats, Mask
+from scorer.core.metrics import Metric, Scheme
 from scorer.core.task import Task
 from scorer.reading.files import MAX_BYTES, Source
 from scorer.version import __version__
@@ -18,6 +21,7 @@ PUBLIC, PRIVATE, IGNORED = "Public", "Private", "Ignored"
 
 # Dimension (sex), then group (Female), then the items in it.
 Groups = dict[str, dict[str, Mask]]
+Marks = frozenset[Hashable]
 
 
 class Predictions(Protocol):
@@ -36,8 +40,11 @@ class Inputs(ABC, Generic[P]):
     task: Task
     ids: list[str]
 
-    def read(self, source: Source, max_bytes: int = MAX_BYTES) -> P:
-        """Read and check a submission file, or raise `InputError` with every problem in it."""
+    def read(self, source: Source, max_bytes: int = MAX_BYTES, *, strict: bool = False) -> P:
+        """Read and check a submission file, or raise `InputError` with every problem in it.
+
+        `strict` also refuses what would score but is surely a mistake, so that it costs no quota.
+        """
         return self.parse(source.unpacked(self.suffixes, max_bytes))
 
     @abstractmethod
@@ -48,36 +55,46 @@ class Inputs(ABC, Generic[P]):
         """Check predictions that are already Python objects."""
 
 
+@dataclass(frozen=True, repr=False)
+class Cohort:
+    """Whose each item is, its part and its subgroups. Without patients each item stands alone."""
+
+    patients: Sequence[str] | None = None
+    usage: Sequence[str] | None = None
+    groups: Groups = field(default_factory=dict)
+    warnings: Sequence[str] = ()
+
+
 class Gold(ABC, Generic[P]):
     """Gold, prepared once for any number of submissions. Get one from `load_gold`."""
 
+    # The words for an item, and for one of its answers.
+    item: ClassVar[str]
+    mark: ClassVar[str] = "label"
+    holds_text: ClassVar[bool] = False
+    class_title: ClassVar[str] = "F1"
     inputs: Inputs[P]
+    columns: Columns
+    # The metrics that `aggregate` gives, and the name of the one by which groups are compared.
+    metrics: Sequence[Metric]
+    headline: str
+    # What the headline metric measures, in whole sentences; and what to upload, in a few words.
+    explanation: str
+    file_format: str
 
-    def __init__(
-        self,
-        inputs: Inputs[P],
-        patients: Sequence[str],
-        usage: Sequence[str],
-        groups: Groups,
-        warnings: list[str],
-    ) -> None:
+    def __init__(self, inputs: Inputs[P], cohort: Cohort) -> None:
         self.inputs = inputs
         self.task = inputs.task
         self.ids = inputs.ids
-        self.patients = list(patients)
-        self.usage = np.array(usage)
-        self.groups = groups
+        self.patients = list(cohort.patients or self.ids)
+        self.usage = np.array(cohort.usage or [PUBLIC] * len(self.ids))
+        self.groups = cohort.groups
         # These follow from gold or demographics: for the organiser only.
-        self.warnings = warnings
-
-    @property
-    @abstractmethod
-    def headline(self) -> str:
-        """The metric by which groups are compared."""
+        self.warnings = list(cohort.warnings)
 
     @abstractmethod
     def count(self, predictions: P) -> Counts:
-        """Per-item counts. The first columns are each label's hits, then false alarms, then misses."""
+        """Per-item counts, in this gold's columns."""
 
     @abstractmethod
     def aggregate(self, totals: Floats) -> dict[str, Floats]:
@@ -87,14 +104,74 @@ class Gold(ABC, Generic[P]):
     def answers(self) -> Any:
         """The gold itself as JSON values, in an order that does not depend on the files' order."""
 
+    @abstractmethod
+    def labels_by_item(self) -> list[list[int]]: ...
+
+    @abstractmethod
+    def marks(self, predictions: P) -> list[Marks]:
+        """Each item's answers, to compare with another system's. They may hold note text: never show one."""
+
+    @abstractmethod
+    def true_marks(self) -> list[Marks]: ...
+
+    @abstractmethod
+    def majority(self, systems: Sequence[P]) -> P:
+        """What most of these systems answer. Where one answer is needed, the first listed breaks a tie."""
+
+    @abstractmethod
+    def id_key(self, name: str) -> str:
+        """What an id is matched by, however a file spells it."""
+
+    @abstractmethod
+    def shared_items(self, other: "Gold[Any]") -> list[tuple[int, int]]:
+        """The rows, in each gold, of the items that both hold. Corrections may have changed a few answers."""
+
+    def requirements(self) -> list[str]:
+        """The packages beyond NumPy that scoring from a pack imports, as pip names them."""
+        return []
+
+    def warm_up(self) -> None:
+        """Import those packages now, so that no submission waits for them."""
+        for requirement in self.requirements():
+            import_module(requirement.partition("==")[0])
+
     def ranking_score(self, overall: Floats, worst_group: Floats) -> Floats:
         """The score that ranks, from the headline metric overall and in the worst group."""
-        return overall
+        weight = self.task.worst_group_weight
+        return (1 - weight) * overall + weight * worst_group
 
     def outcomes(self, totals: Floats) -> tuple[Floats, Floats, Floats]:
-        """Each label's true positives, false positives and false negatives."""
-        labels = len(self.task.labels)
-        return totals[..., :labels], totals[..., labels : 2 * labels], totals[..., 2 * labels : 3 * labels]
+        """Each counted label's true positives, false positives and false negatives."""
+        tp, fp, fn = (self.columns.take(totals, name) for name in OUTCOMES)
+        return tp, fp, fn
+
+    @property
+    def counted_labels(self) -> dict[int, str]:
+        return self.task.labels
+
+    @cached_property
+    def has_patients(self) -> bool:
+        pairs = zip(self.patients, self.ids, strict=True)
+        return any(patient not in (name, self.id_key(name)) for patient, name in pairs)
+
+    @cached_property
+    def scheme(self) -> Scheme:
+        metrics = {metric.name: metric for metric in self.metrics}
+        weight = self.task.worst_group_weight if self.groups else 0
+        fairness = (
+            f" The final score is {100 - 100 * weight:g}% of that figure over all {self.item}s, "
+            f"plus {100 * weight:g}% of it in the subgroup where it is lowest."
+        )
+        return Scheme(
+            item=self.item,
+            unit="patient" if self.has_patients else self.item,
+            metrics=metrics,
+            headline=metrics[self.headline],
+            score_is_headline=not weight,
+            class_title=self.class_title,
+            explanation=self.explanation + (fairness if weight else ""),
+            file_format=self.file_format,
+        )
 
     @cached_property
     def scored(self) -> Mask:

@@ -62,7 +62,7 @@ def score_rows(gold: Gold[Any], counts: Counts, rows: Mask | None = None) -> Sco
     figures = np.array(precision_recall_f1(tp, fp, fn)).T.tolist()
     classes = [
         ClassScores(label, name, int(tp[place] + fn[place]), int(tp[place] + fp[place]), *figures[place])
-        for place, (label, name) in enumerate(gold.task.labels.items())
+        for place, (label, name) in enumerate(gold.counted_labels.items())
         if tp[place] + fp[place] + fn[place]
     ]
     return Scores(
@@ -72,6 +72,14 @@ def score_rows(gold: Gold[Any], counts: Counts, rows: Mask | None = None) -> Sco
         groups=groups,
         classes=classes,
     )
+
+
+def items_by_label(gold: Gold[Any], counts: Counts, rows: Mask) -> dict[int, int]:
+    """In how many of the chosen items the gold has each counted label."""
+    labels = len(gold.counted_labels)
+    blocks = counts.block("tp"), counts.block("fn")
+    cells = np.union1d(*((item * labels + place)[rows[item] & (value > 0)] for item, place, value in blocks))
+    return dict(zip(gold.counted_labels, np.bincount(cells % labels, minlength=labels).tolist(), strict=True))
 
 
 def _group_scores(gold: Gold[Any], counts: Counts, dimension: str, name: str, rows: Mask) -> GroupScores:

@@ -13,8 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from scorer.core.gold import Gold
-from scorer.hosted.program import COLUMNS, DECIMALS, PACK_NAME
-from scorer.kinds.spans.gold import SpanGold
+from scorer.hosted.program import DECIMALS, PACK_NAME, board_columns
 from scorer.output.escaping import markdown_text
 from scorer.packs import pack_bytes
 from scorer.reading.files import StrPath, replacing, write_file
@@ -23,11 +22,6 @@ from scorer.reading.problems import InputError
 IMAGE = "codalab/codalab-legacy:py312"
 _IMAGE_PLATFORM = ["--python-version", "3.12", "--platform", "manylinux2014_x86_64", "--only-binary", ":all:"]
 _DAILY_UPLOADS = 5
-_FORMATS = {
-    "spans": 'a JSON list of `{"file_name": ..., "predictions": [{"start_offset": ..., "end_offset": ..., '
-    '"category": ...}]}`',
-    "labels": "a CSV file with the columns `Id,Predicted`",
-}
 
 
 def export_codabench(
@@ -52,8 +46,8 @@ def export_codabench(
         shutil.copytree(
             Path(__file__).parents[1], program / "scorer", ignore=shutil.ignore_patterns("__pycache__")
         )
-        if isinstance(gold, SpanGold):
-            _install_nltk(program, gold.tokenized_by)
+        for requirement in gold.requirements():
+            _install(program, requirement)
         with zipfile.ZipFile(scratch, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
             for path in sorted(bundle.rglob("*")):
                 archive.write(path, path.relative_to(bundle))
@@ -63,7 +57,7 @@ def _competition(gold: Gold[Any], start: datetime, end: datetime) -> dict[str, A
     opens, closes = (moment.astimezone(UTC).strftime("%Y-%m-%d %H:%M:%S") for moment in (start, end))
     columns = [
         {"title": title, "key": key, "index": index, "sorting": "desc", "precision": DECIMALS}
-        for index, (key, title) in enumerate(COLUMNS[gold.task.kind].items())
+        for index, (key, title) in enumerate(board_columns(gold).items())
     ]
     programs = {"scoring_program": "scoring_program", "reference_data": "reference_data"}
     phase = {"name": "Evaluation", "start": opens, "end": closes, "tasks": [0]}
@@ -83,7 +77,7 @@ def _competition(gold: Gold[Any], start: datetime, end: datetime) -> dict[str, A
 def _overview(gold: Gold[Any]) -> str:
     labels = "".join(f"| {label} | {markdown_text(name)} |\n" for label, name in gold.task.labels.items())
     return (
-        f"# {markdown_text(gold.task.title)}\n\nUpload a zip of one file: {_FORMATS[gold.task.kind]}. "
+        f"# {markdown_text(gold.task.title)}\n\nUpload a zip that holds {gold.file_format}. "
         f"Check it first with medtask-kit's `scorer validate`.\n\n| Label | Name |\n|--:|:--|\n{labels}"
     )
 
@@ -101,7 +95,7 @@ def _plain_logo(size: int = 128) -> bytes:
     return b"\x89PNG\r\n\x1a\n" + b"".join(framed)
 
 
-def _install_nltk(program: Path, version: str) -> None:
+def _install(program: Path, requirement: str) -> None:
     # NLTK needs `regex`, which is compiled, so the local copy would not run in Codabench's image.
     command = [
         sys.executable,
@@ -113,9 +107,9 @@ def _install_nltk(program: Path, version: str) -> None:
         str(program),
         *_IMAGE_PLATFORM,
     ]
-    result = subprocess.run([*command, f"nltk=={version}"], capture_output=True, text=True, check=False)
+    result = subprocess.run([*command, requirement], capture_output=True, text=True, check=False)
     if result.returncode:
         reason = result.stderr.strip().rpartition("\n")[2]
         raise InputError(
-            f"pip could not fetch NLTK {version} for the bundle, which must work offline: {reason}"
+            f"pip could not fetch {requirement} for the bundle, which must work offline: {reason}"
         )

@@ -3,9 +3,10 @@
 import json
 import sys
 from pathlib import Path
+from typing import Any
 
+from scorer.core.gold import Gold
 from scorer.core.scores import score_rows
-from scorer.core.task import LABEL_METRICS
 from scorer.evaluation import evaluate
 from scorer.loading import load_gold
 from scorer.reading.files import is_candidate
@@ -13,10 +14,10 @@ from scorer.reading.problems import InputError
 
 PACK_NAME = "gold.pack"
 DECIMALS = 4
-COLUMNS = {
-    "spans": {"score": "Score", "span_f1": "Span F1", "token_f1": "Token F1"},
-    "labels": {"score": "Score", **LABEL_METRICS},
-}
+
+
+def board_columns(gold: Gold[Any]) -> dict[str, str]:
+    return {"score": "Score"} | {metric.name: metric.title for metric in gold.metrics if metric.public}
 
 
 def score_upload(input_dir: Path, output_dir: Path, part: str) -> None:
@@ -33,7 +34,7 @@ def score_upload(input_dir: Path, output_dir: Path, part: str) -> None:
         print(f"Warning: {warning}", file=sys.stderr)
     scores = score_rows(gold, report.counts, None if part == "all" else gold.usage == part.capitalize())
     figures = {"score": scores.score, **scores.metrics}
-    shown = {key: round(figures[key], DECIMALS) for key in COLUMNS[gold.task.kind]}
+    shown = {key: round(figures[key], DECIMALS) for key in board_columns(gold)}
     (output_dir / "scores.json").write_text(json.dumps(shown))
 
 

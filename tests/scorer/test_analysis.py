@@ -5,7 +5,7 @@ import stat
 import pytest
 
 from scorer import evaluate, load_gold
-from scorer.audit.findings import reading_grade
+from scorer.audit.differences import reading_grade
 from scorer.kinds.spans.errors import span_errors
 from scorer.kinds.spans.notes import Span
 from scorer.kinds.spans.submission import span_records

@@ -9,7 +9,7 @@ import numpy as np
 from scorer.kinds.spans.gold import NO_SPANS, SpanGold
 from scorer.kinds.spans.notes import Span
 from scorer.kinds.spans.submission import SpanPredictions
-from scorer.stats.comparison import holm
+from scorer.stats.holm import holm
 from scorer.stats.mann_whitney import RankTest, mann_whitney
 
 EXACT, NEAR, MISSED = "exact", "near", "missed"

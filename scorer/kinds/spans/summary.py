@@ -1,16 +1,17 @@
 """A span report's JSON and printed lines. The official script's come first, unchanged."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from scorer.core.scores import Scores
 from scorer.kinds.spans.gold import SpanGold
 from scorer.kinds.spans.submission import SpanPredictions
+from scorer.output.summary import class_lines
 
 _RULE = "=" * 50
 
 
-def span_fields(gold: SpanGold, predictions: SpanPredictions, scores: Scores) -> dict[str, Any]:
+def report_fields(gold: SpanGold, predictions: SpanPredictions, scores: Scores) -> dict[str, Any]:
     metrics = scores.metrics
     fields: dict[str, Any] = {
         "span_f1": {
@@ -43,7 +44,12 @@ def span_fields(gold: SpanGold, predictions: SpanPredictions, scores: Scores) ->
     return fields | {"unofficial": {"strict_span_f1": metrics["strict_span_f1"]}}
 
 
-def official_lines(report: dict[str, Any]) -> Iterator[str]:
+def report_sections(_gold: SpanGold, scores: Scores, report: dict[str, Any]) -> list[Iterable[str]]:
+    strict = f"Strict span F1 (unofficial, by position): {scores.metrics['strict_span_f1']:.4f}"
+    return [_official_lines(report), class_lines("Span F1 by category:", scores.classes), [strict]]
+
+
+def _official_lines(report: dict[str, Any]) -> Iterator[str]:
     yield from (_RULE, "MedDec Shared Task Evaluation Results", _RULE)
     yield from ("", "Span F1:", f"  {report['span_f1']['f1']:.4f}")
     yield from ("", "Token F1:", f"  {report['token_f1']:.4f}")

@@ -1,0 +1,75 @@
+"""The columns of a gold table that say whose each item is, its part and its subgroups."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from scorer.core.counts import Mask
+from scorer.core.gold import IGNORED, PRIVATE, PUBLIC, Cohort
+from scorer.kinds.labels.rows import PATIENT_COLUMNS
+from scorer.reading.numbers import row_id
+from scorer.reading.problems import InputError, Problems, plural
+from scorer.reading.tables import Table, header_name
+
+MAX_GROUPS = 100
+
+
+class CohortColumns:
+    """Found from a header's names and the columns that `--group_column` asks for."""
+
+    def __init__(self, header: Sequence[str], group_columns: Sequence[str]) -> None:
+        found = {name.removeprefix("group_"): name for name in header if name.split("_")[0] == "group"}
+        self._asked = {header_name(name).removeprefix("group_"): name for name in group_columns}
+        self._dimensions = found | self._asked
+        # The roles to read the table with.
+        self.required = {f"{dimension} group": [name] for dimension, name in self._dimensions.items()}
+        usual = {"usage": ["usage"], "patient": PATIENT_COLUMNS}
+        self.optional = {role: [name for name in names if name in header] for role, names in usual.items()}
+
+    def read(self, table: Table, ids: Sequence[str], order: list[int], problems: Problems) -> Cohort:
+        """The cohort of the table's rows, taken in this order. It raises any problem, earlier ones too."""
+        usage = _read_usage(table, problems)
+        problems.raise_any()
+        patients = table.columns.get("patient", ids)
+        groups, warnings = {}, list[str]()
+        for name in sorted(self._dimensions):
+            try:
+                groups[name] = _read_groups(table, name, order, warnings)
+            except InputError as error:
+                if name in self._asked:
+                    raise
+                warnings.append(f"{error}. It is left out")
+        return Cohort(
+            [row_id(patients[row]) or f"row {ids[row]}" for row in order],
+            [usage[row] for row in order],
+            groups,
+            warnings,
+        )
+
+
+def id_order(ids: Sequence[str]) -> list[int]:
+    """Rows by id, so that the order of a file's rows changes neither the digest nor a resample."""
+    return sorted(range(len(ids)), key=lambda row: (len(ids[row]), ids[row]))
+
+
+def _read_usage(table: Table, problems: Problems) -> list[str]:
+    usage = [cell.strip().capitalize() for cell in table.columns.get("usage", [PUBLIC] * len(table.lines))]
+    for row, part in enumerate(usage):
+        if part not in (PUBLIC, PRIVATE, IGNORED):
+            problems.add(table.where(row), f"Usage must be {PUBLIC}, {PRIVATE} or {IGNORED}")
+    if set(usage) == {IGNORED}:
+        problems.add(table.name, f"every row is {IGNORED}, so there is no gold to score")
+    return usage
+
+
+def _read_groups(table: Table, dimension: str, order: list[int], warnings: list[str]) -> dict[str, Mask]:
+    cells = [row_id(table.columns[f"{dimension} group"][row]) for row in order]
+    spellings = {cell.casefold(): cell for cell in sorted(set(cells), reverse=True) if cell}
+    if not 0 < len(spellings) <= MAX_GROUPS:
+        raise InputError(
+            f"{table.name}: group column {dimension} has {len(spellings):,} values; use 1 to {MAX_GROUPS}"
+        )
+    if blank := cells.count(""):
+        warnings.append(f"{table.name}: no {dimension}, so no such group, for {plural(blank, 'row')}")
+    folded = np.array([cell.casefold() for cell in cells])
+    return {name: folded == key for key, name in sorted(spellings.items())}

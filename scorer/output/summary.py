@@ -1,0 +1,51 @@
+"""The parts of a report's JSON and printed lines that every kind can share."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from scorer.core.gold import Gold
+from scorer.core.metrics import Scheme
+from scorer.core.scores import ClassScores, Scores
+
+
+def metric_fields(gold: Gold[Any], scores: Scores) -> dict[str, Any]:
+    items = f"{gold.item}s"
+    fields: dict[str, Any] = {**scores.metrics, items: scores.items}
+    if worst := scores.worst:
+        fields["worst_group"] = {"dimension": worst.dimension, "name": worst.name, "score": worst.score}
+        fields["subgroups"] = {dimension: {} for dimension in gold.groups}
+        for group in scores.groups:
+            fields["subgroups"][group.dimension][group.name] = {items: group.items, **group.metrics}
+    return fields
+
+
+def metric_lines(scheme: Scheme, report: dict[str, Any]) -> Iterator[str]:
+    names = sorted(scheme.metrics, key=lambda name: (not scheme.metrics[name].public, name))
+    items = f"{scheme.item}s"
+    width = 2 + max(len(metric.title) for metric in scheme.metrics.values())
+
+    def figures(part: dict[str, Any]) -> str:
+        shown = (f"{name}={part[name]:.4f}" for name in names if scheme.metrics[name].public)
+        return f"n={part[items]:>5}  " + "  ".join(shown)
+
+    for name in names:
+        yield f"{scheme.metrics[name].title + ':':<{width}}{report[name]:.4f}"
+    yield f"{items.capitalize() + ':':<{width}}{report[items]:,}"
+    if parts := [part for part in ("public", "private") if part in report]:
+        yield from ("", "Parts:")
+        yield from (f"  {part.capitalize():<8} {figures(report[part])}" for part in parts)
+    if worst := report.get("worst_group"):
+        yield from ("", f"Worst group: {worst['dimension']} = {worst['name']} ({worst['score']:.4f})")
+        for dimension, groups in report["subgroups"].items():
+            yield from (f"  - {dimension:<8} = {name:<20} {figures(group)}" for name, group in groups.items())
+
+
+def class_lines(title: str, classes: list[ClassScores]) -> Iterator[str]:
+    yield title
+    yield "  label  precision  recall      f1    gold  predicted  name"
+    for row in classes:
+        # The name comes last, since right-to-left text would reorder the columns after it.
+        yield (
+            f"{row.label:>7}{row.precision:>11.4f}{row.recall:>8.4f}{row.f1:>8.4f}"
+            f"{row.support:>8}{row.predicted:>11}  {row.name}"
+        )
