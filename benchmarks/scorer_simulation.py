@@ -15,16 +15,16 @@ import numpy as np
 
 from scorer import evaluate, load_gold
 from scorer.core.counts import Counts, Ints
-from scorer.core.gold import Gold, Groups
+from scorer.core.gold import Cohort, Gold, Groups
 from scorer.core.scores import score_rows
-from scorer.core.task import load_task
 from scorer.kinds.labels.gold import LabelGold
-from scorer.kinds.spans.gold import SpanGold
+from scorer.kinds.spans.medexact import MedexactGold
 from scorer.kinds.spans.submission import span_records
 from scorer.output.tables import TextTable
 from scorer.stats.comparison import compare_counts
 from scorer.stats.intervals import uncertainty
 from scorer.stats.resampling import Interval
+from scorer.task_files import load_task
 from server.demo.corpora import write_notes
 
 
@@ -45,7 +45,7 @@ def span_population(random: np.random.Generator, grouped: bool, notes: int = 150
         gold = load_gold(
             folder / "data", raw_text_dir=folder / "raw_text", stats_csv=stats, tokenizer="plain"
         )
-    assert isinstance(gold, SpanGold)
+    assert isinstance(gold, MedexactGold)
     documents = list(gold.documents.values())
     ease = random.beta(8, 4, notes)
 
@@ -60,7 +60,9 @@ def span_population(random: np.random.Generator, grouped: bool, notes: int = 150
 
     def subset(rows: Ints, groups: Groups) -> Gold[Any]:
         drawn = {str(place): documents[row] for place, row in enumerate(rows)}
-        return SpanGold(gold.task, drawn, None, groups, [], "")
+        return MedexactGold(
+            gold.task, drawn, None, Cohort(groups=groups), [gold.tokens[row] for row in rows], ""
+        )
 
     return Population(gold, {"a": system(1), "twin": system(1), "b": system(0.93)}, subset)
 
@@ -88,7 +90,7 @@ def take(counts: Counts, rows: Ints, items: int) -> Counts:
     place = np.full(items, -1)
     place[rows] = np.arange(len(rows))
     kept = place[counts.item] >= 0
-    return Counts(place[counts.item[kept]], counts.column[kept], counts.value[kept], counts.width)
+    return Counts(place[counts.item[kept]], counts.column[kept], counts.value[kept], counts.columns)
 
 
 def simulate(population: Population, size: int, trials: int, resamples: int, seed: int) -> dict[str, float]:

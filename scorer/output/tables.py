@@ -15,6 +15,9 @@ class TextTable:
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     text_columns: int = 1
+    key_columns: int = 1
+    label: str = ""
+    note: str = ""
 
     def _alignments(self, left: str, right: str) -> list[str]:
         return [left if place < self.text_columns else right for place in range(len(self.header))]

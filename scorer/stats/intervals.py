@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from scorer.core.counts import Counts, Floats, Mask
+from scorer.core.counts import Counts, Mask
 from scorer.core.gold import Gold
-from scorer.stats.resampling import LEVEL, RESAMPLES, Interval, Resampler, bootstrap_interval
+from scorer.reading.problems import plural
+from scorer.stats.resampling import LEVEL, RESAMPLES, TIE, Interval, Resampler, bootstrap_interval
 
 
 @dataclass(frozen=True)
@@ -40,16 +41,17 @@ class Uncertainty:
     resamples: int
     seed: int
     level: float
+    unit: str
 
     def __str__(self) -> str:
         return "\n".join(self._lines())
 
     def _lines(self) -> Iterator[str]:
-        method = f"{self.resamples:,} resamples of {self.patients:,} patients, seed {self.seed}"
+        method = f"{self.resamples:,} resamples of {plural(self.patients, self.unit)}, seed {self.seed}"
         yield f"{self.level:.0%} intervals ({method}):"
         yield f"  Score: {self.score:.4f} {self.interval}"
         for group in self.groups:
-            interval = group.interval or "(one patient: no interval)"
+            interval = group.interval or f"(one {self.unit}: no interval)"
             figures = f"size={group.items:>5}  {group.score:.4f} {interval}"
             yield f"  - {group.dimension:<8} = {group.name:<20} {figures}"
         if self.shuffled:
@@ -88,18 +90,12 @@ def uncertainty(
         resamples,
         seed,
         LEVEL,
+        gold.scheme.unit,
     )
 
 
 def _shuffled_reference(resampler: Resampler, counts: Counts, worst: float) -> ShuffledReference:
-    def worst_group(deal: Any) -> Floats:
-        totals = [
-            counts.weighted_totals(members[deal].astype(np.float32), resampler.rows)
-            for members in resampler.groups.values()
-        ]
-        return np.min(resampler.view_scores(np.array(totals)), axis=0)
-
-    shuffled = np.concatenate([worst_group(deal) for deal in resampler.shuffles()])
+    (shuffled,) = resampler.shuffled_worst_groups([counts])
     low, high = np.quantile(shuffled, [(1 - LEVEL) / 2, (1 + LEVEL) / 2]).tolist()
-    as_low = int((shuffled <= worst + 1e-12).sum())
+    as_low = int((shuffled <= worst + TIE).sum())
     return ShuffledReference(float(shuffled.mean()), Interval(low, high), (as_low + 1) / (len(shuffled) + 1))

@@ -1,23 +1,24 @@
 """Bootstrap and permutation resamples of patients, recomputed from per-item counts."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from scorer.core.counts import Counts, Floats, Ints, Mask
 from scorer.core.gold import Gold
 from scorer.reading.problems import InputError
+from scorer.stats.totals import Weights, weighted_totals
 
 LEVEL = 0.95
 RESAMPLES = 1000
+# Scores closer than this differ only by the order of floating-point sums.
+TIE = 1e-12
 _BATCH_CELLS = 4_000_000
-
-Weights = NDArray[np.float32]
+_BATCH_WEIGHTS = 32_000_000
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ def bootstrap_interval(
     if patients < 2:
         return Interval(lowest, 1.0)
     reach = float(np.quantile(np.abs(resampled - estimate), LEVEL)) * small_sample_factor(patients)
-    if reach < 1e-12 and (estimate or not lowest):
+    if reach < TIE and (estimate or not lowest):
         # All patients scored alike. This many unlike them could still have been missed (Clopper-Pearson).
         reach = (1 - lowest) * (1 - ((1 - LEVEL) / 2) ** (1 / patients))
     unbiased = 2 * estimate - float(resampled.mean())
@@ -75,11 +76,14 @@ class Resampler:
     shape (views, resamples, columns).
     """
 
-    def __init__(self, gold: Gold[Any], rows: Mask | None, resamples: int, seed: int) -> None:
+    def __init__(
+        self, gold: Gold[Any], rows: Mask | None, resamples: int, seed: int, *, ranking_only: bool = False
+    ) -> None:
+        """With `ranking_only`, subgroups are views only if the worst of them moves the ranking score."""
         if resamples < 1 or seed < 0:
             raise InputError("resamples must be at least 1, and the seed not negative")
         self.gold = gold
-        self.resamples = resamples
+        self.resamples, self.seed = resamples, seed
         self.rows = gold.scored if rows is None else rows & gold.scored
         self.groups = {
             (dimension, name): members & self.rows
@@ -87,24 +91,34 @@ class Resampler:
             for name, members in named.items()
             if (members & self.rows).any()
         }
-        self.views = [self.rows, *self.groups.values()]
-        names, chosen = np.unique(np.array(gold.patients)[self.rows], return_inverse=True)
-        self.patients = len(names)
+        self.groups_rank = bool(self.groups) and not gold.scheme.score_is_headline
+        self.views = [self.rows, *(self.groups.values() if self.groups_rank or not ranking_only else ())]
+        _, first, chosen = np.unique(
+            np.array(gold.patients)[self.rows], return_index=True, return_inverse=True
+        )
+        self.patients = len(first)
         self.patient: Ints = np.zeros(len(self.rows), dtype=np.int64)
         self.patient[self.rows] = chosen
+        self.first_items = np.flatnonzero(self.rows)[first]
         self.random = np.random.default_rng(seed)
+        # Swaps depend on this size, so a seed gives the same p-values only while it stays as it is.
+        cells = max(len(self.rows), 12 * len(gold.task.labels) * (1 + len(self.groups)))
+        self._small_batch = _BATCH_CELLS // cells
 
     def bootstrap_weights(self) -> Iterator[Weights]:
         """How often each item is drawn, in batches of resamples that bound the memory."""
-        for size in self._batches():
-            draws = self.random.integers(self.patients, size=(size, self.patients))
-            times = np.array([np.bincount(draw, minlength=self.patients) for draw in draws], dtype=np.float32)
-            yield times.T[self.patient]
+        widest = _BATCH_CELLS // (self.gold.columns.width * len(self.views))
+        for size in self._batches(min(widest, _BATCH_WEIGHTS // len(self.rows))):
+            times = np.empty((size, self.patients), dtype=np.uint8)
+            for draw in times:
+                drawn = self.random.integers(self.patients, size=self.patients)
+                draw[:] = np.bincount(drawn, minlength=self.patients)
+            yield np.ascontiguousarray(times.T)[self.patient]
 
     def swap_weights(self) -> Iterator[Weights]:
         """1 for the items of a random half of the patients."""
-        for size in self._batches():
-            yield self.random.integers(2, size=(self.patients, size)).astype(np.float32)[self.patient]
+        for size in self._batches(self._small_batch):
+            yield self.random.integers(2, size=(self.patients, size)).astype(np.uint8)[self.patient]
 
     def shuffles(self) -> Iterator[Ints]:
         """For each item and shuffle, the item whose groups it takes.
@@ -115,7 +129,7 @@ class Resampler:
         chosen = np.flatnonzero(self.rows)
         patient = self.patient[chosen]
         real_queue = chosen[np.argsort(patient, kind="stable")]
-        for size in self._batches():
+        for size in self._batches(self._small_batch):
             deal = np.zeros((size, len(self.rows)), dtype=np.int64)
             for shuffle in deal:
                 shuffle[chosen[np.argsort(self.random.permutation(self.patients)[patient])]] = real_queue
@@ -124,7 +138,7 @@ class Resampler:
     def totals(self, counts: Counts, weights: Weights | None = None) -> Floats:
         if weights is None:
             return np.array([[counts.total(view)] for view in self.views])
-        return np.array([counts.weighted_totals(weights, view) for view in self.views])
+        return np.array([weighted_totals(counts, weights, view) for view in self.views])
 
     def present(self, weights: Weights) -> Mask:
         return np.array([weights[view].any(axis=0) for view in self.views])
@@ -145,9 +159,16 @@ class Resampler:
         """
         return observed[0] - self.ranking_scores(drawn - observed + observed[0], present)
 
-    def _batches(self) -> Iterator[int]:
-        size = max(
-            1, _BATCH_CELLS // max(len(self.rows), 3 * len(self.gold.task.labels) * len(self.views) * 4)
-        )
+    def shuffled_worst_groups(self, systems: Sequence[Counts]) -> Floats:
+        """The worst group's score with the groups dealt at random, systems by shuffles."""
+        batches = []
+        for deal in self.shuffles():
+            members = np.hstack([group[deal] for group in self.groups.values()]).astype(np.uint8, order="C")
+            scores = (self.view_scores(weighted_totals(counts, members, self.rows)) for counts in systems)
+            batches.append([own.reshape(len(self.groups), -1).min(axis=0) for own in scores])
+        return np.concatenate(batches, axis=1)
+
+    def _batches(self, size: int) -> Iterator[int]:
+        size = max(1, size)
         for done in range(0, self.resamples, size):
             yield min(size, self.resamples - done)

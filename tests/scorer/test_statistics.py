@@ -9,13 +9,14 @@ from scipy import stats
 
 from benchmarks.scorer_simulation import label_population, simulate, span_population
 from scorer import compare, evaluate
-from scorer.core.counts import Counts
-from scorer.core.task import load_task
+from scorer.core.counts import Columns, Counts, entries_of
 from scorer.kinds.labels.gold import LabelGold
-from scorer.stats.comparison import holm
+from scorer.stats.holm import holm
 from scorer.stats.intervals import uncertainty
 from scorer.stats.mann_whitney import mann_whitney
 from scorer.stats.resampling import Resampler, bootstrap_interval, small_sample_factor
+from scorer.stats.totals import weighted_totals
+from scorer.task_files import load_task
 
 TASK = load_task("abstracts")
 
@@ -100,7 +101,7 @@ def test_ranks_ties_and_the_seed():
     systems = {"poor": answers(gold, lambda row: row % 2), "good": good, "copy": good}
     comparison = compare(gold, systems, seed=3)
     ranks = [(x.name, x.rank, x.best_rank, x.worst_rank) for x in comparison.systems]
-    assert ranks == [("good", 1, 1, 1), ("copy", 1, 1, 1), ("poor", 3, 3, 3)]
+    assert ranks == [("good", 1, 1, 2), ("copy", 1, 1, 2), ("poor", 3, 3, 3)]
     assert [x.p_holm for x in comparison.differences] == [1.0, 3 / 1001, 3 / 1001]
     assert compare(gold, systems, seed=3) == comparison != compare(gold, systems, seed=4)
     assert "use at least 60 resamples" in compare(gold, systems, resamples=50).warnings[0]
@@ -137,9 +138,19 @@ def test_mann_whitney_agrees_with_scipy(first, second):
 
 def test_counts_survive_storage():
     matrix = np.array([[0, 0.25], [3, 1.0]])
-    assert Counts.from_bytes(Counts.from_dense(matrix).to_bytes()).total(
-        np.array([False, True])
-    ).tolist() == [3, 1]
+    counts = Counts.from_entries(*entries_of(matrix), Columns({"pair": 2}))
+    assert Counts.from_bytes(counts.to_bytes()).total(np.array([False, True])).tolist() == [3, 1]
+
+
+@pytest.mark.parametrize("filled", [0, 0.01, 0.5])
+@pytest.mark.parametrize("step", [1, 0.1])
+def test_weighted_totals_are_the_matrix_product(filled, step):
+    random = np.random.default_rng(0)
+    matrix = step * random.integers(1, 9, (900, 300)) * (random.random((900, 300)) < filled)
+    matrix[:, 7] = step * bool(filled)
+    weights, rows = random.integers(5, size=(900, 400), dtype=np.uint8), random.random(900) < 0.8
+    counts = Counts.from_entries(*entries_of(matrix), Columns({"all": 300}))
+    np.testing.assert_allclose(weighted_totals(counts, weights, rows), weights[rows].T @ matrix[rows], 1e-12)
 
 
 def test_a_few_perfect_answers_are_not_certainty():
