@@ -1,3 +1,5 @@
-"""The reference systems. Their public surface is the `baselines` command: every module here is private."""
+"""The reference systems. Their public surface is the `baselines` command and `load`; the rest is private."""
 
-__all__: list[str] = []
+from baselines.api import load
+
+__all__ = ["load"]

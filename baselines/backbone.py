@@ -8,10 +8,17 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from safetensors.torch import load_file
 from transformers import AutoConfig, AutoModel, AutoTokenizer, set_seed
 from transformers.utils import logging
 
+from baselines.progress import say
+from baselines.record import continued_run
+from baselines.run import MANIFEST, Run, reading
+from baselines.settings import Training
 from scorer.reading.problems import InputError
+
+_HEAD = "head.safetensors"
 
 # Its reports of unused and new weights are expected whenever a head is replaced.
 logging.set_verbosity_error()
@@ -19,11 +26,15 @@ logging.disable_progress_bar()
 
 
 def load_backbone(
-    name: str, seed: int, attention_dropout: float | None = None, **config: Any
+    name: str,
+    seed: int,
+    attention_dropout: float | None = None,
+    dtype: torch.dtype = torch.float32,
+    **config: Any,
 ) -> tuple[Any, Any]:
-    """The bare model in float32, and its tokenizer. Seeds torch, so that a head built next is repeatable."""
+    """The bare model and its tokenizer. Seeds torch, so that a head built next is repeatable."""
     set_seed(seed)
-    name = str(Path(name).expanduser()) if name.startswith("~/") else name
+    name = _located(name)
     with _loading(name):
         settings = AutoConfig.from_pretrained(name)
         if attention_dropout is not None:
@@ -33,11 +44,39 @@ def load_backbone(
         tokenizer = AutoTokenizer.from_pretrained(name)
         if len(tokenizer) <= len(tokenizer.all_special_ids):
             raise OSError("it has no tokenizer files")
-        model = AutoModel.from_pretrained(name, config=settings, dtype=torch.float32)
+        model, report = AutoModel.from_pretrained(
+            name, config=settings, dtype=dtype, output_loading_info=True
+        )
+    _check_loaded(name, report)
     # Weights converted from TensorFlow can be transposed views, which safetensors refuses to save.
     for parameter in model.parameters():
         parameter.data = parameter.data.contiguous()
     return model, tokenizer
+
+
+def loading_dtype(settings: Training) -> torch.dtype:
+    return {"fp32": torch.float32, "fp16": torch.float16, "bf16": torch.bfloat16}[settings.weights]
+
+
+def continue_head(head: torch.nn.Module, run: Run) -> bool:
+    """Where the backbone is an earlier run, start from that run's head, or say why not. True if it does."""
+    if not (earlier := continued_run(run)):
+        return False
+    folder = Path(_located(run.recipe.backbone)).resolve()
+    # A tagger keeps its head with its encoder, and a classifier beside it.
+    stored = folder / _HEAD if (folder / _HEAD).is_file() else folder.parent / _HEAD
+    with reading(stored):
+        weights = load_file(stored)
+    shapes = [{name: value.shape for name, value in one.items()} for one in (weights, head.state_dict())]
+    if (earlier.task.kind, earlier.task.labels) != (run.task.kind, run.task.labels):
+        say(f"The head starts anew, because {earlier.folder} has other labels")
+    elif shapes[0] != shapes[1]:
+        say(f"The head starts anew, because that of {earlier.folder} is built differently")
+    else:
+        head.load_state_dict(weights)
+        say(f"Continuing {earlier.folder}, with its head")
+        return True
+    return False
 
 
 def longest_input(config: Any, tokenizer: Any) -> int:
@@ -58,7 +97,31 @@ def ready_to_predict(network: Any, int8: bool) -> None:
 
 def best_device() -> torch.device:
     """Under `torchrun`, each process has a GPU of its own."""
-    return torch.device(f"cuda:{os.environ.get('LOCAL_RANK', 0)}" if torch.cuda.is_available() else "cpu")
+    if torch.cuda.is_available():
+        return torch.device(f"cuda:{os.environ.get('LOCAL_RANK', 0)}")
+    return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
+
+
+def _located(name: str) -> str:
+    """A run's folder, or a fold's, stands for the encoder in it."""
+    path = Path(name).expanduser() if name.startswith("~/") else Path(name)
+    if (path / "fold-1").is_dir() and (path / MANIFEST).is_file():
+        raise InputError(f"{name}: has a model for each fold; name one of them, such as {path / 'fold-1'}")
+    for folder in (path, path / "model", path / "backbone"):
+        if (folder / "config.json").is_file():
+            return str(folder)
+    return str(path) if name.startswith("~/") else name
+
+
+def _check_loaded(name: str, report: dict[str, Any]) -> None:
+    """transformers fills in what a file lacks with random weights. Only the pooler, unused here, may be."""
+    if missing := sorted(key for key in report["missing_keys"] if "pooler" not in key.split(".")):
+        unused = sorted(report["unexpected_keys"])
+        found = f", and has others such as {unused[0]}" if unused else ""
+        raise InputError(
+            f"{name}: lacks {len(missing):,} of the model's weights, such as {missing[0]}{found}; they would "
+            "be random. Save the unwrapped model (model.module, after DataParallel) with save_pretrained"
+        )
 
 
 @contextmanager

@@ -6,8 +6,8 @@ from typing import Any
 
 import click
 
-from baselines.systems import Request, require
-from scorer.commandline import kit_group, protect_inputs
+from baselines.systems import require
+from scorer.commandline import kit_group
 from scorer.core.task import TOKENIZERS
 from scorer.reading.files import Source, files_in, write_file
 from scorer.reading.problems import InputError
@@ -98,18 +98,69 @@ def train(
 ) -> None:
     """Train RECIPE, a packaged name or a TOML file. After Ctrl-C, the same command resumes.
 
+    The recipes `quick` and `cpu` suit any task that --task names.
+
     \b
     Example:
+      baselines train quick --task task.toml --data train.csv --out runs/quick --set folds=5
       baselines train medexact-cpu --data MedDec --out runs/cpu --set training.epochs=4
     """
     require("baselines")
-    from baselines import workflow
+    from baselines import training, workflow
     from baselines.run import is_main_process
 
-    run = workflow.plan_run(recipe, out, task, _settings(overrides, tokenizer))
-    workflow.train(run, data)
+    settings = _settings(overrides, tokenizer)
+    if "task" not in settings:
+        task = task or workflow.task_beside(recipe, data)
+    run = workflow.plan_run(recipe, out, task, settings)
+    training.train(run, data)
     if is_main_process():
-        click.echo(f"Validation score: {run.metrics['score']:.4f}\nRun saved to: {out}")
+        _echo_result(run)
+
+
+@main.command()
+@click.argument("run", type=_PATH)
+@_set
+@click.option("--out", required=True, type=_PATH, help="The new run folder to write.")
+@click.option("--data", metavar="PATH", help="The training data of a span run, if it has moved.")
+def tune(run: Path, overrides: tuple[str, ...], out: Path, data: str | None) -> None:
+    """Tune a trained RUN again from its stored outputs. --set changes tuning.* and prediction.* settings.
+
+    \b
+    Example:
+      baselines tune runs/cpu --set tuning.thresholds=true --out runs/cpu-thresholds
+    """
+    require("baselines")
+    from baselines.run import Run
+    from baselines.training import tune_again
+
+    trained = Run.open(run)
+    planned = trained.retuned(_settings(overrides, None), out)
+    tune_again(trained, planned, data)
+    _echo_result(planned)
+
+
+@main.command()
+@click.argument("run", type=_PATH)
+@click.option("--output", required=True, type=_PATH, help="The new folder to write.")
+def export(run: Path, output: Path) -> None:
+    """Write a trained RUN as a model that transformers.pipeline loads, with the task's label names.
+
+    \b
+    Example:
+      baselines export runs/cpu --output my-model
+    """
+    require("baselines")
+    from baselines import workflow
+    from baselines.run import Run
+
+    workflow.export(Run.open(run), output)
+    click.echo(f"Model saved to: {output}")
+
+
+def _echo_result(run: Any) -> None:
+    title = "Out-of-fold" if run.recipe.folds > 1 else "Validation"
+    click.echo(f"{title} score: {run.metrics['score']:.4f}\nRun saved to: {run.folder}")
 
 
 @main.command()
@@ -134,9 +185,9 @@ def predict(run: Path, output: str, **request: Any) -> None:
     """
     require("baselines")
     from baselines import workflow
+    from baselines.interface import Request
     from baselines.run import Run
 
-    protect_inputs()
     _save(output, workflow.predict(Run.open(run), Request(**request)))
 
 
@@ -157,6 +208,7 @@ def predict(run: Path, output: str, **request: Any) -> None:
     type=click.FloatRange(0, 1, min_open=True),
     help="Instead of tuning: the share of the members that must find a span.",
 )
+@click.option("--select", is_flag=True, help="Pick and weigh the members greedily, on held-out predictions.")
 @_task
 @_tokenizer
 @_confidence
@@ -166,6 +218,7 @@ def ensemble(
     data: str | None,
     validation: tuple[Path, ...],
     support: float | None,
+    select: bool,
     task: str | None,
     tokenizer: str | None,
     **request: Any,
@@ -178,9 +231,10 @@ def ensemble(
     """
     require("baselines")
     from baselines import workflow
+    from baselines.interface import Request
 
-    protect_inputs()
-    _save(output, workflow.ensemble(members, task, Request(**request), data, validation, support, tokenizer))
+    asked = Request(**request)
+    _save(output, workflow.ensemble(members, task, asked, data, validation, support, tokenizer, select))
 
 
 @main.command()

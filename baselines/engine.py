@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import click
 import numpy as np
@@ -19,6 +19,8 @@ from safetensors.torch import load_file
 from torch.utils.data import DataLoader
 from transformers import PrinterCallback, Trainer, TrainerCallback, TrainingArguments
 
+from baselines.adapters import adapted
+from baselines.backbone import best_device
 from baselines.curves import save_curves
 from baselines.job import Job
 from baselines.progress import progress, say
@@ -31,17 +33,32 @@ _FP16_OVERFLOWS = 50
 _SECONDS_BETWEEN_PLOTS = 30
 
 
-def fit(job: Job, settings: Training, run: Run) -> dict[str, Any] | None:
+def fit(job: Job, settings: Training, run: Run, stop_at: float | None = None) -> dict[str, Any] | None:
     """Train, from the run's last checkpoint if it has one, and leave the best weights in `job`.
 
+    With `stop_at`, nothing is validated: the weights are those after that share of the steps.
     Returns figures for the run's metrics; None in all but the first process of a `torchrun`.
     """
     if settings.freeze_embeddings:
         job.encoder.get_input_embeddings().requires_grad_(False)
-    batches, steps, epochs = _plan(job, settings, run.recipe.seed)
+    if settings.gradient_checkpointing:
+        if not job.encoder.supports_gradient_checkpointing:
+            raise InputError("training.gradient_checkpointing: this backbone does not support it")
+        # The reentrant kind would give no gradients above frozen embeddings.
+        job.encoder.gradient_checkpointing_enable({"use_reentrant": False})
+    with adapted(job.encoder, settings):
+        if any(one.requires_grad and one.dtype != torch.float32 for one in job.parameters()):
+            raise InputError("training.weights: half-precision weights cannot learn; set training.lora_rank")
+        return _fit(job, settings, run, stop_at)
+
+
+def _fit(job: Job, settings: Training, run: Run, stop_at: float | None) -> dict[str, Any] | None:
+    batches, planned, epochs = _plan(job, settings, run.recipe.seed)
+    steps = planned if stop_at is None else max(1, round(stop_at * planned))
     validations = settings.validations or epochs
-    validate_at = {math.ceil(steps * (number + 1) / validations) for number in range(validations)}
-    engine = Engine(job, batches, settings, _arguments(settings, run, steps))
+    save_at = {math.ceil(planned * (number + 1) / validations) for number in range(validations)}
+    pace = Schedule(save_at, steps, validating=stop_at is None)
+    engine = Engine(job, batches, settings, _arguments(settings, run, planned))
     engine.accelerator.wait_for_everyone()
     checkpoint, done = _last_checkpoint(run.checkpoints)
     # Each process leaves its random state. With another number of them, the batches would be dealt anew.
@@ -50,7 +67,7 @@ def fit(job: Job, settings: Training, run: Run) -> dict[str, Any] | None:
     say(f"Resuming at step {done:,} of {steps:,}" if done else f"Training for {steps:,} steps")
     if done < steps:
         with _deferred_interrupt() as interrupted, progress("Training", steps, done) as advance:
-            engine.add_callback(_Pace(engine, run, validate_at, interrupted, advance))
+            engine.add_callback(_Pace(engine, run, pace, interrupted, advance))
             engine.train(resume_from_checkpoint=checkpoint)
         engine.accelerator.wait_for_everyone()
     if not is_main_process():
@@ -60,10 +77,18 @@ def fit(job: Job, settings: Training, run: Run) -> dict[str, Any] | None:
         say(f"Stopped at step {done:,} of {steps:,}. Repeat the command to resume.")
         raise click.Abort
     state = json.loads(Path(str(checkpoint), "trainer_state.json").read_text())
-    best = state["best_global_step"]
+    best = state["best_global_step"] if pace.validating else steps
     job.load_state_dict(load_file(run.checkpoints / f"checkpoint-{best}" / "model.safetensors"))
     job.eval()
-    return {"steps": steps, "best_step": best, "processes": engine.args.world_size}
+    return {"steps": planned, "best_step": best, "processes": engine.args.world_size}
+
+
+class Schedule(NamedTuple):
+    """The steps that get a checkpoint, the last step, and whether checkpoints are scored."""
+
+    save_at: set[int]
+    last: int
+    validating: bool
 
 
 class Engine(Trainer):
@@ -114,19 +139,21 @@ class _Pace(TrainerCallback):
         self,
         engine: Engine,
         run: Run,
-        validate_at: set[int],
+        pace: Schedule,
         interrupted: threading.Event,
         advance: Callable[[], None],
     ) -> None:
         self.accelerator, self.drawn = engine.accelerator, time.monotonic()
-        self.run, self.validate_at, self.interrupted, self.advance = run, validate_at, interrupted, advance
+        self.run, self.pace, self.interrupted, self.advance = run, pace, interrupted, advance
 
     def on_step_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
         self.advance()
         # Every process must stop at the same step, whichever of them heard the signal.
         stop = bool(self.accelerator.reduce(torch.tensor(int(self.interrupted.is_set()), device=args.device)))
-        control.should_evaluate = state.global_step in self.validate_at
-        control.should_save = control.should_evaluate or stop
+        stop |= state.global_step >= self.pace.last
+        due = state.global_step in self.pace.save_at
+        control.should_evaluate = due and self.pace.validating
+        control.should_save = due or stop
         control.should_log |= control.should_save
         control.should_training_stop |= stop
 
@@ -151,7 +178,8 @@ def _plan(job: Job, settings: Training, seed: int) -> tuple[list[Any], int, int]
 
 
 def _arguments(settings: Training, run: Run, steps: int) -> TrainingArguments:
-    cuda = torch.cuda.is_available()
+    device = best_device().type
+    cuda = device == "cuda"
     arguments = TrainingArguments(
         output_dir=str(run.checkpoints.resolve()),
         max_steps=steps,
@@ -162,7 +190,7 @@ def _arguments(settings: Training, run: Run, steps: int) -> TrainingArguments:
         warmup_steps=round(settings.warmup * steps),
         max_grad_norm=settings.max_grad_norm,
         seed=run.recipe.seed,
-        use_cpu=not cuda,
+        use_cpu=device == "cpu",
         fp16=cuda and settings.precision == "fp16",
         bf16=cuda and settings.precision == "bf16",
         logging_steps=max(1, steps // _CURVE_POINTS),

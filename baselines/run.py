@@ -18,13 +18,14 @@ from safetensors.numpy import load, save
 
 from baselines.recipe import merged, parse_overrides, validated
 from baselines.settings import Settings
-from baselines.systems import Entry, find_system
+from baselines.systems import SystemEntry, find_system
 from scorer.core.task import Task
-from scorer.reading.files import Source, StrPath, write_file
+from scorer.reading.files import Source, StrPath, is_vacant, write_file
 from scorer.reading.problems import InputError
+from scorer.reading.protection import protect
 from scorer.version import __version__
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST, METRICS, TUNED = "run.json", "metrics.json", "prediction.json"
 _LIBRARIES = {"baselines": ["numpy", "scikit-learn"], "neural": ["numpy", "torch", "transformers"]}
 
@@ -58,7 +59,7 @@ class Run:
             raise _damaged(folder / MANIFEST) from None
 
     @property
-    def system(self) -> Entry:
+    def system(self) -> SystemEntry:
         return find_system(self.recipe.system, self.name)
 
     @property
@@ -69,6 +70,56 @@ class Run:
     def metrics(self) -> dict[str, Any]:
         return self.read_json(METRICS)
 
+    @property
+    def source(self) -> str | None:
+        """The --data that it trained on. Runs of format 1 do not say."""
+        return _read_manifest(self.folder).get("data")
+
+    @property
+    def data_digest(self) -> str:
+        return _read_manifest(self.folder).get("data_digest", "")
+
+    def fold(self, number: int) -> "Run":
+        """Where the model of a fold, counted from 1, is trained. A refit makes that a scratch folder."""
+        if self.recipe.refits:
+            return replace(self, folder=self.checkpoints / f"fold-{number}")
+        return replace(self, folder=self.folder / f"fold-{number}") if self.recipe.folds > 1 else self
+
+    def parts(self) -> list["Run"]:
+        """The folders of the models that predict."""
+        return [self] if self.recipe.refits else [self.fold(number) for number in self._fold_numbers()]
+
+    def keep_held_out(self, number: int, outputs: Mapping[str, Any]) -> None:
+        self.write_arrays(self._held_out_file(number), outputs)
+
+    def held_out(self) -> list[dict[str, Any]]:
+        """For each fold, its model's raw outputs on the items that it held out."""
+        names = [self._held_out_file(number) for number in self._fold_numbers()]
+        if not (self.folder / names[0]).is_file() and _read_manifest(self.folder)["format"] == 1:
+            raise InputError(f"{self.folder}: this older run kept no validation outputs; train it again")
+        return [self.read_arrays(name) for name in names]
+
+    def _fold_numbers(self) -> range:
+        return range(1, self.recipe.folds + 1)
+
+    def _held_out_file(self, number: int) -> str:
+        return f"validation-{number}.safetensors" if self.recipe.folds > 1 else "validation.safetensors"
+
+    def retuned(self, overrides: Mapping[str, Any], folder: Path) -> "Run":
+        """A run to be made from this one's models. It starts from the recipe as it was before any tuning."""
+        if fixed := sorted(overrides.keys() - {"tuning", "prediction"}):
+            raise InputError(
+                f"--set {fixed[0]}: fixed by training; only tuning.* and prediction.* settings can change"
+            )
+        settings = merged(_read_manifest(self.folder)["recipe"], overrides)
+        return replace(self, folder=folder, recipe=validated(type(self.recipe), settings, self.name))
+
+    def copy_models(self, trained: "Run") -> None:
+        """All of the other run, but for what says how it was tuned and that it is finished."""
+        own = shutil.ignore_patterns(MANIFEST, METRICS, TUNED)
+        shutil.copytree(trained.folder, self.folder, ignore=own, dirs_exist_ok=True)
+        self.folder.chmod(0o700)
+
     def overridden(self, assignments: Iterable[str]) -> "Run":
         """The run with other `prediction` settings: the only ones that can change after training."""
         overrides = parse_overrides(assignments)
@@ -78,19 +129,18 @@ class Run:
         return replace(self, recipe=validated(type(self.recipe), settings, self.name))
 
     def begin(self, data: Any) -> None:
-        """Claim the folder, to start or resume. `data` is all that training reads, as JSON values."""
+        self.claim(digest_of(data), None)
+
+    def claim(self, data_digest: str, source: str | None) -> None:
+        """Take the folder, to start or resume."""
         identity = {
             "recipe": self.recipe.model_dump(mode="json"),
             "task": self.task.to_dict(),
-            "data_digest": hashlib.sha256(json.dumps(data).encode()).hexdigest(),
+            "data_digest": data_digest,
         }
         if (self.folder / MANIFEST).is_file():
             self._check_same(identity)
-        elif (
-            is_main_process()
-            and self.folder.exists()
-            and (self.folder.is_file() or any(self.folder.iterdir()))
-        ):
+        elif is_main_process() and not is_vacant(self.folder):
             raise InputError(f"{self.folder}: already exists and is not a run; choose a new or empty folder")
         if not is_main_process():
             return
@@ -103,17 +153,20 @@ class Run:
                 self.folder.chmod(0o700)
         except OSError as error:
             raise InputError(f"{self.folder}: cannot be written ({error.strerror})") from None
-        self.write_json(MANIFEST, {"format": FORMAT, "name": self.name, **identity, "versions": versions})
+        data = str(Path(source).resolve()) if source and Path(source).exists() else source
+        manifest = {"format": FORMAT, "name": self.name, **identity, "data": data, "versions": versions}
+        self.write_json(MANIFEST, manifest)
 
     def _check_same(self, identity: dict[str, Any]) -> None:
         stored = _read_manifest(self.folder)
-        with suppress(ValueError):
+        with suppress(ValueError, KeyError, TypeError):
             # This fills in the settings that were added after the run began.
             stored["recipe"] = type(self.recipe).model_validate(stored.get("recipe")).model_dump(mode="json")
+            stored["task"] = Task.from_dict(stored["task"]).to_dict()
         finished = (self.folder / METRICS).is_file()
         if differing := [key for key in identity if stored.get(key) != identity[key]]:
             # An attempt that never reached a checkpoint has nothing to lose.
-            if finished or any(self.checkpoints.glob("*")):
+            if finished or any(self.folder.glob("**/checkpoints/*")):
                 what = " and ".join(key.removesuffix("_digest") for key in differing)
                 raise InputError(
                     f"{self.folder}: holds a run that differs in its {what}; delete it or choose another"
@@ -144,6 +197,10 @@ class Run:
             return load(Source.read(path).data)
 
 
+def digest_of(data: Any) -> str:
+    return hashlib.sha256(json.dumps(data).encode()).hexdigest()
+
+
 def is_main_process() -> bool:
     """Under `torchrun`, only the first process writes or speaks."""
     return os.environ.get("RANK", "0") == "0"
@@ -152,6 +209,7 @@ def is_main_process() -> bool:
 @contextmanager
 def reading(path: Path) -> Iterator[Path]:
     """Reports a part of a run that cannot be loaded."""
+    protect(path)
     try:
         yield path
     except InputError:

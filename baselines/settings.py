@@ -7,6 +7,7 @@ from pydantic import (
     ConfigDict,
     Field,
     NonNegativeFloat,
+    NonNegativeInt,
     PositiveFloat,
     PositiveInt,
     field_validator,
@@ -21,12 +22,29 @@ class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
 
 
+class PseudoLabels(Settings):
+    # Unlabelled texts, in the form that `predict --input` takes.
+    input: str | None = None
+    # The share of them, most confident first, that is trained on.
+    keep: PositiveShare = 0.5
+
+
 class Recipe(Settings):
     system: str
-    task: str
+    # A general recipe names none, and needs --task.
+    task: str = ""
     description: str = ""
     seed: int = Field(default=42, ge=0, lt=2**32)
     train_fraction: PositiveShare = 1.0
+    # With 1, the data's own validation split is held out.
+    folds: int = Field(default=1, ge=1, le=100)
+    # Whether one last model trains on every item, and is the one that predicts.
+    refit: bool | None = None
+    pseudo_labels: PseudoLabels = PseudoLabels()
+
+    @property
+    def refits(self) -> bool:
+        return bool(self.refit)
 
 
 class Training(Settings):
@@ -48,8 +66,16 @@ class Training(Settings):
     # Evenly spaced, each with a checkpoint; by default one an epoch.
     validations: PositiveInt | None = None
     freeze_embeddings: bool = False
-    # On CUDA only: a CPU always trains in fp32.
+    # Mixed precision, on CUDA only: other devices compute in the type of the weights.
     precision: Literal["fp16", "bf16", "fp32"] = "fp16"
+    # The type in which the backbone is loaded and saved. Half-precision weights cannot themselves learn.
+    weights: Literal["fp16", "bf16", "fp32"] = "fp32"
+    # Saves memory by computing activations again for the backward pass.
+    gradient_checkpointing: bool = False
+    # Above 0, adapters of this rank learn in place of the backbone.
+    lora_rank: NonNegativeInt = 0
+    # By default twice the rank.
+    lora_alpha: PositiveInt | None = None
 
 
 class Loss(Settings):
@@ -57,7 +83,7 @@ class Loss(Settings):
     name: str = "cross_entropy"
     smoothing: float = Field(default=0.0, ge=0, lt=1)
     gamma: NonNegativeFloat = 2.0
-    # The weighted loss weighs a class by its frequency to the minus this.
+    # The weighted loss gives a class the weight 1 / frequency ** weight_power.
     weight_power: NonNegativeFloat = 1.0
     # For a loss of the user's own.
     options: dict[str, float] = Field(default_factory=dict)

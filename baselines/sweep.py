@@ -12,13 +12,16 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from baselines import workflow
+from baselines import training, workflow
 from baselines.progress import say
 from baselines.recipe import RECIPES, SWEEPS, find_toml, merged, read_extended, validated
 from baselines.run import Run
 from baselines.settings import Settings
 from scorer.commandline import warn
 from scorer.reading.problems import InputError
+
+# In a variant, this key names the variant whose models it tunes again.
+_TUNE = "tune"
 
 
 class Sweep(Settings):
@@ -41,6 +44,8 @@ class Row:
 
     name: str
     runs: list[Run]
+    # The row whose runs these are tuned from, in place of being trained.
+    tuned_from: str | None = None
 
 
 def load_sweep(name: str) -> Sweep:
@@ -49,11 +54,27 @@ def load_sweep(name: str) -> Sweep:
         settings["grid"] = _dotted(settings["grid"])
     sweep = validated(Sweep, settings, name)
     for variant, changes in sweep.variants.items():
+        if _TUNE in changes:
+            _check_tuned_variant(name, variant, sweep.variants)
         if both := sorted(_dotted(changes).keys() & sweep.grid.keys()):
             raise InputError(f"{name}: {both[0]} is in the grid and in the variant {variant!r}; keep one")
     beside = find_toml(name, SWEEPS, "sweep").parent
     recipes = [str(find_toml(recipe, RECIPES, "recipe", beside)) for recipe in sweep.recipes]
     return sweep.model_copy(update={"recipes": recipes})
+
+
+def _check_tuned_variant(where: str, name: str, variants: dict[str, dict[str, Any]]) -> None:
+    earlier = list(variants)[: list(variants).index(name)]
+    if variants[name][_TUNE] not in earlier:
+        raise InputError(f"{where}: in the variant {name!r}, tune must name a variant above it")
+    if fixed := sorted(merged({}, variants[name]).keys() - {_TUNE, "tuning", "prediction"}):
+        raise InputError(f"{where}: the variant {name!r} is tuned, not trained, so it cannot set {fixed[0]}")
+
+
+def _layers(sweep: Sweep, variant: str) -> list[dict[str, Any]]:
+    """A variant's settings, after those of the one that it is tuned from."""
+    changes = dict(sweep.variants.get(variant, {}))
+    return [*(_layers(sweep, changes.pop(_TUNE)) if _TUNE in changes else []), changes]
 
 
 def plan_rows(sweep: Sweep, out: Path, task: str | None, overrides: Mapping[str, Any]) -> list[Row]:
@@ -70,29 +91,33 @@ def plan_rows(sweep: Sweep, out: Path, task: str | None, overrides: Mapping[str,
     rows = {}
     for recipe, values, variant in product(sweep.recipes, product(*grid.values()), sweep.variants or [""]):
         point = dict(zip(grid, values, strict=True))
-        parts = [Path(recipe).stem if len(sweep.recipes) > 1 else "", *map(_describe, point.items()), variant]
-        name = ", ".join(filter(None, parts)) or Path(recipe).stem
+        parts = [Path(recipe).stem if len(sweep.recipes) > 1 else "", *map(_describe, point.items())]
+        name = ", ".join(filter(None, [*parts, variant])) or Path(recipe).stem
         if name in rows:
             raise InputError(f"the sweep has two rows named {name}; list each recipe and value once")
-        layers = [sweep.set, point, sweep.variants.get(variant, {}), overrides]
+        layers = [sweep.set, point, *_layers(sweep, variant), overrides]
         runs = [workflow.plan_run(recipe, out, task, *layers, seed) for seed in seeds]
-        rows[name] = Row(
-            name, [replace(run, folder=out / _slug(name) / f"seed-{run.recipe.seed}") for run in runs]
-        )
+        runs = [replace(run, folder=out / _slug(name) / f"seed-{run.recipe.seed}") for run in runs]
+        base = sweep.variants.get(variant, {}).get(_TUNE)
+        rows[name] = Row(name, runs, base and ", ".join(filter(None, [*parts, base])))
     return list(rows.values())
 
 
 def train_rows(rows: list[Row], data: str) -> tuple[list[Row], list[str]]:
     """The rows with the runs that finished, and why others did not. One bad backbone stops no other."""
     total = sum(len(row.runs) for row in rows)
-    finished, failures, number = [], [], 0
+    finished: list[Row] = []
+    failures, number = [], 0
     for row in rows:
         runs = []
         for run in row.runs:
             number += 1
             say(f"Run {number} of {total}: {row.name}, seed {run.recipe.seed}")
             try:
-                workflow.train(run, data)
+                if row.tuned_from:
+                    training.tune_again(_trained(finished, row.tuned_from, run), run, data)
+                else:
+                    training.train(run, data)
                 runs.append(run)
             except InputError as error:
                 # The other processes of a torchrun would wait for this one.
@@ -102,6 +127,13 @@ def train_rows(rows: list[Row], data: str) -> tuple[list[Row], list[str]]:
                 failures.append(str(error))
         finished.append(Row(row.name, runs))
     return finished, list(dict.fromkeys(failures))
+
+
+def _trained(finished: list[Row], name: str, tuned: Run) -> Run:
+    for run in (run for row in finished if row.name == name for run in row.runs):
+        if run.recipe.seed == tuned.recipe.seed:
+            return run
+    raise InputError(f"the runs that are tuned from {name!r} wait for it to finish")
 
 
 def _dotted(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from scorer.commandline import require_extra
 from scorer.core.task import Task
@@ -48,21 +48,8 @@ class Ensemble:
     support: float | None = None
 
 
-class System(Protocol):
-    """A module with these two functions."""
-
-    def train(self, run: "Run", data: str) -> dict[str, Any] | None:
-        """Check the data and the model, call `run.begin`, train, and save into the run.
-
-        Returns metrics, with the validation score as `score`; None in the other processes of a `torchrun`.
-        """
-
-    def predict(self, run: "Run", request: Request) -> str:
-        """The text of a submission file."""
-
-
 @dataclass(frozen=True)
-class Entry:
+class SystemEntry:
     kind: str
     extra: str
     # Apart from the module, so that a mistyped setting is refused before torch is imported.
@@ -72,20 +59,22 @@ class Entry:
     def recipe_type(self) -> "type[Recipe]":
         return resolve_name(self.settings)
 
-    def load(self) -> System:
+    def load(self) -> Any:
         require(self.extra)
-        return cast(System, import_module(self.module))
+        return import_module(self.module)
 
 
 SYSTEMS = {
-    "linear-tagger": Entry(
+    "linear-tagger": SystemEntry(
         "spans", "baselines", "baselines.spans.settings:LinearRecipe", "baselines.spans.linear"
     ),
-    "tagger": Entry("spans", "neural", "baselines.spans.settings:TaggerRecipe", "baselines.spans.tagger"),
-    "linear-classifier": Entry(
+    "tagger": SystemEntry(
+        "spans", "neural", "baselines.spans.settings:TaggerRecipe", "baselines.spans.tagger"
+    ),
+    "linear-classifier": SystemEntry(
         "labels", "baselines", "baselines.labels.settings:LinearRecipe", "baselines.labels.linear"
     ),
-    "classifier": Entry(
+    "classifier": SystemEntry(
         "labels", "neural", "baselines.labels.settings:ClassifierRecipe", "baselines.labels.classifier"
     ),
 }
@@ -97,7 +86,7 @@ def require(extra: str) -> None:
     require_extra(extra, *_EXTRAS[extra])
 
 
-def find_system(name: object, where: str) -> Entry:
+def find_system(name: object, where: str) -> SystemEntry:
     if not isinstance(name, str) or name not in SYSTEMS:
         raise InputError(f"{where}: system must be one of {', '.join(SYSTEMS)}")
     return SYSTEMS[name]

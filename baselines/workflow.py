@@ -1,50 +1,62 @@
-"""Training, predicting and ensembling, whatever the system."""
+"""Planning, predicting, exporting and ensembling, whatever the system."""
 
-import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-from baselines.progress import say
-from baselines.recipe import load_recipe
-from baselines.run import AlreadyTrainedError, Run
-from baselines.systems import ENSEMBLES, Ensemble, Request
+from baselines.interface import Ensemble, Request, system_of
+from baselines.recipe import RECIPES, load_recipe, read_extended
+from baselines.run import Run
+from baselines.systems import ENSEMBLES
 from scorer.core.task import load_task
 from scorer.loading import DEFAULT_TASK
+from scorer.reading.files import new_folder
 from scorer.reading.problems import InputError
+
+# Short for the recipe of that name for the task's kind, such as labels-quick.
+_GENERAL = ("quick", "cpu")
+
+
+def task_beside(recipe_name: str, data: str) -> str | None:
+    """For a recipe that names no task: the task.toml in the data's folder, as `scorer convert` writes it."""
+    path = Path(data) if Path(data).is_dir() else Path(data).parent
+    general = recipe_name.lower() in _GENERAL or not read_extended(recipe_name, RECIPES, "recipe").get("task")
+    return str(path / "task.toml") if general and (path / "task.toml").is_file() else None
 
 
 def plan_run(recipe_name: str, out: Path, task: str | None, *overrides: Mapping[str, Any]) -> Run:
     """A run whose settings are checked, with nothing written yet."""
-    recipe = load_recipe(recipe_name, *overrides)
+    if recipe_name.lower() in _GENERAL and task:
+        recipe_name = f"{load_task(task).kind}-{recipe_name.lower()}"
+    recipe = None if recipe_name.lower() in _GENERAL else load_recipe(recipe_name, *overrides)
+    if not recipe or not (task or recipe.task):
+        raise InputError(f"{recipe_name} is a recipe for any task; name yours with --task task.toml")
     chosen = load_task(task or recipe.task)
     run = Run(out, Path(recipe_name).stem, recipe.model_copy(update={"task": chosen.name}), chosen)
     if run.system.kind != chosen.kind:
         raise InputError(
             f"{recipe_name} is for a task of {run.system.kind}, but {chosen.name} is one of {chosen.kind}; "
-            "`baselines recipes` lists the others"
+            f"try {chosen.kind}-quick, or see `baselines recipes`"
         )
     return run
-
-
-def train(run: Run, data: str) -> None:
-    """Train, resume, or find that there is nothing left to do."""
-    started = time.monotonic()
-    try:
-        metrics = run.system.load().train(run, data)
-    except AlreadyTrainedError:
-        say(f"{run.folder} is already trained, with this recipe and data")
-        return
-    if metrics is not None:
-        run.finish({**metrics, "seconds": round(time.monotonic() - started, 1)})
 
 
 def predict(run: Run, request: Request) -> str:
     _check_request(request, run.task.kind)
     run = run.overridden(request.overrides)
-    return run.system.load().predict(run, request)
+    return system_of(run).predict(run, request)
+
+
+def export(run: Run, output: Path) -> None:
+    if len(run.parts()) > 1:
+        raise InputError(
+            f"{run.folder}: predicts with {len(run.parts())} models, and a pipeline holds one; "
+            "train with --set refit=true"
+        )
+    with new_folder(output) as folder:
+        system_of(run).export(run, folder)
 
 
 def ensemble(
@@ -55,6 +67,7 @@ def ensemble(
     validation: Sequence[Path],
     support: float | None,
     tokenizer: str | None,
+    select: bool,
 ) -> str:
     if len(paths) < 2:
         raise InputError("an ensemble needs at least two runs or submission files")
@@ -70,7 +83,8 @@ def ensemble(
         chosen = replace(chosen, tokenizer=tokenizer or chosen_in_training or chosen.tokenizer)
     elif tokenizer:
         raise InputError("this is a task of labels; leave out --tokenizer")
-    return resolve_name(ENSEMBLES[chosen.kind])(Ensemble(chosen, members, request, data, validation, support))
+    plan = Ensemble(chosen, members, request, data, validation, support, select)
+    return resolve_name(ENSEMBLES[chosen.kind])(plan)
 
 
 def _check_request(request: Request, kind: str) -> None:

@@ -18,7 +18,7 @@ from torch.optim.optimizer import register_optimizer_step_post_hook
 
 from baselines import workflow
 from baselines.labels.classifier import load_classifier
-from baselines.labels.data import read_corpus, read_inputs
+from baselines.labels.data import read, read_inputs
 from baselines.labels.network import Classifier
 from baselines.labels.prediction import stored_decision
 from baselines.labels.text import clean

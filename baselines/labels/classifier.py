@@ -1,59 +1,91 @@
 """Training, saving and loading the neural classifier."""
 
+from pathlib import Path
 from typing import Any
 
 import torch
 
-from baselines.backbone import best_device, load_backbone, longest_input, ready_to_predict
-from baselines.engine import fit
-from baselines.labels.assessment import Model, assess, megabytes
-from baselines.labels.data import read_corpus
+from baselines import engine
+from baselines.backbone import (
+    best_device,
+    continue_head,
+    load_backbone,
+    loading_dtype,
+    longest_input,
+    ready_to_predict,
+)
+from baselines.interface import Fitted, Fold
+from baselines.labels.assessment import tune
+from baselines.labels.data import LabelData, read
 from baselines.labels.jobs import FineTuning, HeadTraining
+from baselines.labels.models import Model, fitted, megabytes
 from baselines.labels.network import Classifier
-from baselines.labels.prediction import submit
+from baselines.labels.objective import Objective, OneLabel
+from baselines.labels.prediction import load, predict
+from baselines.labels.pseudo import pseudo_labelled
 from baselines.labels.settings import ClassifierRecipe
 from baselines.losses import find_loss
 from baselines.progress import say
 from baselines.run import Run, reading
-from baselines.systems import Request
 from scorer.reading.problems import InputError
+
+__all__ = ["check", "export", "fit", "load", "predict", "pseudo_labelled", "read", "tune"]
 
 _BACKBONE, _HEAD = "backbone", "head.safetensors"
 
 
-def train(run: Run, data: str) -> dict[str, Any] | None:
-    recipe: ClassifierRecipe = run.recipe
-    corpus = read_corpus(run, data)
-    loss = find_loss(recipe.loss, len(run.task.labels))
-    model = new_model(recipe, len(run.task.labels))
-    run.begin(corpus.digest)
-    say(f"{len(corpus.train):,} training rows, with {len(corpus.validation):,} held out")
+def check(run: Run, data: LabelData) -> None:
+    find_loss(run.recipe.loss, len(run.task.labels))
+    new_model(run.recipe, len(run.task.labels))
+
+
+def fit(part: Run, data: LabelData, fold: Fold) -> Fitted | None:
+    objective = OneLabel(part, data.rows.take(fold.train), data.rows.take(fold.held_out))
+    return fit_network(part, data, fold, objective)
+
+
+def fit_network(part: Run, data: LabelData, fold: Fold, objective: Objective) -> Fitted | None:
+    recipe: ClassifierRecipe = part.recipe
+    model = new_model(recipe, len(part.task.labels))
+    continued = continue_head(model.head, part)
+    say(f"{len(fold.train):,} training rows, with {len(fold.held_out):,} held out")
     model.to(best_device())
-    if recipe.model.frozen:
-        figures = fit(HeadTraining(model, corpus, run, loss), recipe.training, run)
-    else:
-        job = FineTuning(model, corpus, run, loss)
-        with job.training_seen_tokens():
-            figures = fit(job, recipe.training, run)
+    job = (HeadTraining if recipe.model.frozen else FineTuning)(model, objective, data.features)
+    if recipe.model.probe and not continued:
+        job.start_from_probe(model)
+    with job.training_seen_tokens():
+        figures = engine.fit(job, recipe.training, part, fold.stop_at)
     if figures is None:
         return None
-    model.encoder.save_pretrained(run.folder / _BACKBONE)
-    model.tokenizer.save_pretrained(run.folder / _BACKBONE)
-    run.write_arrays(_HEAD, {name: value.cpu().numpy() for name, value in model.head.state_dict().items()})
-    figures["parameters"] = sum(parameter.numel() for parameter in model.parameters())
-    figures["megabytes"] = megabytes([run.folder / _HEAD, *(run.folder / _BACKBONE).iterdir()])
+    figures |= save_classifier(model, part)
     model.cpu()  # A GPU need not hold two copies.
+    if not fold.held_out:
+        return Fitted(figures, {})
+    counts = objective.counts.cpu().numpy()
     # As `predict` will find it, so that the decision is tuned on the logits that it will be given.
-    return assess(run, corpus, load_model(run)) | figures
+    result = fitted(load_model(part), objective.train_rows, objective.held_out, counts, data.identity)
+    return Fitted(result.figures | figures, result.outputs)
 
 
-def predict(run: Run, request: Request) -> str:
-    return submit(run, request, load_model)
+def export(run: Run, folder: Path) -> None:
+    raise InputError(f"{run.folder}: cannot be exported")
+
+
+def save_classifier(model: Classifier, part: Run) -> dict[str, Any]:
+    """Returns its size, for the run's metrics."""
+    model.encoder.save_pretrained(part.folder / _BACKBONE)
+    model.tokenizer.save_pretrained(part.folder / _BACKBONE)
+    part.write_arrays(_HEAD, {name: value.cpu().numpy() for name, value in model.head.state_dict().items()})
+    return {
+        "parameters": sum(parameter.numel() for parameter in model.parameters()),
+        "megabytes": megabytes([part.folder / _HEAD, *(part.folder / _BACKBONE).iterdir()]),
+    }
 
 
 def new_model(recipe: ClassifierRecipe, classes: int) -> Classifier:
     settings = recipe.model
     config: dict[str, Any] = {"use_cache": False, "attention_dropout": settings.attention_dropout}
+    config["dtype"] = loading_dtype(recipe.training)
     encoder, tokenizer = load_backbone(recipe.backbone, recipe.seed, **config)
     if settings.layers > (layers := encoder.config.num_hidden_layers):
         raise InputError(f"{recipe.backbone} has {layers} layers; set model.layers=0 to keep them all")
@@ -73,7 +105,8 @@ def new_model(recipe: ClassifierRecipe, classes: int) -> Classifier:
 def load_classifier(run: Run) -> Classifier:
     with reading(run.folder / _BACKBONE) as folder:
         try:
-            encoder, tokenizer = load_backbone(str(folder.resolve()), run.recipe.seed)
+            dtype = loading_dtype(run.recipe.training)
+            encoder, tokenizer = load_backbone(str(folder.resolve()), run.recipe.seed, dtype=dtype)
         except InputError as error:
             raise OSError from error
     model = Classifier(encoder, tokenizer, len(run.task.labels), run.recipe.model)

@@ -9,6 +9,8 @@ from scipy.special import log_softmax, softmax
 
 from baselines.labels.settings import Tuning
 from scorer.core.counts import Floats, Ints
+from scorer.core.gold import Groups
+from scorer.core.scores import score_rows
 from scorer.core.task import Task
 from scorer.kinds.labels.gold import LabelGold
 from scorer.kinds.labels.submission import LabelPredictions
@@ -52,16 +54,18 @@ class Decision:
 class Judge:
     """The scorer, on rows whose classes are known."""
 
-    def __init__(self, task: Task, classes: Ints, balanced: bool = False) -> None:
+    def __init__(
+        self, task: Task, classes: Ints, subgroups: Groups | None = None, balanced: bool = False
+    ) -> None:
         labels = np.array(list(task.labels))[classes].tolist()
-        self.gold = LabelGold(task, [str(row) for row in range(len(labels))], labels)
-        weights = 1 / np.bincount(classes)[classes] if balanced else np.ones(len(classes))
-        self._weights = weights.astype(np.float32)[:, None]
+        self.classes = classes
+        self.gold = LabelGold(task, [str(row) for row in range(len(labels))], labels, groups=subgroups)
+        self._weights = 1 / np.bincount(classes)[classes] if balanced else np.ones(len(classes))
 
     def score(self, predicted: Ints) -> float:
+        """The score that ranks the task."""
         counts = self.gold.count(LabelPredictions(predicted, None, []))
-        (totals,) = counts.weighted_totals(self._weights, self.gold.scored)
-        return float(self.gold.aggregate(totals)[self.gold.headline])
+        return score_rows(self.gold, replace(counts, value=counts.value * self._weights[counts.item])).score
 
 
 def log_prior(counts: Any) -> Floats:
@@ -74,10 +78,10 @@ def log_loss(logits: Floats, classes: Ints, counts: Any) -> float:
     return float(-log_softmax(logits, axis=1)[rows, classes[rows]].sum() / max(1, len(rows)))
 
 
-def tune(task: Task, logits: Floats, classes: Ints, counts: Any, settings: Tuning) -> Decision:
-    decision, judge = Decision.raw(counts), Judge(task, classes, settings.balanced)
+def fit_decision(judge: Judge, logits: Floats, counts: Any, settings: Tuning) -> Decision:
+    decision = Decision.raw(counts)
     if settings.temperature:
-        decision = replace(decision, temperature=_temperature(logits, classes, counts))
+        decision = replace(decision, temperature=_temperature(logits, judge.classes, counts))
     if settings.logit_adjustment:
         decision = replace(decision, tau=_tau(decision, logits, judge))
     return _with_thresholds(decision, logits, judge) if settings.thresholds else decision
@@ -100,15 +104,19 @@ def _tau(decision: Decision, logits: Floats, judge: Judge) -> float:
 
 def _with_thresholds(decision: Decision, logits: Floats, judge: Judge) -> Decision:
     """One class at a time, keeping only what raises the score."""
-    best = judge.score(decision.classes(logits))
+    thresholds, merits = np.array(decision.thresholds), decision.merits(logits)
+    best = judge.score(merits.argmax(axis=1))
     for _ in range(_THRESHOLD_PASSES):
-        before = decision
-        for place in range(len(decision.thresholds)):
+        before = best
+        for place in range(len(thresholds)):
+            own = merits[:, place] + np.log(thresholds[place])
+            merits[:, place] = -np.inf
+            rival, to_beat = merits.argmax(axis=1), merits.max(axis=1)
             for value in _THRESHOLDS:
-                thresholds = [*decision.thresholds[:place], value, *decision.thresholds[place + 1 :]]
-                candidate = replace(decision, thresholds=thresholds)
-                if (score := judge.score(candidate.classes(logits))) > best + 1e-12:
-                    decision, best = candidate, score
-        if decision == before:
+                score = judge.score(np.where(own - np.log(value) > to_beat, place, rival))
+                if score > best + 1e-12:
+                    thresholds[place], best = value, score
+            merits[:, place] = own - np.log(thresholds[place])
+        if best == before:
             break
-    return decision
+    return replace(decision, thresholds=thresholds.tolist())

@@ -2,23 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import reduce
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize
 
-from baselines.labels.assessment import VALIDATION
+from baselines.interface import Ensemble
 from baselines.labels.data import read_inputs
-from baselines.labels.decision import Judge, log_loss, log_prior, tune
+from baselines.labels.decision import Judge, fit_decision, log_loss, log_prior
+from baselines.labels.held_out import shared_held_out
+from baselines.labels.models import mean_logits
 from baselines.labels.prediction import stored_decision, submission
 from baselines.labels.settings import Tuning
 from baselines.labels.sources import read_rows
 from baselines.labels.text import clean
 from baselines.progress import say
 from baselines.run import Run
-from baselines.systems import Ensemble
+from baselines.selection import select
 from scorer.commandline import warn
 from scorer.core.counts import Floats, Ints
 from scorer.evaluation import read_predictions
@@ -52,69 +52,73 @@ class Blend:
         best = minimize(loss, even, bounds=[(0, None)] * len(members) + [(-2, 2)]).x
         return cls(best[:-1], float(best[-1]), counts)
 
+    @classmethod
+    def select(cls, members: Floats, judge: Judge, counts: Sequence[int]) -> "Blend":
+        """By the task's own score, each candidate with the logit adjustment that suits it."""
+
+        def score(weights: Floats) -> float:
+            logits = cls(weights, 0.0, counts)(members)
+            decision = fit_decision(judge, logits, counts, Tuning(temperature=False, logit_adjustment=True))
+            return judge.score(decision.classes(logits))
+
+        return cls(select(len(members), score), 0.0, counts)
+
 
 def ensemble(plan: Ensemble) -> str:
-    if plan.support or plan.validation:
-        raise InputError("this is a task of labels; leave out --support and --validation")
-    if plan.data:
-        warn(["--data is not used: label runs keep their own validation logits"])
-    runs = [member for member in plan.members if isinstance(member, Run)]
-    if len(runs) < len(plan.members):
+    runs = blended_runs(plan)
+    if not runs:
         return _vote(plan)
     ids = read_inputs(runs[0], plan.request.input).ids
-    members, classes = _shared_validation(runs)
+    held = shared_held_out(runs)
+    decisions = [stored_decision(run) for run in runs]
+    members = np.array([one.logits / own.temperature for one, own in zip(held, decisions, strict=True)])
     # A label is blended only if every member has learnt it.
-    counts = np.min([stored_decision(run).counts for run in runs], axis=0).tolist()
-    blend = Blend.fit(members, classes, counts)
+    counts = np.min([own.counts for own in decisions], axis=0).tolist()
     balanced = any(run.recipe.tuning.balanced for run in runs)
-    settings = Tuning(temperature=False, logit_adjustment=True, balanced=balanced)
-    decision = tune(plan.task, blend(members), classes, counts, settings)
-    judge = Judge(plan.task, classes)
-    for run, own, weight in zip(runs, members, blend.weights, strict=True):
-        alone = stored_decision(run)
-        score = judge.score(alone.classes(own * alone.temperature))
-        say(f"{run.folder}: weight {weight:.2f}, validation score {score:.4f}")
-    score = judge.score(decision.classes(blend(members)))
-    say(f"Blend, tuned on {len(classes):,} rows: tau {decision.tau:g}, validation score {score:.4f}")
-    logits = blend(
-        np.array([_logits(run, plan.request.input) / stored_decision(run).temperature for run in runs])
-    )
+    judge = Judge(plan.task, held[0].classes, held[0].subgroups, balanced)
+    settings = Tuning(temperature=plan.select, logit_adjustment=True)
+    blend = Blend.select(members, judge, counts) if plan.select else Blend.fit(members, judge.classes, counts)
+    decision = fit_decision(judge, blend(members), counts, settings)
+    plain = Judge(plan.task, held[0].classes, held[0].subgroups)
+    for run, one, own, weight in zip(runs, held, decisions, blend.weights, strict=True):
+        say(f"{run.folder}: weight {weight:.2f}, validation score {plain.score(own.classes(one.logits)):.4f}")
+    score = plain.score(decision.classes(blend(members)))
+    say(f"Blend, tuned on {len(judge.classes):,} rows: tau {decision.tau:g}, validation score {score:.4f}")
+    unused = np.zeros((len(ids), len(counts)))
+    outputs = [
+        _logits(run, plan.request.input) / own.temperature if weight else unused
+        for run, own, weight in zip(runs, decisions, blend.weights, strict=True)
+    ]
+    logits = blend(np.array(outputs))
     chosen = decision.classes(logits)
     confidence = decision.confidence(logits, chosen) if plan.request.confidence else None
     return submission(plan.task, ids, chosen, confidence)
 
 
-def _shared_validation(runs: Sequence[Run]) -> tuple[Floats, Ints]:
-    """Each run's calibrated logits on the rows that none was trained on, and those rows' classes."""
-    stored = [run.read_arrays(VALIDATION) for run in runs]
-    for run, arrays in zip(runs, stored, strict=True):
-        if not np.array_equal(arrays["table"], stored[0]["table"]):
-            raise InputError(
-                f"{run.folder}: trained on other --data than {runs[0].folder}; no blend can be tuned"
-            )
-    rows = reduce(np.intersect1d, (arrays["rows"] for arrays in stored))
-    if 2 * len(rows) < min(len(arrays["rows"]) for arrays in stored):
-        raise InputError(
-            "the runs held out different rows; train them with the same data.split and data.split_seed"
-        )
-    members = [
-        arrays["logits"][np.isin(arrays["rows"], rows)] / stored_decision(run).temperature
-        for run, arrays in zip(runs, stored, strict=True)
-    ]
-    return np.array(members, dtype=np.float64), stored[0]["classes"][np.isin(stored[0]["rows"], rows)]
-
-
-def _logits(run: Run, source: str) -> Floats:
-    system: Any = run.system.load()
-    return system.load_model(run)([clean(text, run.recipe.data) for text in read_inputs(run, source).texts])
-
-
-def _vote(plan: Ensemble) -> str:
-    """A submission file has no logits, so each member has one vote. The earlier member breaks a tie."""
+def blended_runs(plan: Ensemble) -> list[Run]:
+    """The members, if all are runs. A submission file has no logits, so with one they can only vote."""
+    if plan.support or plan.validation:
+        raise InputError(f"this is a task of {plan.task.kind}; leave out --support and --validation")
+    if plan.data:
+        warn(["--data is not used: label runs keep their own validation logits"])
+    runs = [member for member in plan.members if isinstance(member, Run)]
+    if len(runs) == len(plan.members):
+        return runs
+    if plan.select:
+        raise InputError("--select needs held-out predictions, which only runs have; name no submission file")
     if plan.request.confidence:
         raise InputError(
             "a vote over submission files has no confidence; leave out --confidence, or blend runs"
         )
+    return []
+
+
+def _logits(run: Run, source: str) -> Floats:
+    return mean_logits(run, [clean(text, run.recipe.data) for text in read_inputs(run, source).texts])
+
+
+def _vote(plan: Ensemble) -> str:
+    """Each member has one vote. The earlier member breaks a tie."""
     ids = read_rows(plan.request.input, plan.task, "test", labelled=False).ids
 
     def classes(member: Run | Path) -> Ints:

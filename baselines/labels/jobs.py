@@ -1,22 +1,17 @@
 """What the classifier hands to the training engine: the whole network, or a head on frozen features."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
 import torch
-from sklearn.linear_model import LogisticRegression
 from torch import Tensor, nn
 
 from baselines.job import Job, layer_of
-from baselines.labels.data import Corpus
-from baselines.labels.decision import Decision, Judge
-from baselines.labels.linear import class_weights
 from baselines.labels.network import Classifier
+from baselines.labels.objective import Objective
 from baselines.labels.settings import ClassifierRecipe
-from baselines.losses import LossFunction
-from baselines.run import Run
 from baselines.settings import Training
 
 # Rows are sorted by length within this many batches, so that batches still differ between epochs.
@@ -24,22 +19,13 @@ _BUCKET_BATCHES = 50
 
 
 class ClassifierJob(Job):
-    counts: Tensor
-    alpha: Tensor
-
-    def __init__(self, model: Classifier, corpus: Corpus, run: Run, loss: LossFunction) -> None:
+    def __init__(self, model: Classifier, objective: Objective, cache: dict[str, Tensor]) -> None:
+        """`cache` keeps the pretrained features of each text, which are the same in every fold."""
         super().__init__()
-        recipe: ClassifierRecipe = run.recipe
-        self.recipe, self.loss = recipe, loss
-        self.rows, self.validation_rows = map(model.encode, (corpus.train.texts, corpus.validation.texts))
-        self.targets = torch.tensor(corpus.train.classes)
-        self.judge = Judge(run.task, corpus.validation.classes, recipe.tuning.balanced)
-        self.argmax = Decision.raw(corpus.counts)
-        counts = torch.tensor(corpus.counts)
-        inverse = 1 / counts.clamp(min=1)
-        alpha = inverse / inverse[counts > 0].mean() if recipe.loss.alpha else torch.ones(len(counts))
-        self.register_buffer("counts", counts)
-        self.register_buffer("alpha", alpha)
+        self.recipe: ClassifierRecipe = objective.run.recipe
+        self.objective, self._cache = objective, cache
+        self.rows = model.encode(objective.train_rows.texts)
+        self.targets = torch.tensor(objective.train_rows.classes)
 
     def batches(self, size: int, rng: np.random.Generator) -> Sequence[list[int]]:
         order = rng.permutation(len(self.rows)).tolist()
@@ -52,33 +38,34 @@ class ClassifierJob(Job):
     def _length(self, row: int) -> int:
         return len(self.rows[row])
 
-    def mean_loss(self, logits: Tensor, targets: Tensor) -> Tensor:
-        losses = self.loss(logits.float(), targets, self.counts, self.recipe.loss)
-        return (self.alpha[targets] * losses).mean()
-
     def score(self, logits: Tensor) -> float:
-        return self.judge.score(self.argmax.classes(logits.double().cpu().numpy()))
+        return self.objective.score(logits.double().cpu().numpy())
 
-    def start_from_probe(self, layer: nn.Linear, features: Tensor) -> None:
+    def pretrained_features(self, model: Classifier, texts: Sequence[str]) -> Tensor:
+        if new := list(dict.fromkeys(text for text in texts if text not in self._cache)):
+            features = model.apply_to(model.encode(new), model.features, "Features")
+            self._cache.update(zip(new, features, strict=True))
+        return torch.stack([self._cache[text] for text in texts])
+
+    def start_from_probe(self, model: Classifier) -> None:
         """A random head sends noise into a pretrained encoder; a short run never recovers from it."""
+        features = self.pretrained_features(model, self.objective.train_rows.texts)
         centre = features.mean(dim=0)
         scale = (features - centre).norm(dim=1).mean().clamp(min=1e-6)
-        balanced = self.recipe.loss.name == "weighted" or self.recipe.loss.alpha
-        probe = LogisticRegression(C=self.recipe.model.probe, class_weight="balanced" if balanced else None)
-        probe.set_params(max_iter=1000).fit(((features - centre) / scale).numpy(), self.targets.numpy())
-        weights, bias = map(torch.tensor, class_weights(probe, layer.out_features))
-        # A label without rows must stay within reach of label smoothing.
-        bias = bias.clamp(min=bias[self.counts > 0].min())
-        layer.load_state_dict({"weight": weights / scale, "bias": bias - weights @ centre / scale})
+        weights, bias = self.objective.probe(((features - centre) / scale).numpy())
+        model.head.output.load_state_dict(
+            {"weight": weights / scale, "bias": bias - weights @ centre / scale}
+        )
+
+    def training_seen_tokens(self) -> AbstractContextManager[None]:
+        return nullcontext()
 
 
 class FineTuning(ClassifierJob):
-    def __init__(self, model: Classifier, corpus: Corpus, run: Run, loss: LossFunction) -> None:
-        super().__init__(model, corpus, run, loss)
+    def __init__(self, model: Classifier, objective: Objective, cache: dict[str, Tensor]) -> None:
+        super().__init__(model, objective, cache)
         recipe = self.recipe
         self.model = model
-        if recipe.model.probe:
-            self.start_from_probe(model.head.output, model.apply_to(self.rows, model.features, "Features"))
         for name, parameter in model.encoder.named_parameters() if recipe.model.frozen_layers else ():
             layer = layer_of(name)
             parameter.requires_grad_(layer is None or layer >= recipe.model.frozen_layers)
@@ -96,10 +83,11 @@ class FineTuning(ClassifierJob):
             shown = torch.rand(input_ids.shape, device=input_ids.device) >= rate
             shown[:, 0] = True
             attention_mask = attention_mask * shown
-        return self.mean_loss(self.model(input_ids, attention_mask), targets)
+        return self.objective(self.model(input_ids, attention_mask), targets)
 
     def validate(self) -> float:
-        return self.score(self.model.apply_to(self.validation_rows, self.model, "Validating"))
+        rows = self.model.encode(self.objective.held_out.texts)
+        return self.score(self.model.apply_to(rows, self.model, "Validating"))
 
     @contextmanager
     def training_seen_tokens(self) -> Iterator[None]:
@@ -109,6 +97,7 @@ class FineTuning(ClassifierJob):
             not settings.token_learning_rate
             or settings.frozen_layers
             or self.recipe.training.freeze_embeddings
+            or self.recipe.training.lora_rank
         ):
             yield
             return
@@ -156,27 +145,24 @@ class SeenTokens(nn.Module):
 class HeadTraining(ClassifierJob):
     """The backbone is no part of this module, so it is neither run at each step nor checkpointed."""
 
-    def __init__(self, model: Classifier, corpus: Corpus, run: Run, loss: LossFunction) -> None:
-        super().__init__(model, corpus, run, loss)
-        recipe = self.recipe
-        self.head, self._backbone = model.head, [model.encoder]
-        self.features = model.apply_to(self.rows, model.features, "Features")
-        self.validation_features = model.apply_to(self.validation_rows, model.features, "Features")
-        if recipe.model.probe:
-            self.start_from_probe(self.head.output, self.features)
+    def __init__(self, model: Classifier, objective: Objective, cache: dict[str, Tensor]) -> None:
+        super().__init__(model, objective, cache)
+        self.head, self._model = model.head, [model]
+        self.features = self.pretrained_features(model, objective.train_rows.texts)
 
     @property
     def encoder(self) -> Any:
-        return self._backbone[0]
+        return self._model[0].encoder
 
     def collate(self, batch: list[int]) -> dict[str, Tensor]:
         return {"features": self.features[batch], "targets": self.targets[batch]}
 
     def forward(self, features: Tensor, targets: Tensor) -> Tensor:
-        return self.mean_loss(self.head(features), targets)
+        return self.objective(self.head(features), targets)
 
     def validate(self) -> float:
-        return self.score(self.head(self.validation_features.to(self.counts.device)))
+        features = self.pretrained_features(self._model[0], self.objective.held_out.texts)
+        return self.score(self.head(features.to(self.head.output.weight.device)))
 
 
 def _pieces(rows: list[int], size: int) -> list[list[int]]:

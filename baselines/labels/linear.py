@@ -1,100 +1,109 @@
-"""The quick system: TF-IDF of words or character n-grams, under a class-balanced linear model."""
+"""The quick system: TF-IDF of words or character n-grams, under a linear model or nearest neighbours."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
-from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
 
-from baselines.labels.assessment import assess, megabytes
-from baselines.labels.data import Rows, read_corpus
-from baselines.labels.prediction import submit
+from baselines.interface import Fitted, Fold
+from baselines.labels.assessment import tune
+from baselines.labels.data import LabelData, Rows, class_counts, read
+from baselines.labels.models import Model, fitted, megabytes
+from baselines.labels.neighbours import Neighbours
+from baselines.labels.ngrams import NEVER, Tfidf
+from baselines.labels.prediction import load, predict
+from baselines.labels.pseudo import pseudo_labelled
 from baselines.labels.settings import Linear
 from baselines.progress import say
-from baselines.run import Run, is_main_process, reading
-from baselines.systems import Request
+from baselines.run import Run, reading
 from scorer.core.counts import Floats
 from scorer.reading.problems import InputError
 
+__all__ = ["check", "export", "fit", "load", "predict", "pseudo_labelled", "read", "tune"]
+
 _WEIGHTS, _VOCABULARY = "model.safetensors", "vocabulary.json"
-# The logit of a label that training did not see.
-_NEVER = -1000.0
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class LinearModel:
-    vectorizer: TfidfVectorizer
+    features: Tfidf
     weights: Any
     bias: Any
 
     def __call__(self, texts: Sequence[str]) -> Floats:
-        return (self.vectorizer.transform(texts) @ self.weights + self.bias).astype(np.float64)
+        return (self.features(texts) @ self.weights + self.bias).astype(np.float64)
+
+    def arrays(self) -> dict[str, Any]:
+        return {"weights": self.weights, "bias": self.bias}
 
 
-def train(run: Run, data: str) -> dict[str, Any] | None:
-    corpus = read_corpus(run, data)
-    run.begin(corpus.digest)
-    if not is_main_process():
-        return None
-    say(f"Fitting on {len(corpus.train):,} rows, with {len(corpus.validation):,} held out")
-    model = held_out_model = _fit(run, corpus.train, data)
-    if run.recipe.model.refit:
-        say(f"Fitting again on all {len(corpus.both):,} rows")
-        model = _fit(run, corpus.both, data)
-    run.write_json(_VOCABULARY, model.vectorizer.get_feature_names_out().tolist())
-    run.write_arrays(_WEIGHTS, {"idf": model.vectorizer.idf_, "weights": model.weights, "bias": model.bias})
-    return assess(run, corpus, model, held_out_model) | {
-        "parameters": model.weights.size + model.bias.size,
-        "megabytes": megabytes([run.folder / _WEIGHTS, run.folder / _VOCABULARY]),
+def check(run: Run, data: LabelData) -> None:
+    """Reading the data has checked all that this system needs."""
+
+
+def fit(part: Run, data: LabelData, fold: Fold) -> Fitted:
+    train, held_out = data.rows.take(fold.train), data.rows.take(fold.held_out)
+    say(f"Fitting on {len(train):,} rows, with {len(held_out):,} held out")
+    model = _learn(part, train)
+    result = fitted(model, train, held_out, class_counts(train, part.task), data.identity)
+    return Fitted(result.figures | save_model(part, model.features, model.arrays()), result.outputs)
+
+
+def _learn(part: Run, train: Rows) -> LinearModel | Neighbours:
+    settings: Linear = part.recipe.model
+    features, rows = Tfidf.fit(train.texts, settings)
+    if settings.learner == "neighbours":
+        return Neighbours.fit(features, rows, train.classes, len(part.task.labels))
+    learner = {"logistic": LogisticRegression, "svm": LinearSVC}[settings.learner](
+        C=settings.c, class_weight="balanced", max_iter=2000, random_state=part.recipe.seed
+    )
+    weights, bias = class_weights(learner.fit(rows, train.classes), len(part.task.labels))
+    return LinearModel(features, np.ascontiguousarray(weights.T), bias)
+
+
+def save_model(part: Run, features: Tfidf, arrays: dict[str, Any]) -> dict[str, Any]:
+    """Returns its size, for the run's metrics."""
+    part.write_json(_VOCABULARY, features.vocabulary)
+    part.write_arrays(_WEIGHTS, {"idf": features.idf, **arrays})
+    return {
+        "parameters": sum(arrays[name].size for name in ("weights", "bias") if name in arrays),
+        "megabytes": megabytes([part.folder / _WEIGHTS, part.folder / _VOCABULARY]),
     }
 
 
-def predict(run: Run, request: Request) -> str:
-    return submit(run, request, load_model)
+@contextmanager
+def stored_model(part: Run) -> Iterator[tuple[Tfidf, dict[str, Any]]]:
+    """What `save_model` was given. Arrays that do not fit together are reported as damage."""
+    arrays, vocabulary = part.read_arrays(_WEIGHTS), part.read_json(_VOCABULARY)
+    with reading(part.folder / _WEIGHTS):
+        if len(vocabulary) != len(arrays["idf"]):
+            raise ValueError("the weights are of another vocabulary")
+        yield Tfidf(part.recipe.model, vocabulary, arrays["idf"]), arrays
 
 
-def load_model(run: Run) -> LinearModel:
-    arrays = run.read_arrays(_WEIGHTS)
-    with reading(run.folder / _VOCABULARY):
-        vectorizer = _vectorizer(run.recipe.model, vocabulary=run.read_json(_VOCABULARY))
-        vectorizer.idf_ = arrays["idf"]
-    return LinearModel(vectorizer, arrays["weights"], arrays["bias"])
+def load_model(part: Run) -> Model:
+    with stored_model(part) as (features, arrays):
+        if part.recipe.model.learner == "neighbours":
+            return Neighbours.from_arrays(features, arrays)
+        return LinearModel(features, arrays["weights"], arrays["bias"])
 
 
-def _vectorizer(settings: Linear, **options: Any) -> TfidfVectorizer:
-    return TfidfVectorizer(
-        analyzer={"words": "word", "characters": "char_wb"}[settings.ngrams],
-        ngram_range=(settings.shortest, settings.longest),
-        sublinear_tf=True,
-        dtype=np.float32,
-        **options,
+def export(run: Run, folder: Path) -> None:
+    raise InputError(
+        f"{run.folder}: a model of n-grams is no transformer, so a pipeline cannot load it; "
+        "use baselines.load(RUN) in Python, or train a neural recipe"
     )
-
-
-def _fit(run: Run, rows: Rows, source: str) -> LinearModel:
-    settings: Linear = run.recipe.model
-    vectorizer = _vectorizer(settings, min_df=settings.min_rows, max_features=settings.max_features)
-    try:
-        features = vectorizer.fit_transform(rows.texts)
-    except ValueError:
-        raise InputError(
-            f"{source}: no n-gram of {settings.ngrams} occurs in {settings.min_rows} or more training rows; "
-            "check the text column, or lower model.min_rows"
-        ) from None
-    learner = {"logistic": LogisticRegression, "svm": LinearSVC}[settings.learner](
-        C=settings.c, class_weight="balanced", max_iter=2000, random_state=run.recipe.seed
-    )
-    weights, bias = class_weights(learner.fit(features, rows.classes), len(run.task.labels))
-    return LinearModel(vectorizer, np.ascontiguousarray(weights.T), bias)
 
 
 def class_weights(learner: Any, classes: int) -> tuple[Any, Any]:
     """A fitted scikit-learn model's weights and bias, with a row for each of the task's labels."""
     weights = np.zeros((classes, learner.coef_.shape[1]), np.float32)
-    bias = np.full(classes, _NEVER, np.float32)
+    bias = np.full(classes, NEVER, np.float32)
     # Two classes share one row, which is the second's margin over the first.
     signs = np.array([-0.5, 0.5]) if len(learner.classes_) == 2 else np.ones(1)
     weights[learner.classes_] = signs[:, None] * learner.coef_

@@ -6,57 +6,28 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from baselines.batching import by_length, padded
+from baselines.labels.head import Head
 from baselines.labels.settings import Network
 from baselines.progress import tracked
 from scorer.core.counts import Floats
 
 Tokens = Sequence[list[int]]
 # A CPU is fastest while a batch's activations fit its cache.
-_BATCH_TOKENS = {"cpu": 1024, "cuda": 16384}
-
-
-class Head(nn.Module):
-    def __init__(self, width: int, classes: int, settings: Network) -> None:
-        super().__init__()
-        self.pooling, self.rates = settings.pooling, settings.dropout
-        if "attention" in self.pooling:
-            self.attention = nn.Sequential(nn.Linear(width, width), nn.Tanh(), nn.Linear(width, 1, False))
-        pooled = width * len(self.pooling)
-        dense = settings.head == "dense"
-        self.dense = nn.Sequential(
-            *([nn.Linear(pooled, width), nn.LayerNorm(width), nn.GELU()] if dense else [])
-        )
-        self.output = nn.Linear(width if dense else pooled, classes)
-
-    def pool(self, states: Tensor, mask: Tensor) -> Tensor:
-        return torch.cat([self._pool(kind, states, mask) for kind in self.pooling], dim=-1)
-
-    def _pool(self, kind: str, states: Tensor, mask: Tensor) -> Tensor:
-        if kind == "first":
-            return states[:, 0]
-        if kind == "last":
-            return states[torch.arange(len(states)), mask.cumsum(dim=1).argmax(dim=1)]
-        scores = self.attention(states)[..., 0] if kind == "attention" else torch.zeros_like(states[..., 0])
-        weights = scores.masked_fill(mask == 0, -torch.inf).softmax(dim=1)
-        return (weights[..., None] * states).sum(dim=1)
-
-    def forward(self, features: Tensor) -> Tensor:
-        hidden = self.dense(features)
-        rates = self.rates if self.training else [0.0]
-        return torch.stack([self.output(functional.dropout(hidden, rate)) for rate in rates]).mean(dim=0)
+_BATCH_TOKENS = {"cpu": 1024, "cuda": 16384, "mps": 8192}
 
 
 class Classifier(nn.Module):
     def __init__(self, encoder: Any, tokenizer: Any, classes: int, settings: Network) -> None:
         super().__init__()
         self.encoder, self.tokenizer, self.settings = encoder, tokenizer, settings
-        self.head = Head(encoder.config.hidden_size, classes, settings)
+        self.head = Head(
+            encoder.config.hidden_size, classes, settings.pooling, settings.head, settings.dropout
+        )
 
     def features(self, input_ids: Tensor, attention_mask: Tensor) -> Tensor:
-        states = self.encoder(input_ids=input_ids, attention_mask=attention_mask).last_hidden_state
+        states = self.encoder(input_ids=input_ids, attention_mask=attention_mask)[0].float()
         return self.head.pool(states, attention_mask)
 
     def forward(self, input_ids: Tensor, attention_mask: Tensor) -> Tensor:

@@ -11,12 +11,12 @@ from typing import IO, Any
 
 import numpy as np
 
+from baselines.interface import Request
 from baselines.labels.chat import Chat
 from baselines.labels.settings import Rerank
 from baselines.labels.text import normalise_arabic
 from baselines.progress import progress, say
 from baselines.run import Run
-from baselines.systems import Request
 from scorer.core.counts import Floats, Ints
 from scorer.reading.problems import InputError, plural
 

@@ -12,8 +12,9 @@ class Data(Settings):
     text_column: str | None = None
     label_column: str | None = None
     validation_share: float = Field(default=0.1, gt=0, le=0.5)
-    # "grouped" keeps equal texts on one side. Both are stratified.
-    split: Literal["grouped", "plain"] = "grouped"
+    # All are stratified. "grouped" keeps equal texts on one side; "patients" keeps a patient's rows on one
+    # side where the table names patients, and is "grouped" otherwise. Folds treat "grouped" as "patients".
+    split: Literal["grouped", "patients", "plain"] = "grouped"
     # Apart from `seed`, so that runs with different seeds can be compared and blended.
     split_seed: NonNegativeInt = 0
     normalise_arabic: bool = False
@@ -63,9 +64,11 @@ class Linear(Settings):
     longest: PositiveInt = 1
     min_rows: PositiveInt = 1
     max_features: PositiveInt = 200_000
-    learner: Literal["logistic", "svm"] = "logistic"
+    learner: Literal["logistic", "svm", "neighbours"] = "logistic"
     c: PositiveFloat = 1.0
-    # After tuning, fit again with the validation rows.
+    # For the learner of that name: how many of each label's rows a text is compared with.
+    neighbours: PositiveInt = 3
+    # What a run without folds does where the recipe's own `refit` is not set.
     refit: bool = True
 
     @model_validator(mode="after")
@@ -79,6 +82,10 @@ class LinearRecipe(LabelRecipe):
     model: Linear = Linear()
     prediction: Prediction = Prediction()
 
+    @property
+    def refits(self) -> bool:
+        return self.model.refit and self.folds == 1 if self.refit is None else self.refit
+
 
 class Network(Settings):
     max_length: int = Field(default=256, ge=4)
@@ -86,8 +93,9 @@ class Network(Settings):
     padding: Literal["fixed", "batch", "bucketed"] = "batch"
     # Concatenated. "last" suits a causal decoder.
     pooling: list[Literal["first", "last", "mean", "attention"]] = Field(default=["mean"], min_length=1)
-    # "dense" puts a dense layer, LayerNorm and GELU before the linear one.
-    head: Literal["linear", "dense"] = "linear"
+    # "dense" puts a dense layer, LayerNorm and GELU before the linear one. "normed" puts LayerNorm, a dense
+    # layer, GELU and a dropout of 0.1 there, and starts both layers from orthogonal weights.
+    head: Literal["linear", "dense", "normed"] = "linear"
     # Several rates make multi-sample dropout.
     dropout: list[DropoutRate] = Field(default=[0.1], min_length=1)
     # By default the backbone's own.
@@ -130,3 +138,9 @@ class ClassifierRecipe(LabelRecipe):
     loss: ClassLoss = ClassLoss()
     training: Training = Training()
     prediction: NetworkPrediction = NetworkPrediction()
+
+    @model_validator(mode="after")
+    def _trainable(self) -> Self:
+        if self.training.lora_rank and self.model.frozen:
+            raise ValueError("training.lora_rank adapts the backbone; set model.frozen = false")
+        return self

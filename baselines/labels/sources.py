@@ -8,9 +8,11 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from scorer.commandline import require_extra
+from scorer.core.gold import Groups
 from scorer.core.task import Task
 from scorer.kinds.labels.rows import (
     ID_COLUMNS,
+    PATIENT_COLUMNS,
     Examples,
     label_columns,
     read_examples,
@@ -18,28 +20,41 @@ from scorer.kinds.labels.rows import (
     read_labels,
     text_columns,
 )
-from scorer.reading.files import files_in
+from scorer.reading.files import Source, files_in
+from scorer.reading.numbers import row_id
 from scorer.reading.problems import InputError, Problems, some
-from scorer.reading.tables import TABLE_SUFFIXES, Table, header_name
+from scorer.reading.tables import TABLE_SUFFIXES, Table, header_name, read_table
 
 _HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 _READERS = {".parquet": "from_parquet", ".jsonl": "from_json", ".json": "from_json"}
 
 
 def read_rows(source: str, task: Task, split: str, *, labelled: bool) -> Examples:
-    """`split`, "train" or "test", picks among the tables of a folder or the splits of a data set."""
-    path = Path(source)
-    if path.is_dir():
-        tables = [table for suffix in TABLE_SUFFIXES for table in files_in(path, suffix).values()]
-        named = [table for table in tables if split in table.stem.lower()]
-        if len(named) == 1:
-            return read_examples(named[0], task, labelled=labelled)
-        if tables:
-            names = some([table.name for table in tables])
-            raise InputError(f"{source}: a folder; name the table of {split} rows in it (it has {names})")
-    elif not (path.suffix.lower() in _READERS if path.exists() else _is_hub_id(source)):
-        return read_examples(path, task, labelled=labelled)
+    if table := find_table(source, split):
+        return read_examples(table, task, labelled=labelled)
     return _examples(_load_dataset(source, split), source, task, labelled)
+
+
+def find_table(source: str, split: str) -> Path | None:
+    """`split`, "train" or "test", picks among the tables of a folder. None is for `datasets` to load."""
+    path = Path(source)
+    if not path.is_dir():
+        return None if (path.suffix.lower() in _READERS if path.exists() else _is_hub_id(source)) else path
+    tables = [table for suffix in TABLE_SUFFIXES for table in files_in(path, suffix).values()]
+    named = [table for table in tables if split in table.stem.lower()]
+    if tables and len(named) != 1:
+        names = some([table.name for table in tables])
+        raise InputError(f"{source}: a folder; name the table of {split} rows in it (it has {names})")
+    return named[0] if named else None
+
+
+def read_people(source: str, task: Task, split: str) -> tuple[list[str] | None, Groups]:
+    """Each row's patient, if the table says, and its subgroups, if the task's score depends on them."""
+    path = find_table(source, split)
+    if not path:
+        return None, {}
+    table = read_table(Source.read(path), {"text": text_columns(task)}, {"patient": PATIENT_COLUMNS})
+    return [*map(row_id, table.columns.get("patient", []))] or None, {}
 
 
 def with_columns(task: Task, text: str | None, label: str | None = None) -> Task:

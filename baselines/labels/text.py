@@ -1,9 +1,9 @@
 """What is done to a text before any model sees it, in training and prediction alike."""
 
 import re
-import unicodedata
 
 from baselines.labels.settings import Data
+from scorer.reading.unicode import normalised
 
 # Vowel marks, Quranic signs, and the tatweel that only stretches a word.
 _DECORATION = re.compile("[\u0610-\u061a\u064b-\u065f\u0670\u06d6-\u06ed\u0640]")
@@ -16,12 +16,12 @@ _SPELLINGS = str.maketrans("".join(_DIGITS | _LETTERS), "".join((_DIGITS | _LETT
 def normalise_arabic(text: str) -> str:
     """One spelling for the letters and digits that writers use interchangeably."""
     # NFKC turns presentation forms, as copied from a PDF, into plain letters.
-    return _DECORATION.sub("", unicodedata.normalize("NFKC", text)).translate(_SPELLINGS)
+    return _DECORATION.sub("", normalised(text, "NFKC")).translate(_SPELLINGS)
 
 
 def clean(text: str, settings: Data) -> str:
     """Case is left to the tokenizer: an uncased one also strips marks, and hamza with them."""
     if settings.drop_rules:
         text = "\n".join(line for line in text.splitlines() if not _RULE.fullmatch(line.strip()))
-    text = normalise_arabic(text) if settings.normalise_arabic else unicodedata.normalize("NFC", text)
+    text = normalise_arabic(text) if settings.normalise_arabic else normalised(text)
     return " ".join(text.split())

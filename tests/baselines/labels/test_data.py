@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from baselines.labels.data import hold_out
+from baselines.labels.data import group_keys, hold_out
 from baselines.labels.settings import Data
 from baselines.labels.sources import read_rows, with_columns
 from baselines.labels.text import clean, normalise_arabic
@@ -46,8 +46,8 @@ def test_the_split_is_stratified_down_to_the_rarest_label():
 
 def test_the_plain_split_parts_equal_texts():
     texts, labels = ["Same", "same "] * 10, [0, 1] * 10
-    assert not hold_out(texts, labels, Data())
-    assert len(hold_out(texts, labels, Data(split="plain"))) == 2
+    assert not hold_out(group_keys(texts, None, Data()), labels, Data())
+    assert len(hold_out(group_keys(texts, None, Data(split="plain")), labels, Data())) == 2
 
 
 def test_a_folder_gives_the_table_of_the_split(tmp_path):

@@ -6,13 +6,17 @@ from scipy.special import softmax
 from sklearn.metrics import brier_score_loss, f1_score
 
 from baselines.labels.assessment import abstaining, read
-from baselines.labels.decision import Decision, Judge, tune
+from baselines.labels.decision import Decision, Judge, fit_decision
 from baselines.labels.ensemble import Blend
 from baselines.labels.settings import Tuning
 from scorer.core.task import Task
 
 TASK = Task("three", "labels", "Three", {1: "a", 5: "b", 9: "c"})
 COUNTS = [900, 90, 10]
+
+
+def tune(task, logits, classes, counts, settings):
+    return fit_decision(Judge(task, classes), logits, counts, settings)
 
 
 def calibrated(rows, seed=0):
@@ -63,7 +67,7 @@ def test_the_balanced_score_weighs_every_class_alike():
 def test_brier_score_and_abstention():
     logits, classes = calibrated(500)
     probabilities = softmax(logits, axis=1)
-    reading = read(TASK, Decision.raw(COUNTS), logits, classes)
+    reading = read(Judge(TASK, classes), Decision.raw(COUNTS), logits)
     assert reading.figures["brier"] == pytest.approx(brier_score_loss(classes, probabilities))
     kept = probabilities.max(axis=1) >= 0.7
     figures = abstaining(reading.report, 0.7)

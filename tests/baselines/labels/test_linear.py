@@ -27,6 +27,7 @@ def test_the_submission_scores_what_the_run_reports(quick_run, corpus, tmp_path)
 
 def test_the_run_folder_holds_its_reports(quick_run):
     reports = {"confusion.csv", "confusion.png", "per_class.csv", "per_class.png", "reliability.png"}
+    reports.add("misclassified.csv")
     assert {path.name for path in (quick_run / "validation").iterdir()} == reports
     table = read_csv(quick_run / "metrics.csv")
     assert [row["reading"] for row in table] == ["raw", "tuned", "abstaining"] * 2

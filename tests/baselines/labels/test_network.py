@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 import torch
 
+from baselines.folds import plan_folds
 from baselines.labels.classifier import new_model
-from baselines.labels.data import read_corpus
+from baselines.labels.data import read
+from baselines.labels.head import Head
 from baselines.labels.jobs import FineTuning
-from baselines.labels.network import Head
-from baselines.labels.settings import Network
-from baselines.losses import find_loss
+from baselines.labels.objective import OneLabel
 from baselines.workflow import plan_run
 from tests.baselines.labels.helpers import synthetic_rows, write_table
 
@@ -21,18 +21,19 @@ MASK = torch.tensor([[1, 1, 0]])
 
 def job(recipe, backbone, data, **overrides):
     run = plan_run(recipe, Path("unused"), "abstracts", {"backbone": str(backbone), **overrides})
-    return FineTuning(
-        new_model(run.recipe, 5), read_corpus(run, str(data)), run, find_loss(run.recipe.loss, 5)
-    )
+    dataset, model = read(run, str(data)), new_model(run.recipe, 5)
+    (fold,) = plan_folds(dataset, 1, [False] * len(dataset.texts))
+    objective = OneLabel(run, dataset.rows.take(fold.train), dataset.rows.take(fold.held_out))
+    return FineTuning(model, objective, {})
 
 
 def test_pooling_leaves_out_padding():
-    head = Head(2, 3, Network(pooling=["first", "last", "mean"]))
+    head = Head(2, 3, ["first", "last", "mean"], "linear", [0.1])
     assert head.pool(STATES, MASK).tolist() == [[1, 0, 3, 2, 2, 1]]
 
 
 def test_attention_pooling_weighs_tokens_by_their_scores():
-    head = Head(2, 3, Network(pooling=["attention"]))
+    head = Head(2, 3, ["attention"], "linear", [0.1])
     scorer = {"0.weight": torch.eye(2), "0.bias": torch.zeros(2), "2.weight": torch.tensor([[0.0, 1.0]])}
     head.attention.load_state_dict(scorer)
     second = 1 / (1 + math.exp(-math.tanh(2)))
@@ -41,7 +42,7 @@ def test_attention_pooling_weighs_tokens_by_their_scores():
 
 def test_multi_sample_dropout_averages_independent_masks():
     rates = [0.1, 0.15, 0.2, 0.25, 0.3]
-    head = Head(1, 1, Network(dropout=rates))
+    head = Head(1, 1, ["mean"], "linear", rates)
     head.output.load_state_dict({"weight": torch.ones(1, 1), "bias": torch.zeros(1)})
     torch.manual_seed(0)
     variance = head(torch.ones(100_000, 1)).var().item()
@@ -71,7 +72,7 @@ def test_focal_alpha_is_inverse_frequency_with_a_mean_of_one(encoder, tmp_path):
     rows = [(f"row {row}", 1 if row < 30 else 2) for row in range(40)]
     data = write_table(tmp_path / "rows.csv", rows)
     focal = job("abstracts-paper", encoder, data, loss={"name": "focal", "alpha": True})
-    losses = [focal.mean_loss(torch.zeros(1, 5), torch.tensor([target])).item() for target in (0, 1)]
+    losses = [focal.objective(torch.zeros(1, 5), torch.tensor([target])).item() for target in (0, 1)]
     assert losses == pytest.approx([alpha * 0.8**2 * math.log(5) for alpha in (0.5, 1.5)])
 
 
@@ -93,7 +94,9 @@ def test_frozen_layers_take_the_embeddings_with_them(encoder, corpus):
 
 
 def test_the_probe_alone_classifies(encoder, corpus):
-    assert job("abstracts-paper", encoder, corpus, model={"probe": 10, "pooling": ["mean"]}).validate() > 0.8
+    probed = job("abstracts-paper", encoder, corpus, model={"probe": 10, "pooling": ["mean"]})
+    probed.start_from_probe(probed.model)
+    assert probed.validate() > 0.8
 
 
 def test_only_seen_tokens_learn_and_merging_them_changes_no_logit(encoder, tmp_path):
