@@ -23,6 +23,7 @@ from scorer.core.task import Task
 from scorer.reading.files import Source, StrPath, is_vacant, write_file
 from scorer.reading.problems import InputError
 from scorer.reading.protection import protect
+from scorer.task_files import stored_task
 from scorer.version import __version__
 
 FORMAT = 2
@@ -50,7 +51,7 @@ class Run:
         if not (folder / METRICS).is_file():
             raise InputError(f"{folder}: training has not finished; repeat its `baselines train` to resume")
         try:
-            settings, task = manifest["recipe"], Task.from_dict(manifest["task"])
+            settings, task = manifest["recipe"], stored_task(manifest["task"])
             if (folder / TUNED).is_file():
                 settings["prediction"] = _read_json(folder / TUNED)
             recipe_type = find_system(settings["system"], str(folder)).recipe_type()
@@ -162,7 +163,7 @@ class Run:
         with suppress(ValueError, KeyError, TypeError):
             # This fills in the settings that were added after the run began.
             stored["recipe"] = type(self.recipe).model_validate(stored.get("recipe")).model_dump(mode="json")
-            stored["task"] = Task.from_dict(stored["task"]).to_dict()
+            stored["task"] = stored_task(stored["task"]).to_dict()
         finished = (self.folder / METRICS).is_file()
         if differing := [key for key in identity if stored.get(key) != identity[key]]:
             # An attempt that never reached a checkpoint has nothing to lose.

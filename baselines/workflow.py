@@ -10,10 +10,10 @@ from baselines.interface import Ensemble, Request, system_of
 from baselines.recipe import RECIPES, load_recipe, read_extended
 from baselines.run import Run
 from baselines.systems import ENSEMBLES
-from scorer.core.task import load_task
 from scorer.loading import DEFAULT_TASK
 from scorer.reading.files import new_folder
 from scorer.reading.problems import InputError
+from scorer.task_files import load_task
 
 # Short for the recipe of that name for the task's kind, such as labels-quick.
 _GENERAL = ("quick", "cpu")

@@ -16,7 +16,7 @@ import torch
 import transformers
 from torch.optim.optimizer import register_optimizer_step_post_hook
 
-from baselines import workflow
+from baselines import training, workflow
 from baselines.labels.classifier import load_classifier
 from baselines.labels.data import read, read_inputs
 from baselines.labels.network import Classifier
@@ -101,7 +101,7 @@ def epoch(recipe: str, task: str | None, data: str, fraction: float) -> None:
             "Trainer, word embeddings frozen": _step_seconds(
                 lambda: _stock_epoch(run, data, scratch, embeddings=False)
             ),
-            recipe: _step_seconds(lambda: workflow.train(run, data)),
+            recipe: _step_seconds(lambda: training.train(run, data)),
         }
     for name, each in seconds.items():
         click.echo(f"{name:<32}{each:7.3f} s a step {seconds['Trainer'] / each:6.2f}x")
@@ -115,7 +115,8 @@ def _step_seconds(train: Callable[[], None]) -> float:
 
 
 def _stock_epoch(run: Run, data: str, scratch: str, *, embeddings: bool) -> None:
-    recipe, rows = run.recipe, read_corpus(run, data).train
+    recipe, dataset = run.recipe, read(run, data)
+    rows = dataset.rows.take(sorted(set(dataset.usable) - set(dataset.validation)))
     depth = {"num_hidden_layers": recipe.model.layers} if recipe.model.layers else {}
     model = transformers.AutoModelForSequenceClassification.from_pretrained(
         recipe.backbone, num_labels=len(run.task.labels), dtype=torch.float32, **depth

@@ -12,7 +12,7 @@ from baselines.run import Run
 from baselines.settings import Recipe, Training
 from baselines.spans.training import TaggerJob
 from scorer import InputError
-from scorer.core.task import load_task
+from scorer.task_files import load_task
 from tests.baselines.helpers import notes_of, read_json, score_of, sets
 from tests.baselines.tiny import write_tiny_encoder
 
