@@ -1,57 +1,105 @@
-"""Uploading to a leaderboard's API."""
+"""A leaderboard's API, as a team uses it: uploading predictions and downloading data."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import urllib3
 
 from scorer.core.task import TASK_NAME
-from scorer.reading.files import Source
+from scorer.downloads import ListedFile, is_file_name
+from scorer.reading.files import MEGABYTE, Source
 from scorer.reading.problems import InputError
 
 _TIMEOUT = urllib3.Timeout(connect=10, read=120)
 
 
-def submit(
-    server: str, token: str, task: str, file: Source, fields: dict[str, str]
-) -> tuple[bool, dict[str, Any]]:
-    """Whether the upload was new, and its receipt."""
-    token = token.strip()
-    if not server.startswith(("http://", "https://")):
-        raise InputError("--server must begin with https:// (or http://)")
-    if not TASK_NAME.fullmatch(task) or task.endswith(".toml"):
-        raise InputError("--task is here the task's name on the leaderboard, as in its address /tasks/<name>")
-    if not (token.isascii() and token.isprintable()):
-        raise InputError("The token holds characters that no token has; copy it again")
-    try:
-        # No redirect is followed: the token and the file go to the address that the user named, or nowhere.
-        response = urllib3.request(
-            "POST",
-            f"{server.rstrip('/')}/api/v1/tasks/{task}/submissions",
-            fields={**fields, "file": (Path(file.name).name, file.data)},
-            headers={"Authorization": f"Bearer {token}"},
-            retries=False,
-            timeout=_TIMEOUT,
+class TaskClient:
+    """One task on one leaderboard."""
+
+    def __init__(self, server: str, token: str, task: str) -> None:
+        self._server, self._token, self._task = server, token.strip(), task
+        if not server.startswith(("http://", "https://")):
+            raise InputError("--server must begin with https:// (or http://)")
+        if not TASK_NAME.fullmatch(task) or task.endswith(".toml"):
+            raise InputError(
+                "--task is here the task's name on the leaderboard, as in its address /tasks/<name>"
+            )
+        if not (self._token.isascii() and self._token.isprintable()):
+            raise InputError("The token holds characters that no token has; copy it again")
+
+    def submit(self, file: Source, fields: dict[str, str]) -> tuple[bool, dict[str, Any]]:
+        """Whether the upload was new, and its receipt."""
+        form = {**fields, "file": (Path(file.name).name, file.data)}
+        with self._request("POST", "submissions", "Trying again costs no second upload.", form) as response:
+            return response.status == 201, self._body(response, "digest")
+
+    def files(self) -> list[ListedFile]:
+        with self._request("GET", "files", "Try again.") as response:
+            listed = self._body(response, "files")["files"]
+        try:
+            files = [ListedFile(each["name"], int(each["size"]), each["sha256"]) for each in listed]
+            # The names become paths on this machine.
+            if all(is_file_name(file.name) for file in files):
+                return files
+        except (KeyError, TypeError, ValueError, AttributeError):
+            pass
+        raise self._strange(response)
+
+    def download(self, file: ListedFile, path: Path) -> None:
+        with self._request(
+            "GET", f"files/{quote(file.name)}", "Try again: finished files are kept."
+        ) as response:
+            file.save(response.stream(MEGABYTE), path)
+
+    @contextmanager
+    def _request(
+        self, method: str, path: str, advice: str, fields: dict[str, Any] | None = None
+    ) -> Iterator[urllib3.BaseHTTPResponse]:
+        """Gives a successful response, whose body has yet to be read."""
+        try:
+            # No redirect is followed: the token and the file go to the address named, or nowhere.
+            with (
+                urllib3.PoolManager(retries=False, timeout=_TIMEOUT) as pool,
+                pool.request(
+                    method,
+                    f"{self._server.rstrip('/')}/api/v1/tasks/{self._task}/{path}",
+                    fields=fields,
+                    headers={"Authorization": f"Bearer {self._token}"},
+                    preload_content=False,
+                    redirect=False,
+                ) as response,
+            ):
+                self._check(response)
+                yield response
+        except urllib3.exceptions.HTTPError as error:
+            raise InputError(f"{self._server}: no answer ({error}). {advice}") from None
+
+    def _check(self, response: urllib3.BaseHTTPResponse) -> None:
+        if location := response.get_redirect_location():
+            raise InputError(
+                f"{self._server}: redirects to {location}; if you trust that site, name it as --server"
+            )
+        if response.status not in (200, 201):
+            body = self._body(response, "message")
+            rest = str(InputError(body.get("problems") or [], body.get("total")))
+            raise InputError(f"{body['message']} (HTTP {response.status})\n{rest}".strip())
+
+    def _body(self, response: urllib3.BaseHTTPResponse, key: str) -> dict[str, Any]:
+        try:
+            body = response.json()
+        except ValueError:
+            body = None
+        if not isinstance(body, dict) or key not in body:
+            raise self._strange(response)
+        return body
+
+    def _strange(self, response: urllib3.BaseHTTPResponse) -> InputError:
+        return InputError(
+            f"{self._server}: answered {response.status} {response.reason}, but not as a leaderboard does"
         )
-    except urllib3.exceptions.HTTPError as error:
-        raise InputError(f"{server}: no answer ({error}). Trying again costs no second upload.") from None
-    if location := response.get_redirect_location():
-        raise InputError(f"{server}: redirects to {location}; if you trust that site, name it as --server")
-    try:
-        body = response.json()
-    except ValueError:
-        body = None
-    accepted = response.status in (200, 201)
-    if not isinstance(body, dict) or ("digest" if accepted else "message") not in body:
-        raise InputError(
-            f"{server}: answered {response.status} {response.reason}, but not as a leaderboard does"
-        )
-    if not accepted:
-        problems = body.get("problems") or []
-        rest = str(InputError(problems, body.get("total")))
-        raise InputError(f"{body['message']} (HTTP {response.status})\n{rest}".strip())
-    return response.status == 201, body
 
 
 def receipt_lines(is_new: bool, receipt: dict[str, Any]) -> Iterator[str]:

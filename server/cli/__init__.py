@@ -1,7 +1,7 @@
 """The `leaderboard` command. Each command imports the server itself, so that `--help` needs no extra."""
 
 from scorer.commandline import kit_group
-from server.cli import golds, operating, results, starting, teams
+from server.cli import files, golds, operating, results, starting, teams
 
 
 @kit_group
@@ -19,6 +19,6 @@ def main() -> None:
     """
 
 
-for module in (starting, golds, teams, results, operating):
+for module in (starting, golds, files, teams, results, operating):
     for command in module.COMMANDS:
         main.add_command(command)

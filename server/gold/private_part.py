@@ -13,8 +13,7 @@ import numpy as np
 
 from scorer.core.counts import Mask
 from scorer.core.gold import PRIVATE, Gold
-from scorer.kinds.spans.notes import document_id, read_split
-from scorer.reading.numbers import row_id
+from scorer.reading.files import Source
 from scorer.reading.problems import InputError, plural, shown, some
 
 _BY_USAGE, _UNSPLIT = "the Usage column", "no private part"
@@ -74,7 +73,7 @@ def sides_of(history: Sequence[tuple[Gold[Any], GoldSplit]]) -> Sides:
     for gold, split in history:
         for row in np.flatnonzero(gold.scored):
             # A spreadsheet may have turned 007 into 7 on the way.
-            if not items.setdefault(row_id(gold.ids[row]), bool(split.private[row])):
+            if not items.setdefault(gold.id_key(gold.ids[row]), bool(split.private[row])):
                 public_patients.add(gold.patients[row])
     return Sides(items, public_patients, history[0][1].method)
 
@@ -85,7 +84,7 @@ def carried_over(gold: Gold[Any], sides: Sides) -> GoldSplit:
         return SplitChoice().apply(gold)
     # A new item is public only if its patient already is.
     private = [
-        sides.private.get(row_id(name), patient not in sides.public_patients)
+        sides.private.get(gold.id_key(name), patient not in sides.public_patients)
         for name, patient in zip(gold.ids, gold.patients, strict=True)
     ]
     return GoldSplit(np.array(private) & gold.scored, sides.method)
@@ -93,7 +92,7 @@ def carried_over(gold: Gold[Any], sides: Sides) -> GoldSplit:
 
 def change_warnings(gold: Gold[Any], split: GoldSplit, sides: Sides) -> Iterator[str]:
     rows = np.flatnonzero(gold.scored)
-    moves = Counter((sides.private.get(row_id(gold.ids[row])), bool(split.private[row])) for row in rows)
+    moves = Counter((sides.private.get(gold.id_key(gold.ids[row])), bool(split.private[row])) for row in rows)
     if exposed := moves[True, False]:
         yield f"{plural(exposed, 'private item')} will become public"
     if withdrawn := moves[False, True]:
@@ -114,10 +113,10 @@ def split_warnings(gold: Gold[Any], split: GoldSplit) -> list[str]:
 
 
 def _listed(gold: Gold[Any], file: Path) -> Mask:
-    def spelled(name: str) -> str:
-        return document_id(name) if gold.task.kind == "spans" else row_id(document_id(name))
-
-    listed, ids = {*map(spelled, read_split(file))}, [*map(spelled, gold.ids)]
+    listed = {gold.id_key(line.strip()) for line in Source.read(file).text().splitlines()} - {""}
+    if not listed:
+        raise InputError(f"{file}: the file is empty; list one private id a line")
+    ids = [*map(gold.id_key, gold.ids)]
     if unknown := sorted(listed - set(ids)):
         raise InputError(
             f"{file}: {plural(len(unknown), 'id')} not in the gold ({some([*map(shown, unknown)])}); "

@@ -32,14 +32,16 @@ def scoring_pool(processes: int) -> ProcessPoolExecutor:
     return ProcessPoolExecutor(min(processes, 61), multiprocessing.get_context("spawn"), _prepare)
 
 
-def score_files(stored: StoredGold, sources: list[Source], max_bytes: int) -> list[Scoring | InputError]:
+def score_files(
+    stored: StoredGold, sources: list[Source], max_bytes: int, strict: bool = False
+) -> list[Scoring | InputError]:
     loaded = _golds.get(stored.name)
     if loaded is None or (loaded.version_id, loaded.fingerprint) != (stored.version_id, stored.fingerprint):
         loaded = _golds[stored.name] = stored.load()
     results: list[Scoring | InputError] = []
     for source in sources:
         try:
-            results.append(score_file(loaded, source, max_bytes))
+            results.append(score_file(loaded, source, max_bytes, strict))
         except InputError as error:
             results.append(InputError(error.problems, error.total))
     return results
@@ -59,11 +61,13 @@ class ScoringProcess:
     def __init__(self) -> None:
         self._pool: ProcessPoolExecutor | None = None
 
-    def score(self, loaded: LoadedGold, source: Source, max_bytes: int) -> Scoring:
+    def score(self, loaded: LoadedGold, source: Source, max_bytes: int, strict: bool) -> Scoring:
         self._pool = self._pool or scoring_pool(1)
         try:
             with deaths_named():
-                (result,) = self._pool.submit(score_files, loaded.stored, [source], max_bytes).result()
+                (result,) = self._pool.submit(
+                    score_files, loaded.stored, [source], max_bytes, strict
+                ).result()
         except Unavailable:
             self._pool = None
             raise

@@ -3,11 +3,9 @@
 import math
 from typing import Any
 
-import numpy as np
-
 from scorer.core.counts import Counts, Mask
 from scorer.core.gold import Gold
-from scorer.core.scores import GroupScores, Scores, score_rows
+from scorer.core.scores import GroupScores, Scores, items_by_label, score_rows
 from scorer.reading.files import Source
 from scorer.reading.problems import InputError
 from server import times
@@ -15,10 +13,13 @@ from server.gold.versions import FINAL, PUBLIC, LoadedGold
 from server.store.models import Scoring
 
 
-def score_file(loaded: LoadedGold, source: Source, max_bytes: int) -> Scoring:
-    """Raises `InputError` with every problem in the file. None of them follows from the gold."""
+def score_file(loaded: LoadedGold, source: Source, max_bytes: int, strict: bool = False) -> Scoring:
+    """Raises `InputError` with every problem in the file. None of them follows from the gold.
+
+    A new upload is read `strict`ly. A stored one is not, so that no later release takes its score away.
+    """
     gold = loaded.gold
-    predictions = gold.inputs.read(source, max_bytes)
+    predictions = gold.inputs.read(source, max_bytes, strict=strict)
     counts = gold.count(predictions)
     summary, breakdown = {}, {}
     for part in (PUBLIC, FINAL):
@@ -61,12 +62,5 @@ def _group(group: GroupScores) -> dict[str, Any]:
 
 def _classes(gold: Gold[Any], counts: Counts, rows: Mask, scores: Scores) -> list[dict[str, Any]]:
     """Each class's F1, and in how many items the gold has it: that decides whether it may be shown."""
-    labels = len(gold.task.labels)
-    outcome, label = np.divmod(counts.column, labels)
-    hit_or_miss = rows[counts.item] & (counts.value > 0) & ((outcome == 0) | (outcome == 2))
-    pairs = np.unique(counts.item[hit_or_miss] * labels + label[hit_or_miss])
-    items = np.bincount(pairs % labels, minlength=labels)
-    return [
-        {"name": each.name, "items": int(items[gold.task.positions[each.label]]), "score": each.f1}
-        for each in scores.classes
-    ]
+    items = items_by_label(gold, counts, rows)
+    return [{"name": each.name, "items": items[each.label], "score": each.f1} for each in scores.classes]

@@ -72,9 +72,9 @@ def accept(event: Event, phase: Phase, incoming: Incoming) -> Accepted:
                     return Accepted(earlier, repeat=True)
                 throttle.check(session)
                 version = current_version(session, phase.gold)
-            loaded = event.gold(version)
+            loaded, score = event.gold(version), process.score if process else score_file
             try:
-                scoring = (process.score if process else score_file)(loaded, source, rules.max_bytes)
+                scoring = score(loaded, source, rules.max_bytes, strict=True)
             except InputError:
                 with event.database.write(changes_boards=False) as session:
                     throttle.count(session)

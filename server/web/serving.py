@@ -10,7 +10,6 @@ from typing import Any
 
 from flask import Flask
 
-from scorer.kinds.spans.refine import refine_span
 from scorer.reading.problems import InputError
 from server.event.event import Event
 from server.gold.processes import cores
@@ -77,9 +76,7 @@ def _warm(event: Event, app: Flask) -> None:
     with event.database.read() as session:
         versions = current_versions(session).values()
     for version in versions:
-        event.gold(version)
-    if any(version.kind == "spans" for version in versions):
-        refine_span("a-", 0, 2)
+        event.gold(version).gold.warm_up()
     for template in app.jinja_env.list_templates():
         app.jinja_env.get_template(template)
     event.database.close()

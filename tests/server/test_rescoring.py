@@ -1,5 +1,8 @@
 """Corrected gold leaves no stale score, and rescoring duplicates no submission."""
 
+import gzip
+import json
+
 import pytest
 from sqlalchemy import func, select
 
@@ -74,9 +77,9 @@ def test_an_upload_during_the_rescore_is_scored_on_the_new_gold(season, monkeypa
 def test_a_switch_during_an_upload_scores_it_on_the_new_gold(season, monkeypatch):
     score = accepting.score_file
 
-    def overtaken(*arguments):
+    def overtaken(*arguments, **options):
         replace(season, "--apply")
-        return score(*arguments)
+        return score(*arguments, **options)
 
     monkeypatch.setattr(accepting, "score_file", overtaken)
     assert season.accepted(season.team("C"), answers([0]))["score"] == 0.925
@@ -166,3 +169,19 @@ def test_other_processes_give_the_same_scorings(season, monkeypatch):
     scores = sorted(each["score"] for each in season.history(token)["submissions"])
     assert scores == [0.775, 0.8, 0.825, 0.85, 0.875]
     assert season.ranks() == [*AFTER, (3, "C", 0.875)]
+
+
+def test_a_pack_with_other_task_keys_gets_a_warning(season):
+    pack = label_pack(season.root / "new.pack")
+    stored = json.loads(gzip.decompress(pack.read_bytes()))
+    stored["task"] |= {"metric": "macro_f1", "worst_group_weight": 0.25, "id_column": "case"}
+    stored["task"]["labels"][0][1] = "away"
+    pack.write_bytes(gzip.compress(json.dumps(stored).encode()))
+    warnings = season.run("gold replace", "triage", "--gold", pack).stderr
+    for change in (
+        "metric will be macro_f1, not accuracy",
+        "weight will be 0.25",
+        "case, not none",
+        "label 0 will",
+    ):
+        assert change in warnings

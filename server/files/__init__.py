@@ -1,0 +1,1 @@
+"""The data that organisers release to approved teams."""

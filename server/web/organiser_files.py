@@ -1,0 +1,79 @@
+"""The organisers' page for releasing data."""
+
+from apiflask import APIBlueprint
+from flask import g, render_template, request, url_for
+
+from scorer.reading.files import MEGABYTE
+from scorer.reading.problems import InputError
+from server.files.downloading import download_log, teams_served
+from server.files.releasing import (
+    HoldsGold,
+    NewFile,
+    add_file,
+    all_files,
+    availability,
+    place_of,
+    places,
+    remove_file,
+)
+from server.web.context import FORM_BYTES, event, signed_in_organiser
+from server.web.forms import Done, form
+
+routes = APIBlueprint("organiser_files", __name__, url_prefix="/organiser/files", enable_openapi=False)
+# A form's file waits in the temporary folder. The command line has no such limit.
+MOST_BYTES = 5_000 * MEGABYTE
+_LOG_LINES = 100
+
+
+@routes.before_app_request
+def _organisers_only() -> None:
+    """This runs before the CSRF check reads the body."""
+    if request.blueprint == routes.name:
+        g.actor = signed_in_organiser().name
+        request.max_content_length = MOST_BYTES + FORM_BYTES
+
+
+@routes.get("")
+def page() -> str:
+    rules = event().rules
+    with event().database.read() as session:
+        teams, log = teams_served(session), download_log(session, _LOG_LINES)
+        files = [
+            (
+                file,
+                place_of(file),
+                availability(rules, file),
+                teams.get((file.task, file.name, file.sha256), 0),
+            )
+            for file in all_files(session)
+        ]
+    return render_template(
+        "files/organiser.html", files=files, log=log, places=places(rules), most_bytes=MOST_BYTES
+    )
+
+
+@routes.post("")
+@form(page)
+def add() -> Done:
+    if not (upload := request.files.get("file")):
+        raise InputError("Choose a file to add.")
+    task, _, phase = request.form.get("place", "").partition("/")
+    name = request.form.get("name", "").strip() or upload.filename or ""
+    try:
+        file = add_file(
+            event(), g.actor, NewFile(task, phase or None, name, upload.stream, "allow_gold" in request.form)
+        )
+    except HoldsGold as error:
+        raise InputError(
+            f"Not added: {error} If you mean that, choose the file again and tick the box."
+        ) from None
+    when = availability(event().rules, file)
+    return Done(f"Added {file.name}. Approved teams can download it {when}.", url_for(".page"))
+
+
+@routes.post("/remove")
+@form(page)
+def remove() -> Done:
+    # By its key, so that a stale page cannot remove a newer file of the same name.
+    file = remove_file(event(), g.actor, request.form.get("key", ""))
+    return Done(f"Removed {file.name}.", url_for(".page"))
