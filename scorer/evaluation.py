@@ -8,7 +8,7 @@ from typing import Any
 from scorer.core.gold import PRIVATE, PUBLIC, Gold, Inputs
 from scorer.core.scores import score_rows
 from scorer.kinds.registry import KINDS
-from scorer.reading.files import MAX_BYTES, Source
+from scorer.reading.files import MAX_BYTES, read_submission
 from scorer.reading.problems import InputError
 
 
@@ -53,12 +53,14 @@ class Report:
         }
 
 
-def read_predictions(inputs: Inputs[Any], predictions: Any, max_bytes: int = MAX_BYTES) -> Any:
+def read_predictions(
+    inputs: Inputs[Any], predictions: Any, max_bytes: int = MAX_BYTES, *, strict: bool = False
+) -> Any:
     if isinstance(predictions, str) and re.match(r'\s*[\[{]\s*[{"]|.*\n', predictions):
         # An unreadable path is quoted, and this one may hold note text.
         raise InputError("predictions: this is a file's content; give its path, or the parsed objects")
     if isinstance(predictions, str | os.PathLike):
-        return inputs.read(Source.read(predictions, max_bytes), max_bytes)
+        return inputs.read(read_submission(predictions, max_bytes), max_bytes, strict=strict)
     return inputs.accept(predictions)
 
 
@@ -66,7 +68,8 @@ def evaluate(gold: Gold[Any], predictions: Any, *, max_bytes: int = MAX_BYTES) -
     """Score a submission, or raise `InputError` with every problem in it.
 
     `predictions` is the path of a file, or what the file would hold: a list of
-    `{"file_name", "predictions"}` records for a span task, a mapping from id to label for a label task.
+    `{"file_name", "predictions"}` records for a span task, a mapping from id to label for a label task,
+    and a mapping from id to a list of labels for a multi-label task.
     """
     if not isinstance(gold, Gold):
         raise TypeError("gold must be what load_gold returns")

@@ -14,7 +14,7 @@ from scorer.reading.problems import InputError
 from scorer.task_files import stored_task
 
 PACK_FORMAT = "medtask-kit gold pack"
-PACK_VERSION = 1
+PACK_VERSION = 2
 
 
 def is_pack(source: Source) -> bool:

@@ -1,9 +1,10 @@
 """Tasks as they are written down: in a small TOML file, or stored in a pack or a run."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from scorer.core.kind import TEXT, TaskKey, one_of
+from scorer.core.kind import LIST, SHARE, TEXT, TaskKey, one_of
 from scorer.core.task import TASK_NAME, Task, folded
 from scorer.kinds.registry import KINDS
 from scorer.reading.files import Source, StrPath
@@ -23,7 +24,7 @@ _REQUIRED_KEYS = {
         lambda value: isinstance(value, str | dict),
     ),
 }
-_OPTIONAL_KEYS = {"title": TEXT}
+_OPTIONAL_KEYS = {"title": TEXT, "id_column": TEXT, "scored_labels": LIST, "worst_group_weight": SHARE}
 _LABEL_FILE_COLUMNS = {
     "label id": ("label", "id", "label_id", "condition_label"),
     "label name": ("name", "category", "label_name", "condition_name"),
@@ -42,7 +43,10 @@ def load_task(task: StrPath | Task) -> Task:
     _check_settings(settings, str(path))
     settings["labels"] = _read_labels(settings["labels"], path)
     settings.setdefault("title", settings["name"])
-    return _task(KINDS[settings["kind"]].complete(settings, str(path)))
+    loaded = _task(KINDS[settings["kind"]].complete(settings, str(path)))
+    return (
+        replace(loaded, scored_labels=_scored_labels(loaded, path)) if "scored_labels" in settings else loaded
+    )
 
 
 def stored_task(stored: dict[str, Any]) -> Task:
@@ -53,6 +57,13 @@ def stored_task(stored: dict[str, Any]) -> Task:
 def _task(settings: dict[str, Any]) -> Task:
     frozen: dict[str, Any] = {key: tuple(value) for key, value in settings.items() if isinstance(value, list)}
     return Task(**settings | frozen)
+
+
+def _scored_labels(task: Task, task_file: Path) -> tuple[int, ...]:
+    chosen = {task.label_id(each) for each in task.scored_labels}
+    if not chosen or not chosen <= task.labels.keys():
+        raise InputError(f"{task_file}: scored_labels must list some of the task's labels, by id or by name")
+    return tuple(label for label in task.labels if label in chosen)
 
 
 def _check_settings(settings: dict[str, Any], where: str) -> None:

@@ -15,7 +15,10 @@ task_option = click.option(
     "--task", metavar="NAME|TOML", help="medexact (the default), abstracts, abjadmed, or a task file."
 )
 predictions_option = click.option(
-    "--predictions", metavar="FILE", required=True, help="The submission: bare, gzipped or zipped."
+    "--predictions",
+    metavar="FILE",
+    required=True,
+    help="The submission: bare, gzipped or zipped, or a folder of .ann files.",
 )
 split_option = click.option(
     "--split_file", metavar="FILE", help="Spans: the ids of the documents to use, one a line."
@@ -45,21 +48,19 @@ _GOLD_OPTIONS = [
         "--gold_file", metavar="FILE", help="Spans: one gold JSON file, read instead of --gold_dir."
     ),
     click.option("--raw_text_dir", metavar="DIR", help="Spans: the folder of notes."),
-    click.option(
-        "--stats_csv", metavar="FILE", help="Spans: demographics, for the subgroups and final score."
-    ),
+    click.option("--stats_csv", metavar="FILE", help="Spans: a table of subgroups and patients."),
     split_option,
     click.option(
         "--tokenizer",
         type=click.Choice(TOKENIZERS),
-        help="Spans: punkt is official; plain needs no NLTK data.",
+        help="MedExACT's metric: punkt is official; plain needs no NLTK data.",
     ),
     click.option(
         "--group_column",
         "group_columns",
         metavar="NAME",
         multiple=True,
-        help="Labels: a column of subgroups.",
+        help="A column of subgroups.",
     ),
 ]
 

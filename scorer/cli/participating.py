@@ -39,7 +39,7 @@ def validate_command(
     if split_file and "split_file" not in kind.options:
         raise click.UsageError(f"--split_file is not for a {kind.noun} task.")
     inputs = kind.read_inputs(chosen, path, split_file)
-    warnings = read_predictions(inputs, predictions, max_bytes).warnings
+    warnings = read_predictions(inputs, predictions, max_bytes, strict=True).warnings
     warn(warnings)
     items = plural(len(inputs.ids), kind.item)
     click.echo(f"{predictions} is valid for {chosen.name} ({items}, {plural(len(warnings), 'warning')}).")

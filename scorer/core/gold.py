@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
@@ -15,6 +16,7 @@ from scorer.core.counts import OUTCOMES, Columns, Counts, Floats, Mask
 from scorer.core.metrics import Metric, Scheme
 from scorer.core.task import Task
 from scorer.reading.files import MAX_BYTES, Source
+from scorer.reading.problems import some
 from scorer.version import __version__
 
 PUBLIC, PRIVATE, IGNORED = "Public", "Private", "Ignored"
@@ -22,6 +24,8 @@ PUBLIC, PRIVATE, IGNORED = "Public", "Private", "Ignored"
 # Dimension (sex), then group (Female), then the items in it.
 Groups = dict[str, dict[str, Mask]]
 Marks = frozenset[Hashable]
+# Warnings travel in packs and reports, so they name a file without the folders that it was read from.
+_FOLDERS = re.compile(r"^(?:[A-Za-z]:)?[/\\][^:]*[/\\]")
 
 
 class Predictions(Protocol):
@@ -73,6 +77,7 @@ class Gold(ABC, Generic[P]):
     mark: ClassVar[str] = "label"
     holds_text: ClassVar[bool] = False
     class_title: ClassVar[str] = "F1"
+    usual_weight: ClassVar[float] = 0.0
     inputs: Inputs[P]
     columns: Columns
     # The metrics that `aggregate` gives, and the name of the one by which groups are compared.
@@ -90,7 +95,16 @@ class Gold(ABC, Generic[P]):
         self.usage = np.array(cohort.usage or [PUBLIC] * len(self.ids))
         self.groups = cohort.groups
         # These follow from gold or demographics: for the organiser only.
-        self.warnings = list(cohort.warnings)
+        self.warnings = [_FOLDERS.sub("", warning) for warning in (*self.task.notices, *cohort.warnings)]
+        if self.task.worst_group_weight not in (0, self.usual_weight) and not self.groups:
+            self.warn(
+                "The task has a worst_group_weight, but this gold has no subgroups, so it has no effect"
+            )
+
+    def warn(self, warning: str) -> None:
+        """A pack holds the warnings that were given when it was made, so none is given twice."""
+        if warning not in self.warnings:
+            self.warnings.append(warning)
 
     @abstractmethod
     def count(self, predictions: P) -> Counts:
@@ -147,7 +161,21 @@ class Gold(ABC, Generic[P]):
 
     @property
     def counted_labels(self) -> dict[int, str]:
+        """The labels that have columns in the counts."""
         return self.task.labels
+
+    def scored_outcomes(self, totals: Floats) -> list[Floats]:
+        """The outcomes of the labels that the F1 averages cover."""
+        chosen = set(self.task.scored_labels)
+        kept = np.array([label in chosen for label in self.counted_labels]) if chosen else slice(None)
+        return [outcome[..., kept] for outcome in self.outcomes(totals)]
+
+    def unusual_rules(self) -> dict[str, Any]:
+        """The task's keys that change a score and are not at their defaults."""
+        rules: dict[str, Any] = {"scored_labels": self.task.scored_labels} if self.task.scored_labels else {}
+        if self.task.worst_group_weight != self.usual_weight:
+            rules["worst_group_weight"] = float(self.task.worst_group_weight)
+        return rules
 
     @cached_property
     def has_patients(self) -> bool:
@@ -158,10 +186,14 @@ class Gold(ABC, Generic[P]):
     def scheme(self) -> Scheme:
         metrics = {metric.name: metric for metric in self.metrics}
         weight = self.task.worst_group_weight if self.groups else 0
-        fairness = (
-            f" The final score is {100 - 100 * weight:g}% of that figure over all {self.item}s, "
-            f"plus {100 * weight:g}% of it in the subgroup where it is lowest."
-        )
+        sentences = [self.explanation]
+        if names := [self.task.labels[label] for label in self.task.scored_labels]:
+            sentences.append(f"F1 covers only {some(names, 10)}.")
+        if weight:
+            sentences.append(
+                f"The final score is {100 - 100 * weight:g}% of the figure over all {self.item}s, "
+                f"plus {100 * weight:g}% of the figure in the subgroup where it is lowest."
+            )
         return Scheme(
             item=self.item,
             unit="patient" if self.has_patients else self.item,
@@ -169,7 +201,7 @@ class Gold(ABC, Generic[P]):
             headline=metrics[self.headline],
             score_is_headline=not weight,
             class_title=self.class_title,
-            explanation=self.explanation + (fairness if weight else ""),
+            explanation=" ".join(sentences),
             file_format=self.file_format,
         )
 
@@ -186,7 +218,7 @@ class Gold(ABC, Generic[P]):
     @cached_property
     def digest(self) -> str:
         """A SHA-256 of all that can change a score or an interval."""
-        rules = [self.task.kind, list(self.task.labels), self.headline]
+        rules = [self.task.kind, list(self.task.labels), self.headline, *self.unusual_rules().items()]
         content = [rules, self.ids, self.patients, self.usage.tolist(), self.members(), self.answers()]
         return hashlib.sha256(json.dumps(content).encode()).hexdigest()
 

@@ -23,6 +23,9 @@ class TaskKey:
 
 
 TEXT = TaskKey("text in quotes", lambda value: isinstance(value, str))
+LIST = TaskKey("a list", lambda value: isinstance(value, list))
+SWITCH = TaskKey("true or false", lambda value: isinstance(value, bool))
+SHARE = TaskKey("a number from 0 to 1", lambda value: type(value) in (int, float) and 0 <= value <= 1)
 
 
 def one_of(choices: Iterable[str]) -> TaskKey:

@@ -1,6 +1,9 @@
 """Metrics as records, from which boards, tables and charts are drawn."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from scorer.core.counts import Floats, precision_recall_f1, ratio
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,34 @@ class Scheme:
         return self.headline.title if self.score_is_headline else "Final score"
 
 
-ACCURACY = Metric("accuracy", "Accuracy")
+MICRO_F1 = Metric("micro_f1", "Micro-F1")
 MACRO_F1 = Metric("macro_f1", "Macro-F1")
 WEIGHTED_F1 = Metric("weighted_f1", "Weighted F1")
+# Together, these two give away how many answers the gold has.
+PRECISION = Metric("precision", "Precision", public=False)
+RECALL = Metric("recall", "Recall", public=False)
+
+
+def label_averages(tp: Floats, fp: Floats, fn: Floats, *, count_absent: bool) -> dict[str, Floats]:
+    """Figures over labels, the last axis, as scikit-learn has them.
+
+    A label in neither gold nor predictions counts as 0 in the macro averages, or is left out of them.
+    """
+    precision, recall, f1 = precision_recall_f1(tp, fp, fn)
+    pooled = precision_recall_f1(tp.sum(axis=-1), fp.sum(axis=-1), fn.sum(axis=-1))
+    averaged = ((tp + fp + fn > 0) | count_absent).sum(axis=-1)
+    return {
+        **dict(zip(("precision", "recall", "micro_f1"), pooled, strict=True)),
+        "macro_precision": ratio(precision.sum(axis=-1), averaged),
+        "macro_recall": ratio(recall.sum(axis=-1), averaged),
+        "macro_f1": ratio(f1.sum(axis=-1), averaged),
+        "weighted_f1": ratio((f1 * (tp + fn)).sum(axis=-1), (tp + fn).sum(axis=-1)),
+    }
+
+
+def without_twins(metrics: Iterable[Metric], headline: str, labels: int) -> list[Metric]:
+    """Over one label the F1 averages are one number, so boards show only one of them."""
+    metrics = list(metrics)
+    twins = [metric for metric in metrics if labels == 1 and metric in (MICRO_F1, MACRO_F1, WEIGHTED_F1)]
+    hidden = sorted(twins, key=lambda metric: metric.name != headline)[1:]
+    return [replace(metric, public=False) if metric in hidden else metric for metric in metrics]

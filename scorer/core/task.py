@@ -1,7 +1,7 @@
 """A task: its kind, its labels and how it is scored."""
 
 import re
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -27,7 +27,14 @@ class Task:
     text_column: str = ""
     label_column: str = ""
     id_column: str = ""
+    match: str = "exact"
+    typed: bool = True
+    threshold: float = 0.5
+    # Empty means every label.
+    scored_labels: tuple[int, ...] = ()
     worst_group_weight: float = 0.0
+    # What the task's file leaves unsaid and its author should know. They are not stored.
+    notices: tuple[str, ...] = field(default=(), compare=False)
 
     @cached_property
     def positions(self) -> dict[int, int]:
@@ -51,10 +58,9 @@ class Task:
         return f"{ids[0]}-{ids[-1]}" if unbroken else ", ".join(map(str, ids))
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self) | {
-            "labels": [list(pair) for pair in self.labels.items()],
-            "ignored": [*self.ignored],
-        }
+        stored = {key: [*value] if isinstance(value, tuple) else value for key, value in asdict(self).items()}
+        del stored["notices"]
+        return stored | {"labels": [list(pair) for pair in self.labels.items()]}
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> "Task":

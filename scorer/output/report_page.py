@@ -29,6 +29,7 @@ def report_page(report: Report, estimate: Uncertainty, title: str, show_notes: b
     return templates.get_template(f"{kind.name}/report.html").render(
         title=title,
         task=gold.task,
+        labels=gold.counted_labels,
         scheme=gold.scheme,
         report=report,
         scores=report.scores,

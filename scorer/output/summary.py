@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from scorer.core.gold import Gold
-from scorer.core.metrics import Scheme
+from scorer.core.metrics import Metric, Scheme
 from scorer.core.scores import ClassScores, Scores
 
 
@@ -20,24 +20,25 @@ def metric_fields(gold: Gold[Any], scores: Scores) -> dict[str, Any]:
 
 
 def metric_lines(scheme: Scheme, report: dict[str, Any]) -> Iterator[str]:
-    names = sorted(scheme.metrics, key=lambda name: (not scheme.metrics[name].public, name))
     items = f"{scheme.item}s"
     width = 2 + max(len(metric.title) for metric in scheme.metrics.values())
-
-    def figures(part: dict[str, Any]) -> str:
-        shown = (f"{name}={part[name]:.4f}" for name in names if scheme.metrics[name].public)
-        return f"n={part[items]:>5}  " + "  ".join(shown)
-
-    for name in names:
-        yield f"{scheme.metrics[name].title + ':':<{width}}{report[name]:.4f}"
+    for metric in _in_print_order(scheme):
+        yield f"{metric.title + ':':<{width}}{report[metric.name]:.4f}"
     yield f"{items.capitalize() + ':':<{width}}{report[items]:,}"
-    if parts := [part for part in ("public", "private") if part in report]:
-        yield from ("", "Parts:")
-        yield from (f"  {part.capitalize():<8} {figures(report[part])}" for part in parts)
+    yield from part_lines(scheme, report)
     if worst := report.get("worst_group"):
         yield from ("", f"Worst group: {worst['dimension']} = {worst['name']} ({worst['score']:.4f})")
         for dimension, groups in report["subgroups"].items():
-            yield from (f"  - {dimension:<8} = {name:<20} {figures(group)}" for name, group in groups.items())
+            for name, group in groups.items():
+                yield f"  - {dimension:<8} = {name:<20} {_figures(scheme, group)}"
+
+
+def part_lines(scheme: Scheme, report: dict[str, Any]) -> Iterator[str]:
+    if parts := [part for part in ("public", "private") if part in report]:
+        yield from ("", "Parts:")
+    for part in parts:
+        score = "" if scheme.score_is_headline else f"  score={report[part]['score']:.4f}"
+        yield f"  {part.capitalize():<8} {_figures(scheme, report[part])}{score}"
 
 
 def class_lines(title: str, classes: list[ClassScores]) -> Iterator[str]:
@@ -49,3 +50,14 @@ def class_lines(title: str, classes: list[ClassScores]) -> Iterator[str]:
             f"{row.label:>7}{row.precision:>11.4f}{row.recall:>8.4f}{row.f1:>8.4f}"
             f"{row.support:>8}{row.predicted:>11}  {row.name}"
         )
+
+
+def _in_print_order(scheme: Scheme) -> list[Metric]:
+    metrics = scheme.metrics.values()
+    public = sorted((metric for metric in metrics if metric.public), key=lambda metric: metric.name)
+    return public + [metric for metric in metrics if not metric.public]
+
+
+def _figures(scheme: Scheme, part: dict[str, Any]) -> str:
+    shown = (f"{metric.name}={part[metric.name]:.4f}" for metric in _in_print_order(scheme) if metric.public)
+    return f"n={part[f'{scheme.item}s']:>5}  " + "  ".join(shown)

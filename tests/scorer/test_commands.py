@@ -93,8 +93,8 @@ def test_damaged_and_newer_packs_are_refused(notes):
     data = pack_bytes(notes.load())
     with pytest.raises(InputError, match="damaged"):
         load_gold(notes.write("gold.pack", data[:-20]))
-    newer = json.loads(gzip.decompress(data)) | {"version": 2}
-    with pytest.raises(InputError, match=r"format 2 is newer .* upgrade"):
+    newer = json.loads(gzip.decompress(data)) | {"version": 99}
+    with pytest.raises(InputError, match=r"format 99 is newer .* upgrade"):
         load_gold(notes.write("gold.pack", gzip.compress(json.dumps(newer).encode())))
 
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from scorer.core.counts import Columns, Counts, Floats, Ints, precision_recall_f1, ratio, tally
+from scorer.core.counts import Columns, Counts, Floats, Ints, ratio, tally
 from scorer.core.gold import Cohort, Groups, Marks
-from scorer.core.metrics import ACCURACY, MACRO_F1, WEIGHTED_F1
+from scorer.core.metrics import MACRO_F1, MICRO_F1, WEIGHTED_F1, Metric, label_averages, without_twins
 from scorer.core.task import Task
 from scorer.kinds.labels.gold_table import read_gold_table
 from scorer.kinds.labels.submission import LabelInputs, LabelPredictions
@@ -17,8 +17,9 @@ from scorer.reading.files import Source
 
 METRICS = {
     MACRO_F1: "Macro-F1 is the mean of the classes' F1, so a rare class counts as much as a common one.",
-    ACCURACY: "Accuracy is the share of rows that get the right class.",
+    Metric("accuracy", "Accuracy"): "Accuracy is the share of rows that get the right class.",
     WEIGHTED_F1: "Weighted F1 is the mean of the classes' F1, each weighted by its number of rows.",
+    MICRO_F1: "Micro-F1 pools the hits, false alarms and misses of the classes.",
 }
 
 
@@ -41,7 +42,11 @@ class LabelGold(TableGold[LabelPredictions]):
         self.classes: Ints = np.array([task.positions[label] for label in labels])
         self.columns = Columns.for_labels(len(task.labels))
         self.headline = task.metric
-        self.metrics = list(METRICS)
+        # Over every label, micro-F1 is the accuracy.
+        offered = (
+            each for each in METRICS if each != MICRO_F1 or task.scored_labels or task.metric == each.name
+        )
+        self.metrics = without_twins(offered, task.metric, len(task.scored_labels or task.labels))
         self.explanation = next(text for metric, text in METRICS.items() if metric.name == task.metric)
 
     @classmethod
@@ -60,21 +65,16 @@ class LabelGold(TableGold[LabelPredictions]):
         return Counts.from_blocks(self.columns, blocks)
 
     def aggregate(self, totals: Floats) -> dict[str, Floats]:
-        tp, fp, fn = self.outcomes(totals)
-        f1 = precision_recall_f1(tp, fp, fn)[2]
-        rows = (tp + fn).sum(axis=-1)
-        return {
-            "accuracy": ratio(tp.sum(axis=-1), rows),
-            # Over the labels in gold or predictions, as scikit-learn has it.
-            "macro_f1": ratio(f1.sum(axis=-1), (tp + fp + fn > 0).sum(axis=-1)),
-            "weighted_f1": ratio((f1 * (tp + fn)).sum(axis=-1), rows),
-        }
+        tp, _, fn = self.outcomes(totals)
+        figures = label_averages(*self.scored_outcomes(totals), count_absent=bool(self.task.scored_labels))
+        figures["accuracy"] = ratio(tp.sum(axis=-1), (tp + fn).sum(axis=-1))
+        return {name: figures[name] for name in sorted(metric.name for metric in self.metrics)}
 
-    def confusion(self, predictions: LabelPredictions) -> Ints:
-        """Scored rows by gold label (down) and predicted label (across), over all the task's labels."""
-        labels = len(self.task.labels)
-        cells = (self.classes * labels + predictions.classes)[self.scored]
-        return np.bincount(cells, minlength=labels * labels).reshape(labels, labels)
+    def confusion(self, predictions: LabelPredictions) -> Counter[tuple[int, int]]:
+        """How many scored rows have each pair of gold and predicted positions among the labels."""
+        return Counter(
+            zip(*(side[self.scored].tolist() for side in (self.classes, predictions.classes)), strict=True)
+        )
 
     def answers(self) -> Any:
         return self.labels

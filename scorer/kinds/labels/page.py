@@ -11,6 +11,7 @@ from scorer.kinds.labels.gold import LabelGold
 from scorer.kinds.labels.submission import LabelPredictions
 
 _CONFUSED_PAIRS = 15
+_MOST_DRAWN_CLASSES = 200
 _CURVE_POINTS = 200
 
 
@@ -18,23 +19,23 @@ def report_page(
     gold: LabelGold, predictions: LabelPredictions, _scores: Scores, _texts: bool
 ) -> dict[str, Any]:
     labels = list(gold.task.labels)
-    matrix = gold.confusion(predictions)
+    support = np.bincount(gold.classes[gold.scored]).tolist()
     cells = [
         {
             "row": row,
             "column": column,
             "gold": labels[row],
             "predicted": labels[column],
-            "rows": int(matrix[row, column]),
-            "share": float(matrix[row, column] / matrix[row].sum()),
+            "rows": rows,
+            "share": rows / support[row],
         }
-        for row, column in np.argwhere(matrix).tolist()
+        for (row, column), rows in sorted(gold.confusion(predictions).items())
     ]
     confused = sorted(
         (cell for cell in cells if cell["row"] != cell["column"]), key=lambda cell: -cell["rows"]
     )
     return {
-        "cells": cells,
+        "cells": cells if len(labels) <= _MOST_DRAWN_CLASSES else [],
         "confused": confused[:_CONFUSED_PAIRS],
         "calibration": _calibration(gold, predictions),
     }

@@ -17,6 +17,7 @@ GROUP_NAMES = {
 }
 _KEY_COLUMNS = ("SUBJECT_ID", "HADM_ID", "ROW_ID")
 _VALUE_COLUMNS = ("GENDER", "ETHNICITY", "LANGUAGE")
+MIMIC_COLUMNS = {name: [name] for name in _KEY_COLUMNS + _VALUE_COLUMNS}
 _USUAL_VALUES = (
     {"F", "FEMALE", "M", "MALE"},
     {"W", "WHITE", "AA", "BLACK", "AFRICAN AMERICAN", "HISP.", "HISPANIC", "ASIAN", "OTHER"},
@@ -69,7 +70,7 @@ def read_groups(stats_csv: StrPath, ids: Sequence[str]) -> tuple[Groups, list[st
 
 
 def _read_rows(stats_csv: StrPath) -> tuple[dict[AdmissionKey | None, tuple[str, ...]], list[str]]:
-    table = read_table(Source.read(stats_csv), {name: [name] for name in _KEY_COLUMNS + _VALUE_COLUMNS})
+    table = read_table(Source.read(stats_csv), MIMIC_COLUMNS)
     problems = Problems()
     rows: dict[AdmissionKey | None, tuple[str, ...]] = {}
     skipped = []

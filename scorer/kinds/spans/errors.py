@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from scorer.kinds.spans.gold import NO_SPANS, SpanGold
+from scorer.kinds.spans.gold import SpanGold
 from scorer.kinds.spans.notes import Span
 from scorer.kinds.spans.submission import SpanPredictions
 from scorer.stats.holm import holm
@@ -41,10 +41,8 @@ class Lengths:
 def span_errors(gold: SpanGold, predictions: SpanPredictions) -> SpanErrors:
     outcomes: dict[int, Counter[str]] = defaultdict(Counter)
     boundaries: Counter[str] = Counter()
-    for name, document in gold.documents.items():
-        for span, partner in _partners(
-            document.markup.refined, predictions.documents.get(name, NO_SPANS).refined
-        ):
+    for truth, predicted in zip(gold.truth, gold.predicted(predictions), strict=True):
+        for span, partner in _partners(truth.refined, predicted.refined):
             outcomes[span.category][MISSED if partner is None else EXACT if partner == span else NEAR] += 1
             if partner is not None:
                 wrong = partner.start > span.start, partner.start < span.start
@@ -62,15 +60,15 @@ def _partners(gold: list[Span], predicted: list[Span]) -> Iterator[tuple[Span, S
     for span in sorted(set(gold)):
         shared = np.minimum(ends, span.end) - np.maximum(starts, span.start)
         union = np.maximum(ends, span.end) - np.minimum(starts, span.start)
-        agreement = np.where(categories == span.category, shared / union, 0)
+        agreement = np.where(categories == span.category, shared / union.clip(1), 0)
         yield span, candidates[agreement.argmax()] if agreement.max(initial=0) > 0 else None
 
 
 def span_lengths(gold: SpanGold) -> list[Lengths]:
     spans = [
-        (span.category, len(d.text[span.start : span.end]))
-        for d in gold.documents.values()
-        for span in d.markup.refined
+        (span.category, len(text[span.start : span.end]))
+        for text, markup in zip(gold.inputs.notes.values(), gold.truth, strict=True)
+        for span in markup.refined
     ]
     categories, lengths = np.array(spans, dtype=np.int64).reshape(-1, 2).T
     members = {label: categories == label for label in np.unique(categories).tolist()}

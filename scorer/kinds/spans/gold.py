@@ -10,10 +10,11 @@ from scorer.core.gold import Cohort, Gold, Marks
 from scorer.core.task import Task
 from scorer.kinds.spans.demographics import patient_of
 from scorer.kinds.spans.markup import Markup
-from scorer.kinds.spans.notes import document_id
+from scorer.kinds.spans.notes import Span, document_id
 from scorer.kinds.spans.submission import SpanInputs, SpanPredictions
 
 NO_SPANS = Markup([], [])
+_ANY = 0
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -40,6 +41,36 @@ class SpanGold(Gold[SpanPredictions]):
         inputs = SpanInputs(task, {name: document.text for name, document in documents.items()}, split)
         super().__init__(inputs, replace(cohort, patients=cohort.patients or [*map(patient_of, documents)]))
         self.documents = documents
+        # For each category that counts, the label that it counts as.
+        self._counts_as = {
+            label: label if task.typed else _ANY for label in task.scored_labels or task.labels
+        }
+        self.positions = {label: position for position, label in enumerate(self.counted_labels)}
+        self.truth = [self._counted(document.markup) for document in documents.values()]
+
+    @property
+    def counted_labels(self) -> dict[int, str]:
+        if not self.task.typed:
+            return {_ANY: "Any category"}
+        return {label: self.task.labels[label] for label in self._counts_as}
+
+    @property
+    def category_rule(self) -> str:
+        return "The category must be right too." if self.task.typed else "Categories are ignored."
+
+    def unusual_rules(self) -> dict[str, Any]:
+        return super().unusual_rules() | ({} if self.task.typed else {"typed": False})
+
+    def _counted(self, markup: Markup) -> Markup:
+        """Without the categories that are not scored, and with none told apart where the task is untyped."""
+        if self.task.typed and not self.task.scored_labels:
+            return markup
+        counts_as = self._counts_as
+        spans, refined = (
+            [Span(start, end, counts_as[category]) for start, end, category in side if category in counts_as]
+            for side in (markup.spans, markup.refined)
+        )
+        return Markup(spans, refined)
 
     @classmethod
     def prepare(cls, task: Task, corpus: Any, stats_csv: Any = None) -> "SpanGold":
@@ -51,8 +82,8 @@ class SpanGold(Gold[SpanPredictions]):
     def marks_in(self, text: str, markup: Markup) -> Marks: ...
 
     def predicted(self, predictions: SpanPredictions) -> list[Markup]:
-        """For each note, the predicted spans."""
-        return [predictions.documents.get(name, NO_SPANS) for name in self.ids]
+        """For each note, the predicted spans as they are counted."""
+        return [self._counted(predictions.documents.get(name, NO_SPANS)) for name in self.ids]
 
     def labels_by_item(self) -> list[list[int]]:
         return [[span.category for span in document.markup.spans] for document in self.documents.values()]
@@ -61,13 +92,18 @@ class SpanGold(Gold[SpanPredictions]):
         return [*map(self.marks_in, self.inputs.notes.values(), self.predicted(predictions))]
 
     def true_marks(self) -> list[Marks]:
-        return self.marks(SpanPredictions({name: each.markup for name, each in self.documents.items()}, []))
+        return [*map(self.marks_in, self.inputs.notes.values(), self.truth)]
 
     def majority(self, systems: Sequence[SpanPredictions]) -> SpanPredictions:
         documents = {}
+        category_of = {label: category for category, label in self._counts_as.items()}
         for name, *markups in zip(self.ids, *map(self.predicted, systems), strict=True):
             votes = Counter(span for markup in markups for span in dict.fromkeys(markup.refined))
-            agreed = [span for span, count in votes.most_common() if 2 * count > len(systems)]
+            agreed = [
+                span._replace(category=category_of[span.category])
+                for span, count in votes.most_common()
+                if 2 * count > len(systems)
+            ]
             documents[name] = Markup(agreed, agreed)
         return SpanPredictions(documents, [])
 

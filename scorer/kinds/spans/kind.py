@@ -2,23 +2,52 @@
 
 from dataclasses import replace
 
-from scorer.core.kind import GoldOptions, Json, Kind, TaskKey, one_of
+from scorer.core.kind import LIST, SWITCH, GoldOptions, Json, Kind, one_of
 from scorer.core.task import TASK_ADVICE, TOKENIZERS, Task
-from scorer.kinds.spans import audit, page, preparing, summary
+from scorer.kinds.spans import audit, page, positions, preparing, summary
 from scorer.kinds.spans.annotations import read_corpus
 from scorer.kinds.spans.gold import SpanGold
+from scorer.kinds.spans.markup import MEDEXACT
+from scorer.kinds.spans.matching import RULES
+from scorer.kinds.spans.medexact import MedexactGold
 from scorer.kinds.spans.notes import read_notes, read_split
 from scorer.kinds.spans.submission import SpanInputs
 from scorer.reading.files import Source, StrPath
-from scorer.reading.problems import InputError
+from scorer.reading.problems import InputError, Problems
 
-_MEDEXACT_DEFAULTS = {"worst_group_weight": 0.5}
+_MEDEXACT_RULES = {"metric": MEDEXACT, "worst_group_weight": MedexactGold.usual_weight}
+_KEYS = {
+    "metric": one_of([MEDEXACT, *(metric.name for metric in positions.METRICS)]),
+    "match": one_of(RULES),
+    "typed": SWITCH,
+    "ignored": LIST,
+    "tokenizer": one_of(TOKENIZERS),
+}
+_DEFAULT_NOTICE = (
+    "The task names no metric, so MedExACT's is used, which ignores where a span stands, its repeats, "
+    'its case and cuts within words; for exact offsets write metric = "micro_f1", or metric = "medexact"'
+)
 
 
 def _complete(settings: Json, where: str) -> Json:
+    problems = Problems()
+    medexact = settings.get("metric", MEDEXACT) == MEDEXACT
     if any(type(label) is not int or label in settings["labels"] for label in settings.get("ignored", ())):
-        raise InputError(f"{where}: ignored must list whole numbers that are not labels")
-    return _MEDEXACT_DEFAULTS | settings
+        problems.add(where, "ignored must list whole numbers that are not labels")
+    if medexact and "match" in settings:
+        problems.add(where, 'match goes with metric = "micro_f1" or "macro_f1"; MedExACT has its own rule')
+    if "scored_labels" in settings and not settings.get("typed", True):
+        problems.add(
+            where, "scored_labels chooses categories, which typed = false ignores; keep one of the two"
+        )
+    problems.raise_any()
+    notices = [] if "metric" in settings else [_DEFAULT_NOTICE]
+    return (_MEDEXACT_RULES if medexact else {}) | settings | {"notices": notices}
+
+
+def _upgrade(stored: Json) -> Json:
+    # The first release had no `match` and only MedExACT's metric, whatever it stored as `metric`.
+    return stored if "match" in stored else stored | _MEDEXACT_RULES
 
 
 def _read_gold(task: Task, path: StrPath, _source: Source | None, options: GoldOptions) -> SpanGold:
@@ -28,9 +57,13 @@ def _read_gold(task: Task, path: StrPath, _source: Source | None, options: GoldO
         )
     if options.tokenizer not in (None, *TOKENIZERS):
         raise InputError(f"tokenizer must be one of {', '.join(TOKENIZERS)}")
+    if options.group_column and not options.stats_csv:
+        raise InputError(
+            "--group_column names a column of --stats_csv; give that too, or leave out --group_column"
+        )
     task = replace(task, tokenizer=options.tokenizer or task.tokenizer)
     corpus = read_corpus(task, path, options.raw_text_dir, options.split_file)
-    return preparing.prepare_gold(task, corpus, options.stats_csv)
+    return preparing.prepare_gold(task, corpus, options.stats_csv, options.group_column)
 
 
 def _read_inputs(task: Task, path: StrPath, split_file: StrPath | None) -> SpanInputs:
@@ -42,13 +75,10 @@ SPANS = Kind(
     name="spans",
     noun="span",
     item=SpanGold.item,
-    keys={
-        "ignored": TaskKey("a list", lambda value: isinstance(value, list)),
-        "tokenizer": one_of(TOKENIZERS),
-    },
-    options=["raw_text_dir", "stats_csv", "split_file", "tokenizer"],
+    keys=_KEYS,
+    options=["raw_text_dir", "stats_csv", "split_file", "tokenizer", "group_column"],
     complete=_complete,
-    upgrade=lambda stored: _MEDEXACT_DEFAULTS | stored,
+    upgrade=_upgrade,
     read_gold=_read_gold,
     read_inputs=_read_inputs,
     pack=preparing.pack,

@@ -3,8 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from scorer.core.task import Task
 from scorer.kinds.spans.notes import Span
 from scorer.kinds.spans.refine import refine_span
+
+MEDEXACT = "medexact"
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,15 @@ class Markup:
     def keys(self, text: str) -> set[tuple[int, str]]:
         """What the official span F1 matches: category and text, wherever it stands."""
         return {(category, text[start:end].lower()) for start, end, category in self.refined}
+
+
+def is_refined(task: Task) -> bool:
+    """Only MedExACT's metric moves a span's ends. The others take offsets as written."""
+    return task.metric == MEDEXACT
+
+
+def markup_for(task: Task, text: str, spans: list[Span]) -> Markup:
+    return Markup.of(text, spans) if is_refined(task) else Markup(spans, spans)
 
 
 def _refined(text: str, spans: list[Span]) -> Iterator[Span]:

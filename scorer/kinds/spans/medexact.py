@@ -1,6 +1,6 @@
 """MedExACT's score: span F1 over refined texts, token F1 over NLTK's tokens, and their mean."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from typing import Any
 
 import numpy as np
@@ -30,6 +30,7 @@ POOR_COVERAGE = 0.9
 
 class MedexactGold(SpanGold):
     headline = "base_score"
+    usual_weight = 0.5
     metrics = (
         Metric("base_score", "Base score"),
         Metric("span_f1", "Span F1"),
@@ -38,10 +39,6 @@ class MedexactGold(SpanGold):
         Metric("span_precision", "Span precision", public=False),
         Metric("span_recall", "Span recall", public=False),
         Metric("strict_span_f1", "Strict span F1 (unofficial)", public=False),
-    )
-    explanation = (
-        "The base score is the mean of span F1, which needs a span's whole text and category, "
-        "and token F1, which gives credit for each word."
     )
 
     def __init__(
@@ -54,18 +51,21 @@ class MedexactGold(SpanGold):
         tokenized_by: str,
     ) -> None:
         super().__init__(task, documents, split, cohort)
+        self.explanation = (
+            "The base score is the mean of span F1, which needs a span's whole text, "
+            f"and token F1, which gives credit for each word. {self.category_rule}"
+        )
         self.tokens = tokens
         self.tokenized_by = tokenized_by
-        self.columns = Columns.for_labels(len(task.labels), token_f1=1, has_tokens=1, strict=3)
-        self._markups = [document.markup for document in documents.values()]
-        self._keys = [document.markup.keys(document.text) for document in documents.values()]
+        self.columns = Columns.for_labels(len(self.positions), token_f1=1, has_tokens=1, strict=3)
+        self._keys = self.true_marks()
         self._classes = [
-            token_classes(own, markup.spans, task.positions)
-            for own, markup in zip(tokens, self._markups, strict=True)
+            token_classes(own, markup.spans, self.positions)
+            for own, markup in zip(tokens, self.truth, strict=True)
         ]
 
     def count(self, predictions: SpanPredictions) -> Counts:
-        positions = self.task.positions
+        positions = self.positions
         labels = len(positions)
         span_outcomes, token_outcomes = np.zeros((2, 3, len(self.ids), labels))
         strict = np.zeros((len(self.ids), 3))
@@ -74,7 +74,7 @@ class MedexactGold(SpanGold):
             for outcome, keys in enumerate(_matches(self._keys[row], predicted.keys(text))):
                 found = [positions[category] for category, _ in keys]
                 span_outcomes[outcome, row] = np.bincount(found, minlength=labels)
-            strict[row] = [*map(len, _matches(set(self._markups[row].refined), set(predicted.refined)))]
+            strict[row] = [*map(len, _matches(set(self.truth[row].refined), set(predicted.refined)))]
             classes = token_classes(self.tokens[row], predicted.spans, positions)
             token_outcomes[:, row] = class_outcomes(self._classes[row], classes, labels + 1)[:, 1:]
         has_tokens = np.array([len(classes) > 0 for classes in self._classes], dtype=np.float64)
@@ -126,11 +126,11 @@ class MedexactGold(SpanGold):
 
     def oddities(self) -> Iterator[str]:
         """Warnings of where the official script's ways lose part of this gold."""
-        if dropped := sum(len(markup.spans) - len(markup.refined) for markup in self._markups):
+        if dropped := sum(len(markup.spans) - len(markup.refined) for markup in self.truth):
             yield f"Span F1 drops {plural(dropped, 'gold span')} refined to nothing"
         if poor := [f"{name} ({share:.0%})" for name, share in self.poorly_covered().items()]:
             yield f"Token F1 sees only part of the text, since NLTK rewrites quotes, in {some(poor, 20)}"
 
 
-def _matches(gold: set[Any], predicted: set[Any]) -> tuple[set[Any], set[Any], set[Any]]:
+def _matches(gold: Set[Any], predicted: Set[Any]) -> tuple[Set[Any], Set[Any], Set[Any]]:
     return gold & predicted, predicted - gold, gold - predicted

@@ -1,17 +1,21 @@
-"""A span report's JSON and printed lines. The official script's come first, unchanged."""
+"""A span report's JSON and printed lines. Under MedExACT's metric, the official script's come first."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 from scorer.core.scores import Scores
 from scorer.kinds.spans.gold import SpanGold
+from scorer.kinds.spans.markup import MEDEXACT, is_refined
 from scorer.kinds.spans.submission import SpanPredictions
-from scorer.output.summary import class_lines
+from scorer.output.summary import class_lines, metric_fields, metric_lines, part_lines
 
 _RULE = "=" * 50
 
 
 def report_fields(gold: SpanGold, predictions: SpanPredictions, scores: Scores) -> dict[str, Any]:
+    files = {"gold_files": len(gold.ids), "prediction_files": len(predictions.documents)}
+    if not is_refined(gold.task):
+        return metric_fields(gold, scores) | {"statistics": files}
     metrics = scores.metrics
     fields: dict[str, Any] = {
         "span_f1": {
@@ -20,11 +24,7 @@ def report_fields(gold: SpanGold, predictions: SpanPredictions, scores: Scores) 
             "f1": metrics["span_f1"],
         },
         "token_f1": metrics["token_f1"],
-        "statistics": {
-            "gold_files": len(gold.ids),
-            "prediction_files": len(predictions.documents),
-            "files_with_text": len(gold.ids),
-        },
+        "statistics": files | {"files_with_text": len(gold.ids)},
     }
     if scores.worst:
         subgroups: dict[str, dict[str, Any]] = {dimension: {} for dimension in gold.groups}
@@ -44,13 +44,17 @@ def report_fields(gold: SpanGold, predictions: SpanPredictions, scores: Scores) 
     return fields | {"unofficial": {"strict_span_f1": metrics["strict_span_f1"]}}
 
 
-def report_sections(_gold: SpanGold, scores: Scores, report: dict[str, Any]) -> list[Iterable[str]]:
-    strict = f"Strict span F1 (unofficial, by position): {scores.metrics['strict_span_f1']:.4f}"
-    return [_official_lines(report), class_lines("Span F1 by category:", scores.classes), [strict]]
+def report_sections(gold: SpanGold, scores: Scores, report: dict[str, Any]) -> list[Iterable[str]]:
+    categories = class_lines("Span F1 by category:", scores.classes)
+    if not is_refined(gold.task):
+        return [metric_lines(gold.scheme, report), categories]
+    title = "MedDec Shared Task" if gold.task.name == MEDEXACT else f"{gold.task.title}:"
+    rest = [f"Strict span F1 (unofficial, by position): {scores.metrics['strict_span_f1']:.4f}"]
+    return [_official_lines(title, report), categories, [*rest, *part_lines(gold.scheme, report)]]
 
 
-def _official_lines(report: dict[str, Any]) -> Iterator[str]:
-    yield from (_RULE, "MedDec Shared Task Evaluation Results", _RULE)
+def _official_lines(title: str, report: dict[str, Any]) -> Iterator[str]:
+    yield from (_RULE, f"{title} Evaluation Results", _RULE)
     yield from ("", "Span F1:", f"  {report['span_f1']['f1']:.4f}")
     yield from ("", "Token F1:", f"  {report['token_f1']:.4f}")
     if final := report.get("shared_task"):
