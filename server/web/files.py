@@ -9,7 +9,6 @@ from flask import Response, request
 from pydantic import BaseModel, ConfigDict, Field
 from werkzeug.wsgi import FileWrapper
 
-from scorer.downloads import size_text
 from server.errors import Forbidden
 from server.files.chunks import CHUNK_BYTES, ChunkReader
 from server.files.downloading import download_slot, file_for, files_for, log_download
@@ -18,7 +17,6 @@ from server.web.api import authenticated_team, failures
 from server.web.context import event, signed_in_team
 
 routes = APIBlueprint("files", __name__, tag="Leaderboard")
-routes.add_app_template_filter(size_text)
 _BYTES = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
 
 
