@@ -18,7 +18,9 @@ _LATEX = {
 
 
 def latex_text(text: str) -> str:
-    return "".join(_LATEX.get(character, character) for character in " ".join(text.split()))
+    escaped = "".join(_LATEX.get(character, character) for character in re.sub(r"\s+", " ", text))
+    # TeX would join these pairs into a dash or a Spanish mark.
+    return re.sub(r"-(?=-)|[!?](?=`)", r"\g<0>\\mbox{}", escaped)
 
 
 def markdown_text(text: str) -> str:

@@ -1,0 +1,1 @@
+"""The one LaTeX writer, for the scorer and the server."""
