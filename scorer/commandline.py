@@ -39,7 +39,7 @@ class KitGroup(click.Group):
         except OutputIsInput as error:
             raise click.UsageError(str(error)) from None
         except InputError as error:
-            raise click.ClickException(str(error)) from None
+            raise click.ClickException("; ".join(filter(None, [str(error), error.flags]))) from None
         except OSError as error:
             if not error.filename:
                 raise

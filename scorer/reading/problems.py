@@ -16,7 +16,9 @@ _ID_LIKE = re.compile(rf"(?=.*\d)[\w./\\:+-]{{1,64}}|{_NUMBER_LIKE.pattern}")
 class InputError(ValueError):
     """Input that cannot be used. `problems` holds up to 20 of `total`, with some of every kind."""
 
-    def __init__(self, problems: str | Sequence[str], total: int | None = None) -> None:
+    def __init__(self, problems: str | Sequence[str], total: int | None = None, *, flags: str = "") -> None:
+        """`flags` is advice that makes sense on the command line only, and not on a page."""
+        self.flags = flags
         self.problems = [problems] if isinstance(problems, str) else list(problems)
         self.total = total or len(self.problems)
         super().__init__(self.problems, self.total)

@@ -7,7 +7,14 @@ from dataclasses import replace
 from scorer.core.gold import Cohort
 from scorer.core.task import Task
 from scorer.kinds.cohorts import CohortColumns, id_order
-from scorer.kinds.labels.rows import ID_COLUMNS, PATIENT_COLUMNS, label_columns, read_ids, read_labels
+from scorer.kinds.labels.rows import (
+    PATIENT_COLUMNS,
+    id_columns,
+    label_column_doubts,
+    label_columns,
+    read_ids,
+    read_labels,
+)
 from scorer.reading.files import Source
 from scorer.reading.numbers import row_id
 from scorer.reading.problems import Problems
@@ -20,11 +27,12 @@ def read_gold_table(
     task: Task, source: Source, group_columns: Sequence[str]
 ) -> tuple[list[str], list[int], Cohort]:
     """The ids in order, each one's label, and their cohort."""
-    required = {"label": label_columns(task)}
+    required = {"label": label_columns(task)} | ({"id": id_columns(task)} if task.id_column else {})
+    doubts = label_column_doubts(source, task)
     header = find_header(source, required).names
     columns = CohortColumns(header, group_columns)
     like_ids = [name for name in header if _ID_LIKE.fullmatch(name) and name not in PATIENT_COLUMNS]
-    optional = {"id": ID_COLUMNS, **columns.optional, "other id": like_ids}
+    optional = {"id": id_columns(task), **columns.optional, "other id": like_ids}
     table = read_table(source, {**required, **columns.required}, optional)
     problems = Problems()
     ids = read_ids(table, problems)
@@ -32,9 +40,9 @@ def read_gold_table(
     order = id_order(ids)
     cohort = columns.read(table, ids, order, problems)
     if "id" not in table.columns and [*map(row_id, table.columns.get("other id", ids))] != ids:
-        numbered = (
+        doubts.append(
             f"{table.name}: no Id column, so the rows are numbered from 0 as they stand; "
             f"if the {like_ids[0] or 'unnamed'} column holds their ids, name it Id"
         )
-        cohort = replace(cohort, warnings=[numbered, *cohort.warnings])
+    cohort = replace(cohort, warnings=[*doubts, *cohort.warnings])
     return [ids[row] for row in order], [labels[row] for row in order], cohort

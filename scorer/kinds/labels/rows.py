@@ -1,18 +1,22 @@
 """The tables of a label task: training data, test inputs and gold."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from scorer.core.task import Task
 from scorer.reading.files import Source, StrPath
-from scorer.reading.numbers import row_id
+from scorer.reading.numbers import is_rounded, row_id
 from scorer.reading.problems import InputError, Problems, shown, shown_number
-from scorer.reading.tables import Table, read_table
+from scorer.reading.tables import Table, column_name, find_header, read_table
 
 ID_COLUMNS = ("Id",)
 PATIENT_COLUMNS = ("patient_id", "subject_id", "patient")
 _TEXT_COLUMNS = ("text", "medical_abstract", "abstract", "content", "sentence")
 _LABEL_COLUMNS = ("label", "condition_label", "labels", "target", "Predicted", "class", "category")
+_OTHER_PURPOSE = re.compile(r"|index|idx|usage|confidence|predicted|group(_.*)?|(.*_)?id")
+_GOLD_LIKE = re.compile(r"gold|tru[et]|actual|ref|answer|expected|correct|label|class|categor|target|^y$")
+_MOST_RIVALS = 20
 
 
 @dataclass(frozen=True, repr=False)
@@ -22,6 +26,11 @@ class Examples:
     ids: list[str]
     texts: list[str]
     labels: list[int]
+
+
+def id_columns(task: Task) -> Sequence[str]:
+    """`Id` stays possible, since the kit writes it in submissions and exports."""
+    return [task.id_column, *ID_COLUMNS] if task.id_column else ID_COLUMNS
 
 
 def text_columns(task: Task) -> Sequence[str]:
@@ -35,12 +44,42 @@ def label_columns(task: Task) -> Sequence[str]:
 def read_examples(path: StrPath, task: Task, *, labelled: bool) -> Examples:
     """Read a table of texts: training data with its labels, or test inputs without."""
     required = {"text": text_columns(task)} | ({"label": label_columns(task)} if labelled else {})
-    table = read_table(Source.read(path), required, {"id": ID_COLUMNS})
+    if task.id_column and not labelled:
+        required["id"] = id_columns(task)
+    source = Source.read(path)
+    table = read_table(source, required, {"id": id_columns(task)})
+    if labelled:
+        label_column_doubts(source, task)
     problems = Problems()
     ids = read_ids(table, problems)
     labels = read_labels(table.columns["label"], task, table.where, problems) if labelled else []
     problems.raise_any()
     return Examples(ids, table.columns["text"], labels)
+
+
+def label_column_doubts(source: Source, task: Task) -> list[str]:
+    """Kaggle calls its gold `Predicted`; so does a dump of results its predictions, which would score 1.
+
+    Another column of labels is refused if its name suggests gold, and otherwise gets a warning.
+    """
+    header = find_header(source, {"label": label_columns(task)}).names
+    if task.label_column or column_name(header, _LABEL_COLUMNS) != "predicted":
+        return []
+    others = [name for name in header if not _OTHER_PURPOSE.fullmatch(name) and name not in PATIENT_COLUMNS]
+    others = [name for name in others[:_MOST_RIVALS] if header.count(name) == 1 and name not in _TEXT_COLUMNS]
+    columns = read_table(source, {name: [name] for name in ("predicted", *others)}, faults=Problems()).columns
+    labels = {name: [*map(task.label_id, cells)] for name, cells in columns.items()}
+    doubts = []
+    for name in others:
+        known = sum(label in task.labels for label in labels[name])
+        if 2 * known > len(labels[name]) and labels[name] != labels["predicted"]:
+            doubts.append(
+                f"{source.name}: the columns {name[:40]} and Predicted both hold labels; "
+                "name the one that is the gold `label`"
+            )
+            if _GOLD_LIKE.search(name):
+                raise InputError(doubts[-1])
+    return [f"{doubt}. For now, Predicted is read as the gold" for doubt in doubts]
 
 
 def read_ids(table: Table, problems: Problems) -> list[str]:
@@ -56,6 +95,8 @@ def read_ids(table: Table, problems: Problems) -> list[str]:
     for row, name in enumerate(map(row_id, ids)):
         if not name:
             problems.add(table.where(row), "the id is empty; fill it in")
+        elif is_rounded(table.columns["id"][row]):
+            problems.add(table.where(row), "a spreadsheet or a float has rounded this id; keep ids as text")
         elif first_row.setdefault(name, row) != row:
             problems.add(
                 table.where(row), f"id {shown(name)} is also on line {table.lines[first_row[name]]}; keep one"

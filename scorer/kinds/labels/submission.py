@@ -10,14 +10,22 @@ import numpy as np
 from scorer.core.counts import Floats, Ints
 from scorer.core.gold import Inputs
 from scorer.core.task import Task
-from scorer.kinds.labels.rows import ID_COLUMNS, read_ids, read_labels
+from scorer.kinds.labels.rows import id_columns, read_ids, read_labels
 from scorer.reading.files import Source
-from scorer.reading.numbers import row_id, whole_number
+from scorer.reading.numbers import plain, row_id, whole_number
 from scorer.reading.problems import InputError, Problems, plural, shown, some
-from scorer.reading.tables import TABLE_SUFFIXES, Table, find_header, header_name, read_table, table_text
+from scorer.reading.tables import (
+    TABLE_SUFFIXES,
+    Roles,
+    Table,
+    column_name,
+    find_header,
+    header_name,
+    read_table,
+    table_text,
+)
 
 _PLAIN_NAMES, _GOLD_NAMES = ("Predicted", "prediction"), ("label", "condition_label")
-_COLUMNS = {"id": ID_COLUMNS, "prediction": _PLAIN_NAMES + _GOLD_NAMES}
 _PREDICTION_LIKE = re.compile("pred|hat$|guess|output|hypothesis")
 
 
@@ -40,8 +48,9 @@ class LabelInputs(Inputs[LabelPredictions]):
 
     def parse(self, source: Source) -> LabelPredictions:
         problems = Problems()
-        doubts = _column_doubts(source)
-        table = read_table(source, _COLUMNS, {"confidence": ["Confidence"]}, limited=True, faults=problems)
+        columns = {"id": id_columns(self.task), "prediction": _PLAIN_NAMES + _GOLD_NAMES}
+        doubts = _column_doubts(source, columns)
+        table = read_table(source, columns, {"confidence": ["Confidence"]}, limited=True, faults=problems)
         ids = [*map(row_id, read_ids(table, problems))]
         order, classes = self._check(ids, table.columns["prediction"], source.name, table.where, problems)
         confidence, warnings = _read_confidence(table)
@@ -53,7 +62,7 @@ class LabelInputs(Inputs[LabelPredictions]):
         ids = [row_id(name) for name in predictions]
         if len(set(ids)) < len(ids):
             raise InputError("predictions: an id occurs twice, spelled in two ways")
-        cells = list(predictions.values())
+        cells = [*map(plain, predictions.values())]
         _, classes = self._check(ids, cells, "predictions", lambda row: f"id {shown(ids[row])}", Problems())
         return LabelPredictions(classes, None, [])
 
@@ -81,15 +90,16 @@ class LabelInputs(Inputs[LabelPredictions]):
         return order, np.array([self.task.positions[label] for label in labels])[order]
 
 
-def _column_doubts(source: Source) -> list[str]:
+def _column_doubts(source: Source, columns: Roles) -> list[str]:
     """A dump of validation results has its gold under `label`, and would score a perfect 1."""
-    names = set(find_header(source, _COLUMNS).names)
-    others = names - {"", "id", "confidence", *_GOLD_NAMES}
+    names = set(find_header(source, columns).names)
+    others = names - {"", *map(header_name, columns["id"]), "confidence", *_GOLD_NAMES}
     if not others or names & {*map(header_name, _PLAIN_NAMES)}:
         return []
     advice = "name the column of predictions Predicted"
-    if any(map(_PREDICTION_LIKE.search, others)):
-        raise InputError(f"{source.name}: two columns could hold the predictions; {advice}")
+    if rivals := sorted(filter(_PREDICTION_LIKE.search, others)):
+        both = f"{column_name(names, _GOLD_NAMES)} and {rivals[0][:40]}"
+        raise InputError(f"{source.name}: two columns could hold the predictions, {both}; {advice}")
     return [f"{source.name}: the label column is read as the predictions; if it is not, {advice}"]
 
 

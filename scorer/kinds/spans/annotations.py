@@ -8,13 +8,23 @@ from pathlib import Path
 from typing import Any
 
 from scorer.core.task import Task
-from scorer.kinds.spans.notes import SPAN_KEYS, Span, category_id, document_id, read_notes, read_split
+from scorer.kinds.spans.notes import (
+    SPAN_KEYS,
+    Span,
+    category_id,
+    document_id,
+    numbering_clash,
+    read_notes,
+    read_split,
+    stated_name,
+)
 from scorer.kinds.spans.records import read_records
 from scorer.reading.files import Source, StrPath, files_in
 from scorer.reading.numbers import whole_number
 from scorer.reading.problems import InputError, Problems, plural, shown, some
 
 _FARTHEST_OFFSET = 2**60
+_ONE_NUMBERING = "convert the splits together, with --val and --test, or give convert this --task"
 
 
 @dataclass(frozen=True, repr=False)
@@ -100,7 +110,12 @@ def _read_spans(
         category = category_id(annotation["category"], task)
         if start is None or end is None:
             problems.add(f"{where}, span {number}", "start_offset and end_offset must be whole numbers")
+        elif clash := numbering_clash(annotation["category"], task):
+            problems.add(f"{where}, span {number}", f"the gold says {clash}; {_ONE_NUMBERING}")
         elif category in task.labels:
+            # MedDec words its categories in several ways.
+            if task.name != "medexact" and stated_name(annotation["category"], task):
+                faults[f"read by a number that the task gives to another name; {_ONE_NUMBERING}"] += 1
             yield Span(start, end, category)
         elif category not in task.ignored and str(annotation["category"]).strip().upper() != "TBD":
             faults[f"ignored: the category is not one of {task.describe_labels()}"] += 1

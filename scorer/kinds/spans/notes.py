@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from scorer.core.task import TASK_ADVICE, Task
 from scorer.reading.files import Source, StrPath, files_in
+from scorer.reading.numbers import whole_number
 from scorer.reading.problems import InputError, Problems, shown
 
 SPAN_KEYS = ("start_offset", "end_offset", "category")
@@ -21,10 +22,33 @@ class Span(NamedTuple):
 
 
 def category_id(value: object, task: Task) -> int | None:
-    """The number in `3`, `"3"` or `"Category 3: ..."`, or that of a category's name."""
-    if isinstance(value, str) and (match := _CATEGORY.match(value)):
+    """The id of a category's name, or the number in `3`, `"3"` or `"Category 3: ..."`."""
+    label = task.label_id(value)
+    if label is None and isinstance(value, str) and (match := _CATEGORY.match(value)):
         return int(match[1])
-    return task.label_id(value)
+    return label
+
+
+def stated_name(value: object, task: Task) -> str:
+    """The name in `"Category 3: Drug"`, unless the task gives its category 3 that very name."""
+    if (
+        not isinstance(value, str)
+        or task.label_id(value) is not None
+        or not (match := _CATEGORY.match(value))
+    ):
+        return ""
+    name = value[match.end() :].strip().removeprefix(":").strip()
+    return "" if task.label_id(name) == int(match[1]) else name
+
+
+def numbering_clash(value: object, task: Task) -> str:
+    """A message if `"Category 2: Drug"` comes from files that number the labels otherwise than the task."""
+    name = stated_name(value, task)
+    label = task.label_id(name) if name and whole_number(name) is None else None
+    if label is None:
+        return ""
+    name = task.labels[label]
+    return f'"Category {category_id(value, task)}: {name}", but the task says {name} is {label}'
 
 
 def document_id(name: str) -> str:
@@ -41,8 +65,12 @@ def read_split(path: StrPath) -> list[str]:
 
 
 def read_note(path: StrPath) -> str:
+    return note_text(Source.read(path).text("utf-8"))
+
+
+def note_text(saved: str) -> str:
     """Offsets count this text: as in the official script, a BOM stays and every line ends in LF."""
-    return Source.read(path).text("utf-8").replace("\r\n", "\n").replace("\r", "\n")
+    return saved.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_notes(

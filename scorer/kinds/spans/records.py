@@ -45,10 +45,12 @@ def read_records(source: Source) -> list[Any]:
             if len(records) > MAX_RECORDS:
                 raise InputError(f"{source.name}: over the limit of {MAX_RECORDS:,} records")
     except json.JSONDecodeError as error:
-        mend = TASK_ADVICE if source.name.lower().endswith(TABLE_SUFFIXES) else "write it with a JSON library"
+        if source.name.lower().endswith(TABLE_SUFFIXES):
+            fault = f"{source.name}: this looks like a table, but this task takes spans"
+            raise InputError(fault, flags=TASK_ADVICE) from None
         raise InputError(
             f"{source.name}: line {error.lineno}, column {error.colno}: not valid JSON "
-            f"({error.msg.removesuffix(' at')}); {mend}"
+            f"({error.msg.removesuffix(' at')}); write it with a JSON library"
         ) from None
     except _RepeatedKeyError as error:
         raise InputError(f"{source.name}: an object has the key {error} twice; keep one") from None

@@ -1,39 +1,26 @@
 """Span submissions: reading and checking them against the notes, and writing them."""
 
-import difflib
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from scorer.core.gold import Inputs
 from scorer.core.task import Task
-from scorer.kinds.spans.markup import Markup, count_conflicts
-from scorer.kinds.spans.notes import SPAN_KEYS, Span, category_id, document_id
+from scorer.kinds.spans.coverage import Coverage
+from scorer.kinds.spans.coverage import OtherSplitError as OtherSplitError
+from scorer.kinds.spans.formats.pubtator import PUBTATOR_SUFFIXES, is_pubtator
+from scorer.kinds.spans.listings import Listing, brat_listings, json_listings, key_advice, pubtator_listings
+from scorer.kinds.spans.markup import Markup, markup_for
+from scorer.kinds.spans.notes import SPAN_KEYS, Span, category_id, numbering_clash
 from scorer.kinds.spans.records import read_records
-from scorer.kinds.spans.refine import widen
-from scorer.reading.files import MAX_RECORDS, Source
-from scorer.reading.numbers import whole_number
-from scorer.reading.problems import InputError, Problems, plural, shown, shown_number
+from scorer.kinds.spans.span_warnings import span_warnings
+from scorer.reading.files import MAX_BYTES, Source
+from scorer.reading.numbers import plain, whole_number
+from scorer.reading.problems import InputError, Problems, plural, shown_number
 
 MAX_TEXT_MULTIPLE = 200
-_SUSPICIOUS_CUT_SHARE = 0.25
-_MISTAKEN_KEYS = (
-    "start",
-    "begin",
-    "end",
-    "label",
-    "type",
-    "id",
-    "doc_id",
-    "filename",
-    "spans",
-    "annotations",
-)
-
-
-class OtherSplitError(InputError):
-    """A submission whose every document is outside the split."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -51,125 +38,109 @@ class SpanInputs(Inputs[SpanPredictions]):
         self.ids = list(notes)
         self.split = None if split is None else set(split)
 
-    def parse(self, source: Source) -> SpanPredictions:
+    def read(self, source: Source, max_bytes: int = MAX_BYTES, *, strict: bool = False) -> SpanPredictions:
+        """A zip is taken for its JSON file, or else for its .ann files, or else for its PubTator file."""
+        if annotations := source.members((".ann",), max_bytes, unless=self.suffixes):
+            problems = Problems()
+            listings = brat_listings(annotations, source.name, self.notes, problems)
+            return self._check(listings, source.name, problems, strict=strict)
+        texts = source.members(PUBTATOR_SUFFIXES, max_bytes, unless=self.suffixes)
+        if len(articles := [*filter(is_pubtator, texts)]) == 1:
+            return self.parse(Source(source.name, articles[0].data), strict=strict)
+        return self.parse(source.unpacked(self.suffixes, max_bytes), strict=strict)
+
+    def parse(self, source: Source, *, strict: bool = False) -> SpanPredictions:
+        problems = Problems()
+        if is_pubtator(source):
+            return self._check(pubtator_listings(source, problems), source.name, problems, strict=strict)
+        if source.name.lower().endswith(".ann"):
+            raise InputError(f"{source.name}: submit the .ann files together, as a folder or a zip")
         records = read_records(source)
-        return self._check([] if records == [{}] else records, source.name)
+        if records == [{}]:
+            if strict:
+                raise InputError(f"{source.name}: this holds one empty object, and no predictions")
+            records = []
+        return self._check(
+            json_listings(records, source.name, problems), source.name, problems, strict=strict
+        )
 
     def accept(self, predictions: Any) -> SpanPredictions:
         if isinstance(predictions, Mapping) or not isinstance(predictions, Iterable):
             raise InputError("predictions: expected a list of objects with file_name and predictions")
-        return self._check(list(predictions), "predictions")
-
-    def _check(self, records: list[Any], file: str) -> SpanPredictions:
-        lists = (record.get("predictions") for record in records if isinstance(record, dict))
-        if len(records) > MAX_RECORDS or sum(len(x) for x in lists if isinstance(x, list)) > MAX_RECORDS:
-            raise InputError(f"{file}: over the limit of {MAX_RECORDS:,} spans")
         problems = Problems()
-        spans: dict[str, list[Span]] = {}
-        outside = 0
-        for where, name, entries in _documents(records, file, problems):
-            if name in self.notes:
-                spans[name] = list(self._spans(entries, len(self.notes[name]), where, problems))
-            elif self.split is not None and name not in self.split:
-                outside += 1
-            else:
-                problems.add(where, "no such document" + ("" if problems.full else self._nearest(name)))
+        listings = json_listings(list(predictions), "predictions", problems)
+        return self._check(listings, "predictions", problems, strict=False)
+
+    def _check(
+        self, found: Iterable[Listing], file: str, problems: Problems, *, strict: bool
+    ) -> SpanPredictions:
+        listings = list(found)
+        coverage = Coverage(listings, self.ids, self.split)
+        coverage.check(file, problems, strict=strict)
+        listings = [listing for listing in listings if listing.name in self.notes]
+        reader = _SpanReader(self.task, problems)
+        spans = {x.name: list(reader.spans(x, len(self.notes[x.name]))) for x in listings}
+        clashes = [f"{file} says {clash}; use the task's numbers, or names alone" for clash in reader.clashes]
+        if strict and clashes:
+            problems.include(InputError(clashes))
         problems.raise_any()
-        if outside and not spans:
-            found = plural(outside, "document")
-            raise OtherSplitError(
-                f"{file}: none of its {found} is in this split; predict on the split's notes"
-            )
         scored = {name: [span for span in spans[name] if span.category in self.task.labels] for name in spans}
         marked = sum(end - start for document in scored.values() for start, end, _ in document)
         if marked > MAX_TEXT_MULTIPLE * sum(map(len, self.notes.values())):
             raise InputError(
                 f"{file}: the spans' text is over the limit of {MAX_TEXT_MULTIPLE} times the notes'"
             )
-        documents = {name: Markup.of(self.notes[name], scored[name]) for name in scored}
-        ignored = sum(len(spans[name]) - len(scored[name]) for name in spans)
-        return SpanPredictions(documents, list(self._warnings(documents, outside, ignored)))
+        documents = {name: markup_for(self.task, self.notes[name], scored[name]) for name in scored}
+        warnings = [*coverage.warnings(), *clashes[:1]]
+        if not coverage.missing and not any(scored.values()):
+            warnings.append(
+                f"No spans in any of {plural(len(spans), 'document')}: all gold spans count as misses"
+            )
+        if ignored := sum(len(spans[name]) - len(scored[name]) for name in spans):
+            categories = " or ".join(map(str, self.task.ignored))
+            warnings.append(
+                f"Ignored {plural(ignored, 'span')} of category {categories}, which the task does not score"
+            )
+        warnings += span_warnings(self.task, self.notes, documents, listings)
+        return SpanPredictions(documents, warnings)
 
-    def _nearest(self, name: str) -> str:
-        nearest = difflib.get_close_matches(name[:100], self.ids, n=1)
-        return f"; did you mean {nearest[0]}?" if nearest else f"; ids look like {self.ids[0]}"
 
-    def _spans(self, entries: list[Any], length: int, where: str, problems: Problems) -> Iterator[Span]:
-        allowed = {*self.task.labels, *self.task.ignored}
-        for number, entry in enumerate(entries, 1):
+class _SpanReader:
+    """Checks entries against a note's length and the task's categories."""
+
+    def __init__(self, task: Task, problems: Problems) -> None:
+        self.task = task
+        self.problems = problems
+        self.clashes: dict[str, None] = {}
+        self._allowed = {*task.labels, *task.ignored}
+        self._advice = f"use {task.describe_labels()}"
+        self._named = lru_cache(maxsize=1024)(self._category)
+
+    def spans(self, listing: Listing, length: int) -> Iterator[Span]:
+        for number, entry in enumerate(listing.entries):
             try:
                 start, end = whole_number(entry["start_offset"]), whole_number(entry["end_offset"])
-                category = category_id(entry["category"], self.task)
+                written = plain(entry["category"])
             except (KeyError, TypeError, IndexError):
-                problems.add(f"{where}, span {number}", _key_advice(entry, SPAN_KEYS))
+                self.problems.add(listing.place(number), key_advice(entry, SPAN_KEYS))
                 continue
+            category = self._named(written) if isinstance(written, str) else self._category(written)
             if start is None or end is None or not 0 <= start < end <= length:
-                problems.add(f"{where}, span {number}", _offset_advice(entry, start, end, length))
-            elif category is not None and category in allowed:
+                self.problems.add(listing.place(number), _offset_advice(entry, start, end, length))
+            elif category is not None:
                 yield Span(start, end, category)
-            if category not in allowed:
-                written = shown_number(entry["category"])
-                advice = f"category {written} is unknown; use {self.task.describe_labels()}"
-                problems.add(f"{where}, span {number}", advice)
+            if category is None:
+                fault = f"category {shown_number(written)} is unknown; {self._advice}"
+                self.problems.add(listing.place(number), fault)
 
-    def _warnings(self, documents: dict[str, Markup], outside: int, ignored: int) -> Iterator[str]:
-        spans = sum(len(markup.spans) for markup in documents.values())
-        if absent := len(self.notes) - len(documents):
-            of_all = f"{absent:,} of {plural(len(self.notes), 'document')}"
-            yield f"No entry for {of_all}: their spans count as misses"
-        elif not spans:
-            yield f"No spans in any of {plural(len(documents), 'document')}: all gold spans count as misses"
-        if outside:
-            yield f"Left out {plural(outside, 'predicted document')} outside the split"
-        if ignored:
-            categories = " or ".join(map(str, self.task.ignored))
-            yield f"Ignored {plural(ignored, 'span')} of category {categories}, which the task does not score"
-        if conflicts := sum(count_conflicts(markup.spans) for markup in documents.values()):
-            yield (
-                f"{plural(conflicts, 'overlap')} between spans of different categories: "
-                "the first listed wins the token, so list the most confident first"
-            )
-        if dropped := spans - sum(len(markup.refined) for markup in documents.values()):
-            yield f"Span F1 drops {plural(dropped, 'span')} of only punctuation or space, refined to nothing"
-        cut = sum(
-            widen(self.notes[name], start, end) != (start, end)
-            for name, markup in documents.items()
-            for start, end, _ in markup.spans
-        )
-        if cut > _SUSPICIOUS_CUT_SHARE * spans:
-            yield (
-                f"{cut / spans:.0%} of the spans cut words: offsets must count characters, "
-                "not bytes or UTF-16 units, with CRLF as one"
-            )
-
-
-def _documents(records: list[Any], file: str, problems: Problems) -> Iterator[tuple[str, str, list[Any]]]:
-    first_record: dict[str, int] = {}
-    for number, record in enumerate(records, 1):
-        where = f"{file}: record {number}"
-        if not isinstance(record, dict) or "file_name" not in record or "predictions" not in record:
-            problems.add(where, _key_advice(record, ("file_name", "predictions")))
-            continue
-        name = record["file_name"]
-        if not isinstance(name, str) and (name := whole_number(name)) is None:
-            problems.add(where, f"file_name is {shown(record['file_name'])}; give the document's id")
-            continue
-        name = document_id(str(name))
-        where += f" ({shown(name)})"
-        if first_record.setdefault(name, number) != number:
-            problems.add(where, f"the same file_name as record {first_record[name]}; merge the two")
-        elif not isinstance(record["predictions"], list):
-            problems.add(where, "predictions must be a list of spans; write [] for none")
-        else:
-            yield where, name, record["predictions"]
-
-
-def _key_advice(entry: object, keys: Sequence[str]) -> str:
-    if not isinstance(entry, dict):
-        return f"expected an object with the keys {', '.join(keys)}"
-    mistaken = ", ".join(key for key in _MISTAKEN_KEYS if key in entry)
-    missing = ", ".join(key for key in keys if key not in entry)
-    return f"missing {missing}" + (f" (it has {mistaken}); rename the keys" if mistaken else "; add it")
+    def _category(self, written: object) -> int | None:
+        category = category_id(written, self.task)
+        if not self.task.typed and category not in self.task.ignored:
+            # An untyped task takes a system's output whatever it calls its spans.
+            return category if category in self._allowed else min(self.task.labels)
+        if clash := numbering_clash(written, self.task):
+            self.clashes[clash] = None
+        return category if category in self._allowed else None
 
 
 def _offset_advice(entry: dict[str, Any], start: int | None, end: int | None, length: int) -> str:

@@ -1,0 +1,1 @@
+"""Span annotations as corpora are published: brat, PubTator and CoNLL."""

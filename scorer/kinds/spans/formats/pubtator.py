@@ -1,0 +1,99 @@
+"""PubTator: for each article a title line, an abstract line, and a line of tab-separated cells a mention."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from scorer.kinds.spans.formats.mentions import Annotated, Mention, numbered_lines
+from scorer.reading.files import Source
+from scorer.reading.problems import Problems, plural, some
+
+PUBTATOR_SUFFIXES = (".txt", ".pubtator")
+_ID = r"\w[\w.-]{0,99}"
+_PASSAGE = re.compile(rf"({_ID})\|([ta])\|(.*)", re.DOTALL)
+_MENTION = re.compile(rf"({_ID})\t(\d{{1,18}})\t(\d{{1,18}})\t([^\t]*)\t([^\t]+)(?:\t([^\t]*).*)?", re.DOTALL)
+_RELATION = re.compile(rf"{_ID}\t[^\W\d]\w*\t[^\t]+\t")
+_OPENING = re.compile(rb"(\xef\xbb\xbf)?\s*\w[\w.-]{0,99}(\|t\||\t\d+\t\d+\t[^\t\n]*\t)")
+# A mention of several concepts lists them with one of these between.
+_CONCEPT_SEPARATORS = re.compile(r"[|+;,]")
+_NO_CONCEPT = {"", "-", "-1"}
+
+
+@dataclass
+class _Article:
+    name: str
+    passages: dict[str, str] = field(default_factory=dict)
+    mentions: list[Mention] = field(default_factory=list)
+
+
+def is_pubtator(source: Source) -> bool:
+    return bool(_OPENING.match(source.data))
+
+
+def read_articles(source: Source, problems: Problems) -> list[Annotated]:
+    """The articles, each once. One that has only mentions has no text."""
+    kept: dict[str, Annotated] = {}
+    for article in _articles(source, problems):
+        # Offsets count the title, one character, and the abstract.
+        text = " ".join(article.passages.values())
+        document = Annotated(article.name, source.name, text, article.mentions)
+        first = kept.setdefault(article.name, document)
+        if first is not document and _content(first) != _content(document):
+            problems.add(source.name, f"id {article.name} has two entries that differ; keep one")
+    return list(kept.values())
+
+
+def read_pubtator(source: Source, problems: Problems, warnings: list[str]) -> Iterator[Annotated]:
+    """A corpus. Published ones misquote a few mentions, so only offsets that are mostly wrong are refused."""
+    documents = read_articles(source, problems)
+    misquoted = []
+    for document in documents:
+        for mention in document.mentions:
+            if document.text and not mention.fits(document.text):
+                problems.add(
+                    f"{source.name}: line {mention.line}", "the offsets lie outside the article's text"
+                )
+            elif document.text and not mention.agrees(document.text):
+                misquoted.append(str(mention.line))
+        yield document
+    mentions = plural(len(misquoted), "mention")
+    fault = f"the offsets of {mentions} do not select the quoted text (line {some(misquoted)})"
+    if 2 * len(misquoted) > sum(len(document.mentions) for document in documents):
+        problems.add(source.name, f"{fault}; they must count the title, one space and the abstract")
+    elif misquoted:
+        warnings.append(f"{source.name}: {fault}; the offsets are kept")
+
+
+def _articles(source: Source, problems: Problems) -> list[_Article]:
+    articles: list[_Article] = []
+    latest: dict[str, _Article] = {}
+
+    def article(name: str, *, new: bool = False) -> _Article:
+        if new or name not in latest:
+            latest[name] = _Article(name)
+            articles.append(latest[name])
+        return latest[name]
+
+    for number, line in numbered_lines(source):
+        if match := _MENTION.fullmatch(line):
+            concepts = (concept.strip() for concept in _CONCEPT_SEPARATORS.split(match[6] or "") if concept)
+            known = tuple(concept for concept in concepts if concept not in _NO_CONCEPT)
+            offsets = ((int(match[2]), int(match[3])),)
+            article(match[1]).mentions.append(
+                Mention(number, match[5].strip(), offsets, match[4] or None, known)
+            )
+        elif match := _PASSAGE.fullmatch(line):
+            passages = article(match[1], new=match[2] == "t").passages
+            if match[2] == "a" and [*passages] != ["t"]:
+                problems.add(f"{source.name}: line {number}", "an abstract line must follow its title line")
+            passages[match[2]] = match[3]
+        elif line.strip() and not _RELATION.match(line):
+            problems.add(
+                f"{source.name}: line {number}",
+                "expected id|t|title, id|a|abstract, or an id, start, end, text and type with tabs between",
+            )
+    return articles
+
+
+def _content(document: Annotated) -> object:
+    return document.text, sorted((x.fragments, x.type, x.concepts) for x in document.mentions)
