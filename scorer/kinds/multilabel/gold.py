@@ -1,0 +1,114 @@
+"""Multi-label gold, and the counts behind its F1 averages, which are scikit-learn's."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from scorer.core.counts import Columns, Counts, Floats, Ints, entries_of, precision_recall_f1, ratio, tally
+from scorer.core.gold import Cohort, Marks
+from scorer.core.metrics import (
+    MACRO_F1,
+    MICRO_F1,
+    PRECISION,
+    RECALL,
+    WEIGHTED_F1,
+    Metric,
+    label_averages,
+    without_twins,
+)
+from scorer.core.task import Task
+from scorer.kinds.multilabel.submission import MultilabelInputs, MultilabelPredictions, cells_of
+from scorer.kinds.tabular import TableGold
+from scorer.reading.problems import plural
+
+SAMPLES_F1 = Metric("samples_f1", "Samples F1")
+METRICS = {
+    MICRO_F1: "A row may have several labels. Micro-F1 pools the labels of all rows.",
+    MACRO_F1: "A row may have several labels. Macro-F1 is the mean of all the labels' F1.",
+    WEIGHTED_F1: "A row may have several labels. Weighted F1 weights each label's F1 by its number of rows.",
+    SAMPLES_F1: "A row may have several labels. Samples F1 is the mean of the rows' own F1.",
+}
+
+
+class MultilabelGold(TableGold[MultilabelPredictions]):
+    inputs: MultilabelInputs
+    file_format = "a CSV file with an id column, and either a list of labels or a column for each label"
+
+    def __init__(
+        self, task: Task, ids: list[str], labels: Sequence[Sequence[int]], cohort: Cohort | None = None
+    ) -> None:
+        super().__init__(MultilabelInputs(task, ids), cohort or Cohort())
+        self.labels = [sorted(set(own)) for own in labels]
+        self.cells = cells_of(task, enumerate(labels))
+        self.columns = Columns.for_labels(len(task.labels), row_f1=1, rows=1)
+        self.headline = task.metric
+        averaged = task.scored_labels or tuple(task.labels)
+        self._is_averaged = np.isin(list(task.labels), averaged)
+        self.metrics = [*without_twins(METRICS, task.metric, len(averaged)), PRECISION, RECALL]
+        self.explanation = next(text for metric, text in METRICS.items() if metric.name == task.metric)
+        for warning in self._ceilings():
+            self.warn(warning)
+
+    def count(self, predictions: MultilabelPredictions) -> Counts:
+        sides = self.cells, predictions.cells
+        outcomes = {
+            "tp": np.intersect1d(*sides, assume_unique=True),
+            "fp": np.setdiff1d(predictions.cells, self.cells, assume_unique=True),
+            "fn": np.setdiff1d(*sides, assume_unique=True),
+        }
+        blocks = {name: tally(*self._rows_and_places(cells)) for name, cells in outcomes.items()}
+        row_f1 = precision_recall_f1(*map(self._in_each_row, outcomes.values()))[2]
+        blocks |= {"row_f1": entries_of(row_f1), "rows": entries_of(np.ones(len(self.ids)))}
+        return Counts.from_blocks(self.columns, blocks)
+
+    def aggregate(self, totals: Floats) -> dict[str, Floats]:
+        figures = label_averages(*self.scored_outcomes(totals), count_absent=True)
+        figures["samples_f1"] = ratio(
+            *(self.columns.take(totals, name)[..., 0] for name in ("row_f1", "rows"))
+        )
+        return {metric.name: figures[metric.name] for metric in self.metrics}
+
+    def answers(self) -> Any:
+        return self.labels
+
+    def labels_by_item(self) -> list[list[int]]:
+        return self.labels
+
+    def marks(self, predictions: MultilabelPredictions) -> list[Marks]:
+        rows, places = self._rows_and_places(predictions.cells)
+        labels = np.array(list(self.task.labels))[places]
+        return [
+            frozenset(own.tolist())
+            for own in np.split(labels, np.searchsorted(rows, range(1, len(self.ids))))
+        ]
+
+    def true_marks(self) -> list[Marks]:
+        return [*map(frozenset, self.labels)]
+
+    def majority(self, systems: Sequence[MultilabelPredictions]) -> MultilabelPredictions:
+        cells, votes = np.unique(np.concatenate([system.cells for system in systems]), return_counts=True)
+        return MultilabelPredictions(cells[2 * votes > len(systems)], [])
+
+    def unusual_rules(self) -> dict[str, Any]:
+        return super().unusual_rules() | {"threshold": float(self.task.threshold)}
+
+    def _rows_and_places(self, cells: Ints) -> tuple[Ints, Ints]:
+        return np.divmod(cells, len(self.task.labels))
+
+    def _in_each_row(self, cells: Ints) -> Floats:
+        rows, places = self._rows_and_places(cells)
+        return np.bincount(rows, self._is_averaged[places], len(self.ids)).astype(np.float64)
+
+    def _ceilings(self) -> Iterator[str]:
+        """Why even a perfect submission would score under 1."""
+        rows, places = self._rows_and_places(self.cells)
+        unused = len(np.setdiff1d(np.flatnonzero(self._is_averaged), places[self.scored[rows]]))
+        if unused and self.headline == MACRO_F1.name:
+            yield (
+                f"No row has {plural(unused, 'label')}, each of which counts as 0 in macro-F1, "
+                "as in scikit-learn; to leave them out, list the others as scored_labels"
+            )
+        empty = int(((self._in_each_row(self.cells) == 0) & self.scored).sum())
+        if empty and self.headline == SAMPLES_F1.name:
+            yield f"{plural(empty, 'row')} without a label will count as 0 in samples F1, as in scikit-learn"
