@@ -44,7 +44,7 @@ def _moment(text: str) -> datetime:
     type=click.Choice(["public", "private", "all"]),
     default="public",
     show_default=True,
-    help="Rows to score.",
+    help="The part to score. Private items are scored only after the deadline.",
 )
 @click.option("--allow_notes_upload", is_flag=True, help="Spans: confirm that the notes may go to that host.")
 @click.option("--output", metavar="FILE", required=True, help="The zip to write.")
@@ -64,11 +64,11 @@ def codabench_command(
       scorer export codabench --gold test.pack --terms terms.md --output bundle.zip
           --start 2027-03-01T00:00Z --end 2027-03-31T23:59-12:00
     """
-    from scorer.hosted.codabench import export_codabench
+    from scorer.hosted.codabench import export_codabench, is_blind
 
     if gold.holds_text and not allow_notes_upload:
         raise InputError(
-            "A span bundle holds the notes, and a data-use agreement such as MedDec's restricts sending them "
+            "A span bundle holds the notes, and a data-use agreement may restrict sending them "
             "to another host. If yours allows it for this Codabench, add --allow_notes_upload."
         )
     if end <= start:
@@ -81,6 +81,8 @@ def codabench_command(
     warn(gold.warnings)
     export_codabench(gold, output, text, start, end, part)
     click.echo(f"Bundle saved to: {output} (it holds the gold)")
+    if is_blind(gold, part):
+        click.echo("Uploads are only checked until the deadline; then each team's last one is scored.")
 
 
 @export_command.command("kaggle")

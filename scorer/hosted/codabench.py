@@ -2,46 +2,50 @@
 
 import json
 import shutil
-import struct
 import subprocess
 import sys
-import tempfile
 import zipfile
-import zlib
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-from scorer.core.gold import Gold
-from scorer.hosted.program import DECIMALS, PACK_NAME, board_columns
+from scorer.core.gold import PRIVATE, Gold
+from scorer.hosted.program import CHECK_ONLY, DECIMALS, PACK_NAME, PART_FILE, board_columns
 from scorer.output.escaping import markdown_text
 from scorer.packs import pack_bytes
 from scorer.reading.files import StrPath, replacing, write_file
 from scorer.reading.problems import InputError
+from scorer.reading.scratch import scratch_folder
 
 IMAGE = "codalab/codalab-legacy:py312"
 _IMAGE_PLATFORM = ["--python-version", "3.12", "--platform", "manylinux2014_x86_64", "--only-binary", ":all:"]
 _DAILY_UPLOADS = 5
 
 
+def is_blind(gold: Gold[Any], part: str) -> bool:
+    return part != "public" and bool((gold.usage == PRIVATE).any())
+
+
 def export_codabench(
     gold: Gold[Any], output: StrPath, terms: str, start: datetime, end: datetime, part: str
 ) -> None:
-    with tempfile.TemporaryDirectory() as folder, replacing(output, private=True) as scratch:
-        bundle = Path(folder)
+    # Codabench shows a team its own scores whatever is set to hidden. So while uploads are open, a bundle
+    # that scores private rows runs a second task, which only checks the file.
+    parts = {"reference_data": part} | ({"check_data": CHECK_ONLY} if is_blind(gold, part) else {})
+    with replacing(output, private=True) as scratch, scratch_folder(scratch.parent) as bundle:
         # JSON is YAML, and keeps the dates quoted and the title mere text.
-        write_file(
-            bundle / "competition.yaml",
-            json.dumps(_competition(gold, start, end), indent=2, ensure_ascii=False),
-        )
+        competition = _competition(gold, list(parts), _phases(start, end, is_blind(gold, part)))
+        write_file(bundle / "competition.yaml", json.dumps(competition, indent=2, ensure_ascii=False))
         write_file(bundle / "terms.md", terms)
         write_file(bundle / "overview.md", _overview(gold))
-        write_file(bundle / "logo.png", _plain_logo())
-        write_file(bundle / "reference_data" / PACK_NAME, pack_bytes(gold))
+        shutil.copyfile(Path(__file__).with_name("logo.png"), bundle / "logo.png")
+        pack = pack_bytes(gold)
+        for folder, scored in parts.items():
+            write_file(bundle / folder / PACK_NAME, pack)
+            write_file(bundle / folder / PART_FILE, scored)
         program = bundle / "scoring_program"
         write_file(
-            program / "metadata.yaml",
-            f"command: python3 -m scorer.hosted.program /app/input /app/output {part}\n",
+            program / "metadata.yaml", "command: python3 -m scorer.hosted.program /app/input /app/output\n"
         )
         shutil.copytree(
             Path(__file__).parents[1], program / "scorer", ignore=shutil.ignore_patterns("__pycache__")
@@ -53,14 +57,49 @@ def export_codabench(
                 archive.write(path, path.relative_to(bundle))
 
 
-def _competition(gold: Gold[Any], start: datetime, end: datetime) -> dict[str, Any]:
-    opens, closes = (moment.astimezone(UTC).strftime("%Y-%m-%d %H:%M:%S") for moment in (start, end))
+def _phases(start: datetime, end: datetime, blind: bool) -> list[dict[str, Any]]:
+    opens, closes, after = (
+        moment.astimezone(UTC).strftime("%Y-%m-%d %H:%M:%S")
+        for moment in (start, end, end + timedelta(minutes=1))
+    )
+    uploading = {
+        "name": "Evaluation",
+        "start": opens,
+        "end": closes,
+        "tasks": [1 if blind else 0],
+        "max_submissions_per_day": _DAILY_UPLOADS,
+        # Left out, this would be 100. It is as many as the daily limit can allow.
+        "max_submissions": _DAILY_UPLOADS * ((end - start).days + 2),
+        "hide_score_output": blind,
+    }
+    # This phase is never open. At its start Codabench scores each team's upload on the board again, in it.
+    final = {
+        "name": "Final results",
+        "start": after,
+        "end": after,
+        "tasks": [0],
+        "auto_migrate_to_this_phase": True,
+    }
+    return [uploading, final | {"hide_output": True}] if blind else [uploading]
+
+
+def _competition(gold: Gold[Any], references: list[str], phases: list[dict[str, Any]]) -> dict[str, Any]:
+    blind = len(phases) > 1
     columns = [
         {"title": title, "key": key, "index": index, "sorting": "desc", "precision": DECIMALS}
         for index, (key, title) in enumerate(board_columns(gold).items())
     ]
-    programs = {"scoring_program": "scoring_program", "reference_data": "reference_data"}
-    phase = {"name": "Evaluation", "start": opens, "end": closes, "tasks": [0]}
+    tasks = [
+        {
+            "index": index,
+            "name": gold.task.name + (" (format check)" if index else ""),
+            "description": gold.task.title,
+            "scoring_program": "scoring_program",
+            "reference_data": folder,
+        }
+        for index, folder in enumerate(references)
+    ]
+    rule = "Force_Last" if blind else "Force_Best"
     return {
         "version": 2,
         "title": gold.task.title,
@@ -68,31 +107,27 @@ def _competition(gold: Gold[Any], start: datetime, end: datetime) -> dict[str, A
         "terms": "terms.md",
         "docker_image": IMAGE,
         "pages": [{"title": "Overview", "file": "overview.md"}],
-        "tasks": [{"index": 0, "name": gold.task.name, "description": gold.task.title, **programs}],
-        "phases": [phase | {"max_submissions_per_day": _DAILY_UPLOADS}],
-        "leaderboards": [{"title": "Results", "key": "results", "columns": columns}],
+        "tasks": tasks,
+        "phases": phases,
+        "leaderboards": [
+            {
+                "title": "Results",
+                "key": "results",
+                "submission_rule": rule,
+                "hidden": blind,
+                "columns": columns,
+            }
+        ],
     }
 
 
 def _overview(gold: Gold[Any]) -> str:
     labels = "".join(f"| {label} | {markdown_text(name)} |\n" for label, name in gold.task.labels.items())
     return (
-        f"# {markdown_text(gold.task.title)}\n\nUpload a zip that holds {gold.file_format}. "
+        f"# {markdown_text(gold.task.title)}\n\n{markdown_text(gold.scheme.explanation)}\n\n"
+        f"Upload a zip that holds {gold.file_format}. "
         f"Check it first with medtask-kit's `scorer validate`.\n\n| Label | Name |\n|--:|:--|\n{labels}"
     )
-
-
-def _plain_logo(size: int = 128) -> bytes:
-    """Codabench requires an image: a teal square, as a PNG."""
-    chunks = [
-        b"IHDR" + struct.pack(">IIBBBBB", size, size, 8, 2, 0, 0, 0),
-        b"IDAT" + zlib.compress((b"\0" + b"\x0f\x76\x6e" * size) * size),
-        b"IEND",
-    ]
-    framed = (
-        struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk)) for chunk in chunks
-    )
-    return b"\x89PNG\r\n\x1a\n" + b"".join(framed)
 
 
 def _install(program: Path, requirement: str) -> None:

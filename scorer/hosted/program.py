@@ -1,18 +1,21 @@
 """The scoring program of a Codabench bundle. Participants can read all that it prints."""
 
+import io
 import json
 import sys
+import zipfile
 from pathlib import Path
 from typing import Any
 
 from scorer.core.gold import Gold
 from scorer.core.scores import score_rows
-from scorer.evaluation import evaluate
 from scorer.loading import load_gold
-from scorer.reading.files import is_candidate
+from scorer.reading.files import MAX_BYTES, MEGABYTE, Source
 from scorer.reading.problems import InputError
 
 PACK_NAME = "gold.pack"
+# Beside the pack: the part to score, or `CHECK_ONLY`.
+PART_FILE, CHECK_ONLY = "part.txt", "none"
 DECIMALS = 4
 
 
@@ -20,26 +23,39 @@ def board_columns(gold: Gold[Any]) -> dict[str, str]:
     return {"score": "Score"} | {metric.name: metric.title for metric in gold.metrics if metric.public}
 
 
-def score_upload(input_dir: Path, output_dir: Path, part: str) -> None:
+def score_upload(input_dir: Path, output_dir: Path) -> None:
     gold = load_gold(input_dir / "ref" / PACK_NAME)
-    upload = input_dir / "res"
-    suffixes = gold.inputs.suffixes
-    files = [
-        path for path in upload.rglob("*") if is_candidate(path.relative_to(upload).as_posix(), suffixes)
-    ]
-    if len(files) != 1 or files[0].is_symlink():
-        raise InputError(f"The zip must hold exactly one {' or '.join(suffixes)} file; it has {len(files)}")
-    report = evaluate(gold, files[0])
-    for warning in report.predictions.warnings:
+    part = (input_dir / "ref" / PART_FILE).read_text("utf-8")
+    predictions = gold.inputs.read(_as_uploaded(input_dir / "res"), strict=True)
+    for warning in predictions.warnings:
         print(f"Warning: {warning}", file=sys.stderr)
-    scores = score_rows(gold, report.counts, None if part == "all" else gold.usage == part.capitalize())
-    figures = {"score": scores.score, **scores.metrics}
-    shown = {key: round(figures[key], DECIMALS) for key in board_columns(gold)}
+    if part == CHECK_ONLY:
+        print("The file is valid. Its score shows as 0 until it is scored, after the deadline.")
+        shown = dict.fromkeys(board_columns(gold), 0.0)
+    else:
+        rows = None if part == "all" else gold.usage == part.capitalize()
+        scores = score_rows(gold, gold.count(predictions), rows)
+        figures = {"score": scores.score, **scores.metrics}
+        shown = {key: round(figures[key], DECIMALS) for key in board_columns(gold)}
     (output_dir / "scores.json").write_text(json.dumps(shown))
+
+
+def _as_uploaded(folder: Path) -> Source:
+    """Codabench unpacks the zip. Packed again, it is read as on the kit's own leaderboard."""
+    files = [path for path in sorted(folder.rglob("*")) if path.is_file() and not path.is_symlink()]
+    if sum(path.stat().st_size for path in files) > MAX_BYTES:
+        raise InputError(f"The upload is over the limit of {MAX_BYTES // MEGABYTE} MB after unpacking")
+    packed = io.BytesIO()
+    with zipfile.ZipFile(
+        packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False
+    ) as archive:
+        for path in files:
+            archive.write(path, path.relative_to(folder))
+    return Source("upload", packed.getvalue())
 
 
 if __name__ == "__main__":
     try:
-        score_upload(Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3])
+        score_upload(Path(sys.argv[1]), Path(sys.argv[2]))
     except InputError as error:
         sys.exit(str(error))

@@ -16,10 +16,11 @@ IMAGE_PYTHON = os.environ.get("MEDTASK_TEST_CODABENCH_PYTHON")
 DATES = ["--start", "2027-03-01T00:00Z", "--end", "2027-03-31T23:59-12:00"]
 
 
-def run_bundle(bundle, app, files):
+def run_bundle(bundle, app, files, phase=-1):
     """Lay the bundle out as a Codabench worker does, and run its command."""
     zipfile.ZipFile(bundle).extractall(app)
-    task = yaml.safe_load((app / "competition.yaml").read_text())["tasks"][0]
+    competition = yaml.safe_load((app / "competition.yaml").read_text())
+    task = competition["tasks"][competition["phases"][phase]["tasks"][0]]
     for folder in ("input/res", "output"):
         (app / folder).mkdir(parents=True)
     (app / task["scoring_program"]).rename(app / "program")
@@ -51,6 +52,31 @@ def test_a_label_bundle_scores_its_part(label_bundle, tmp_path):
     assert competition["phases"][0]["end"] == "2027-04-01 11:59:00"
     for name in (competition["image"], competition["terms"], competition["pages"][0]["file"]):
         assert (app / name).stat().st_size
+
+
+def test_private_rows_are_scored_only_after_the_deadline(label_bundle, tmp_path):
+    result = run_bundle(label_bundle, tmp_path / "app", {"run.csv": CLEAN}, phase=0)
+    assert "The file is valid" in result.stdout
+    assert set(json.loads((tmp_path / "app/output/scores.json").read_text()).values()) == {0}
+    competition = yaml.safe_load((tmp_path / "app/competition.yaml").read_text())
+    (uploading, final), (board,) = competition["phases"], competition["leaderboards"]
+    assert uploading["end"] < final["start"] == final["end"]
+    assert (final["auto_migrate_to_this_phase"], board["hidden"], board["submission_rule"]) == (
+        True,
+        True,
+        "Force_Last",
+    )
+
+
+def test_a_live_bundle_fills_its_board_and_has_no_hidden_cap(write, scorer, tmp_path):
+    gold = ["--task", "abjadmed", "--gold", write("gold.csv", GOLD), "--terms", write("terms.md", "Be fair.")]
+    scorer("export", "codabench", *gold, *DATES, "--output", tmp_path / "bundle.zip")
+    bundle = zipfile.ZipFile(tmp_path / "bundle.zip")
+    competition = yaml.safe_load(bundle.read("competition.yaml"))
+    (phase,), (board,) = competition["phases"], competition["leaderboards"]
+    assert (board["hidden"], board["submission_rule"]) == (False, "Force_Best")
+    assert phase["max_submissions"] >= 32 * phase["max_submissions_per_day"]
+    assert bundle.read("logo.png").startswith(b"\x89PNG")
 
 
 def test_a_bad_upload_fails_with_its_problems(label_bundle, tmp_path):
