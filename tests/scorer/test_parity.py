@@ -1,6 +1,7 @@
 """The official evaluator's own answers."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -9,19 +10,21 @@ from hypothesis import strategies as st
 from nltk.tokenize import NLTKWordTokenizer
 
 from scorer import evaluate, refine_span
-from scorer.core.task import load_task
 from scorer.evaluation import Report
 from scorer.kinds.spans.annotations import Corpus
-from scorer.kinds.spans.gold import SpanGold
 from scorer.kinds.spans.markup import Markup
 from scorer.kinds.spans.notes import Span
+from scorer.kinds.spans.preparing import prepare_gold
 from scorer.kinds.spans.refine import trim_by_tokens, widen
 from scorer.kinds.spans.submission import SpanPredictions, span_records
 from scorer.kinds.spans.tokens import sentence_words, token_ranges
+from scorer.task_files import load_task
+
+PARITY = Path(__file__).with_name("parity")
 
 
 def cases(name):
-    lines = (Path(__file__).parent / "parity" / name).read_text(encoding="utf-8").split("\n")
+    lines = (PARITY / name).read_text(encoding="utf-8").split("\n")
     return [json.loads(line) for line in lines if line]
 
 
@@ -42,13 +45,20 @@ def test_refinement_agrees():
     assert len(examples) > 100
 
 
-def test_documents_agree(shared):
-    task = load_task("medexact")
-    for case in cases("documents.jsonl"):
+@pytest.mark.parametrize("tokenizer", ["plain", "punkt"])
+def test_documents_agree(tokenizer, request):
+    documents = cases("documents.jsonl")
+    if tokenizer == "punkt":
+        request.getfixturevalue("shared")
+    else:
+        # The lines whose text gets the same tokens from both tokenizers, so the official answers hold.
+        documents = [documents[int(line) - 1] for line in (PARITY / "without-punkt.txt").read_text().split()]
+    task = replace(load_task("medexact"), tokenizer=tokenizer)
+    for case in documents:
         in_gold, predicted = (
             [Span(*span) for span in case[side] if span[2] in task.labels] for side in ("gold", "predictions")
         )
-        gold = SpanGold.prepare(task, Corpus({"d": case["text"]}, {"d": in_gold}, None, []))
+        gold = prepare_gold(task, Corpus({"d": case["text"]}, {"d": in_gold}, None, []))
         report = Report(gold, SpanPredictions({"d": Markup.of(case["text"], predicted)}, []))
         outcomes = [part.sum() for part in gold.outcomes(report.counts.total(gold.scored))]
         assert outcomes == [case["tp"], case["fp"], case["fn"]]

@@ -15,8 +15,9 @@ from scorer.reading.problems import InputError
 
 _DOWNLOAD_TIMEOUT_SECONDS = 5
 # Words, with at most a comma or colon after each and a full stop at the end, and none that NLTK cuts in two.
+# Possessive quantifiers would be a little faster, but Python before 3.11.5 matches them wrongly.
 _SIMPLE_SENTENCE = re.compile(
-    r"(?:(?!cannot|gimme|gonna|gotta|lemme|wanna)[a-z0-9]++(?:[-/.](?=[a-z0-9])|[,:]?[ \n]++|\.?\Z))++",
+    r"(?:(?!cannot|gimme|gonna|gotta|lemme|wanna)[a-z0-9]+(?:[-/.](?=[a-z0-9])|[,:]?[ \n]+|\.?\Z))+",
     re.IGNORECASE | re.ASCII,
 )
 _SIMPLE_TOKEN = re.compile(r"[,:.]|[^\s,:.]+(?:\.[^\s,:.]+)*")
