@@ -3,7 +3,7 @@
 from scorer.cli.comparing import compare_command
 from scorer.cli.converting import convert_command
 from scorer.cli.exporting import export_command
-from scorer.cli.leaderboard import submit_command
+from scorer.cli.leaderboard import download_command, submit_command
 from scorer.cli.organising import audit_command, pack_command
 from scorer.cli.participating import validate_command
 from scorer.cli.scoring import evaluate_command, report_command
@@ -26,6 +26,7 @@ for command in (
     compare_command,
     report_command,
     submit_command,
+    download_command,
     pack_command,
     audit_command,
     convert_command,

@@ -72,17 +72,6 @@ class Counts:
     def total(self, rows: Mask) -> Floats:
         return np.bincount(self.column, self.value * rows[self.item], self.width).astype(np.float64)
 
-    def weighted_totals(self, weights: NDArray[np.float32], rows: Mask) -> Floats:
-        """One row of totals for each column of the items-by-resamples `weights`."""
-        kept = rows[self.item]
-        item, value = self.item[kept], self.value[kept]
-        bounds = np.searchsorted(self.column[kept], np.arange(self.width + 1))
-        totals = np.zeros((self.width, weights.shape[1]))
-        for column in np.flatnonzero(np.diff(bounds)):
-            part = slice(bounds[column], bounds[column + 1])
-            totals[column] = value[part] @ weights[item[part]]
-        return totals.T
-
     def to_bytes(self) -> bytes:
         buffer = io.BytesIO()
         names = json.dumps(self.columns.widths)

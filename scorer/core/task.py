@@ -3,6 +3,7 @@
 import re
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 from scorer.reading.files import StrPath
@@ -13,6 +14,7 @@ TOKENIZERS = ("punkt", "plain")
 LABEL_METRICS = {"macro_f1": "Macro-F1", "accuracy": "Accuracy", "weighted_f1": "Weighted F1"}
 TASK_ADVICE = "for a table of labels, name its task with --task"
 TASK_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
+_NAMED_IDS = 30
 
 
 @dataclass(frozen=True)
@@ -53,9 +55,12 @@ class Task:
         return number
 
     def describe_labels(self) -> str:
-        ids = list(self.labels)
-        unbroken = len(ids) > 2 and ids[-1] - ids[0] == len(ids) - 1
-        return f"{ids[0]}-{ids[-1]}" if unbroken else ", ".join(map(str, ids))
+        first, last = next(iter(self.labels)), next(reversed(self.labels))
+        if len(self.labels) > 2 and last - first == len(self.labels) - 1:
+            return f"{first}-{last}"
+        return ", ".join(map(str, islice(self.labels, _NAMED_IDS))) + ", ..." * (
+            len(self.labels) > _NAMED_IDS
+        )
 
     def to_dict(self) -> dict[str, Any]:
         stored = {key: [*value] if isinstance(value, tuple) else value for key, value in asdict(self).items()}

@@ -58,12 +58,13 @@ def _read_by_id(source: Source, by_id: Roles, ids: Sequence[str], group_columns:
         table.name,
         {role: ["" if row is None else cells[row] for row in rows] for role, cells in table.columns.items()},
         [table.lines[row or 0] for row in rows],
+        table.warnings,
     )
     cohort = columns.read(in_gold_order, ids, list(range(len(ids))), problems)
     return replace(
         cohort,
         patients=cohort.patients if "patient" in table.columns else None,
-        warnings=[*table.warnings, *([no_row] if absent else []), *cohort.warnings],
+        warnings=[*([no_row] if absent else []), *cohort.warnings],
     )
 
 
