@@ -257,11 +257,12 @@ def sweep(
     """
     require("baselines")
     from baselines.run import is_main_process
-    from baselines.sweep import load_sweep, plan_rows, train_rows
+    from baselines.sweep import load_sweep, plan_rows, train_rows, with_test_split
     from baselines.sweep_results import write_results
 
-    chosen = load_sweep(name)
-    rows, failures = train_rows(plan_rows(chosen, out, task, _settings(overrides, tokenizer)), data)
+    chosen, settings = load_sweep(name), _settings(overrides, tokenizer)
+    chosen = with_test_split(chosen, task, settings, data)
+    rows, failures = train_rows(plan_rows(chosen, out, task, settings), data)
     if is_main_process() and any(row.runs for row in rows):
         click.echo(f"{write_results(chosen, rows, out).terminal()}\nResults saved to: {out}")
     if failures:

@@ -5,14 +5,16 @@ import json
 import os
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
 from baselines import training, workflow
+from baselines.interface import system_of
 from baselines.progress import say
 from baselines.recipe import RECIPES, SWEEPS, find_toml, merged, read_extended, validated
 from baselines.run import Run
@@ -36,6 +38,9 @@ class Sweep(Settings):
     # Dotted keys of metrics.json: those to show beside the score, and one to plot it against.
     columns: list[str] = Field(default_factory=list)
     plot: str | None = None
+    figures: list[Literal["ranking", "confusions"]] = Field(default_factory=list)
+    # Also score the test split of --data, after all tuning, and draw the plots from that.
+    test: bool = False
 
 
 @dataclass(frozen=True)
@@ -101,6 +106,22 @@ def plan_rows(sweep: Sweep, out: Path, task: str | None, overrides: Mapping[str,
         base = sweep.variants.get(variant, {}).get(_TUNE)
         rows[name] = Row(name, runs, base and ", ".join(filter(None, [*parts, base])))
     return list(rows.values())
+
+
+def with_test_split(sweep: Sweep, task: str | None, overrides: Mapping[str, Any], data: str) -> Sweep:
+    """Point a sweep that asks for test figures at them, or take its test columns away."""
+    if not sweep.test or "data.test" in _dotted(merged(sweep.set, overrides)):
+        return sweep
+    tested = sweep.model_copy(update={"set": sweep.set | {"data.test": data}})
+    run = plan_rows(tested, Path(), task, overrides)[0].runs[0]
+    # One table is the training rows alone.
+    if not Path(data).is_file():
+        with suppress(InputError):
+            system_of(run).read(run, data)
+            return tested
+    warn([f"{data} has no labelled test split, so these are validation figures; add --set data.test=FILE"])
+    columns = [column for column in sweep.columns if not column.startswith("test")]
+    return sweep.model_copy(update={"test": False, "columns": columns})
 
 
 def train_rows(rows: list[Row], data: str) -> tuple[list[Row], list[str]]:

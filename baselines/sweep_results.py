@@ -1,16 +1,18 @@
-"""A sweep's one table, of validation figures' mean and spread over seeds, and its plot."""
+"""A sweep's one table, of its figures' mean and spread over seeds, and its plots."""
 
 from collections.abc import Sequence
 from pathlib import Path
 from statistics import mean, stdev
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from baselines.sweep import Row, Sweep
 from baselines.systems import require
 from scorer.commandline import warn
 from scorer.output.escaping import spreadsheet_text
 from scorer.output.tables import TextTable
-from scorer.reading.files import replacing, write_file
+from scorer.reading.files import write_file
 from scorer.reading.tables import table_text
 
 
@@ -42,13 +44,13 @@ def write_results(sweep: Sweep, rows: Sequence[Row], out: Path) -> TextTable:
             [spreadsheet_text(row.name), len(row.runs), *(part for one in summaries for part in one)]
         )
         shown.append([row.name, str(len(row.runs)), *map(str, summaries)])
-    grid = TextTable(
-        "On validation: mean ± standard deviation over seeds", ["name", "seeds", *columns], shown
-    )
+    tested = any(column.startswith("test") for column in columns)
+    where = "On validation, but for the test columns" if tested else "On validation"
+    grid = TextTable(f"{where}: mean ± standard deviation over seeds", ["name", "seeds", *columns], shown)
     write_file(out / "results.csv", table_text([*map(spreadsheet_text, header)], cells))
     write_file(out / "results.md", grid.markdown() + "\n")
-    if sweep.plot:
-        _save_plot(rows, sweep.plot, out / "results.png")
+    if sweep.plot or sweep.figures:
+        _save_plots(sweep, rows, out)
     return grid
 
 
@@ -63,23 +65,27 @@ def _figure(metrics: Any, key: str) -> float | None:
     return metrics if isinstance(metrics, int | float) else None
 
 
-def _save_plot(rows: Sequence[Row], key: str, path: Path) -> None:
+def _save_plots(sweep: Sweep, rows: Sequence[Row], out: Path) -> None:
     require("neural")
-    from matplotlib.figure import Figure
-    from matplotlib.ticker import EngFormatter
+    from baselines import sweep_plots
 
-    figure = Figure(figsize=(8, 4.2 + 0.22 * len(rows)), layout="constrained")
-    axes = figure.subplots()
-    points = [(row.name, summarise(row, key).mean, summarise(row, "score")) for row in rows]
-    drawn: dict[str, Any] = {
-        name.replace("$", r"\$"): axes.errorbar(x, score.mean, score.sd, fmt="os^Dv"[place % 5], capsize=3)
-        for place, (name, x, score) in enumerate(points)
-        if x is not None and score.mean is not None
-    }
-    axes.set(xlabel=key.replace("$", r"\$"), ylabel="Validation score")
-    if axes.get_xlim()[1] > 10_000:
-        axes.xaxis.set_major_formatter(EngFormatter())
-    axes.grid(alpha=0.3)
-    figure.legend(list(drawn.values()), list(drawn), loc="outside lower center", frameon=False)
-    with replacing(path) as scratch:
-        figure.savefig(scratch, format="png", dpi=110)
+    split, key = ("test", "test_score") if sweep.test else ("validation", "score")
+    title = f"{split.capitalize()} score"
+    rows = [row for row in rows if summarise(row, key).mean is not None]
+    scores = {row.name: summarise(row, key) for row in rows}
+    if sweep.plot:
+        across = {row.name: summarise(row, sweep.plot).mean for row in rows}
+        points = {name: (x, scores[name]) for name, x in across.items() if x is not None}
+        sweep_plots.scatter(out / "results.png", points, sweep.plot, title)
+    if "ranking" in sweep.figures:
+        sweep_plots.ranking(out / "ranking.png", scores, title)
+    if "confusions" in sweep.figures:
+        files = {row.name: [run.folder / split / "confusion.csv" for run in row.runs] for row in rows}
+        if not rows or not all(path.is_file() for paths in files.values() for path in paths):
+            warn(["only runs that give a row one label have a confusion matrix, so none is drawn"])
+            return
+        matrices = {
+            name: sum(np.loadtxt(path, int, delimiter=",", skiprows=1)[:, 1:] for path in paths)
+            for name, paths in files.items()
+        }
+        sweep_plots.confusions(out / "confusions.png", matrices, list(rows[0].runs[0].task.labels))

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 
 from baselines import engine
@@ -20,8 +21,9 @@ from baselines.labels.data import LabelData, read
 from baselines.labels.jobs import FineTuning, HeadTraining
 from baselines.labels.models import Model, fitted, megabytes
 from baselines.labels.network import Classifier
+from baselines.labels.ngrams import NEVER
 from baselines.labels.objective import Objective, OneLabel
-from baselines.labels.prediction import load, predict
+from baselines.labels.prediction import chosen_decision, load, predict
 from baselines.labels.pseudo import pseudo_labelled
 from baselines.labels.settings import ClassifierRecipe
 from baselines.losses import find_loss
@@ -68,7 +70,12 @@ def fit_network(part: Run, data: LabelData, fold: Fold, objective: Objective) ->
 
 
 def export(run: Run, folder: Path) -> None:
-    raise InputError(f"{run.folder}: cannot be exported")
+    from baselines.labels.exporting import write_pipeline
+
+    decision = chosen_decision(run)
+    shift = decision.merits(np.zeros((1, len(run.task.labels))))[0].clip(min=NEVER)
+    model = read_classifier(run)
+    write_pipeline(run, model, folder, 1 / decision.temperature, shift, "single_label_classification")
 
 
 def save_classifier(model: Classifier, part: Run) -> dict[str, Any]:
@@ -102,7 +109,7 @@ def new_model(recipe: ClassifierRecipe, classes: int) -> Classifier:
     return Classifier(encoder, tokenizer, classes, settings)
 
 
-def load_classifier(run: Run) -> Classifier:
+def read_classifier(run: Run) -> Classifier:
     with reading(run.folder / _BACKBONE) as folder:
         try:
             dtype = loading_dtype(run.recipe.training)
@@ -111,6 +118,11 @@ def load_classifier(run: Run) -> Classifier:
             raise OSError from error
     model = Classifier(encoder, tokenizer, len(run.task.labels), run.recipe.model)
     model.head.load_state_dict({name: torch.tensor(value) for name, value in run.read_arrays(_HEAD).items()})
+    return model
+
+
+def load_classifier(run: Run) -> Classifier:
+    model = read_classifier(run)
     ready_to_predict(model, run.recipe.prediction.int8)
     return model
 

@@ -17,6 +17,7 @@ from baselines.labels.settings import Rerank
 from baselines.labels.text import normalise_arabic
 from baselines.progress import progress, say
 from baselines.run import Run
+from scorer.commandline import warn
 from scorer.core.counts import Floats, Ints
 from scorer.reading.problems import InputError, plural
 
@@ -50,24 +51,31 @@ class Reranker:
             names = [self.names[place] for place in candidates]
             categories = "\n".join(f"- {name}" for name in names)
             prompt = _PROMPT.format(text=text[: self.settings.max_characters], categories=categories)
-            question = [self.chat.url, self.chat.model, self.settings.max_tokens, prompt]
+            question = [self.chat.url, self.chat.model, prompt]
             keys.append(hashlib.sha256(json.dumps(question).encode()).hexdigest())
             if keys[-1] not in self.answers:
                 unasked[keys[-1]] = (prompt, names)
         cached = sum(key in self.answers for key in keys)
         self._ask(unasked)
-        places = [self.answers[key] for key in keys]
+        places = [self.answers[key] for key in keys if key in self.answers]
+        if unanswered := len(keys) - len(places):
+            fault = (
+                f"the model declined or was cut off on {plural(unanswered, 'row')}; "
+                "a higher prediction.rerank.max_tokens may help, and only those rows are asked again"
+            )
+            if not places:
+                raise InputError(fault)
+            warn([f"{fault}. They keep the classifier's choice"])
         say(
-            f"Re-ranked {plural(len(keys), 'row')} ({cached:,} from the cache): "
+            f"Re-ranked {plural(len(places), 'row')} ({cached:,} from the cache): "
             f"{sum(map(bool, places)):,} changed, {places.count(0):,} confirmed, "
             f"{places.count(None):,} named no candidate and kept the classifier's choice"
         )
-        return ranked[np.arange(len(keys)), [place or 0 for place in places]]
+        return ranked[np.arange(len(keys)), [self.answers.get(key) or 0 for key in keys]]
 
     def _ask(self, questions: dict[str, tuple[str, list[str]]]) -> None:
-        def ask(key: str) -> tuple[str, int | None]:
-            prompt, names = questions[key]
-            return key, named_candidate(self.chat.ask(prompt), names)
+        def ask(key: str) -> tuple[str, str | None]:
+            return key, self.chat.ask(questions[key][0])
 
         if not questions:
             return
@@ -78,10 +86,11 @@ class Reranker:
             progress("Re-ranking", len(questions)) as advance,
         ):
             try:
-                for key, place in pool.imap_unordered(ask, questions):
-                    self.answers[key] = place
-                    # The line break comes first, so that a torn line spoils no other.
-                    print("\n" + json.dumps([key, place]), end="", file=file, flush=True)
+                for key, answer in pool.imap_unordered(ask, questions):
+                    if answer is not None:
+                        self.answers[key] = named_candidate(answer, questions[key][1])
+                        # The line break comes first, so that a torn line spoils no other.
+                        print("\n" + json.dumps([key, self.answers[key]]), end="", file=file, flush=True)
                     advance()
             except InputError as error:
                 raise InputError(f"{error}. Answers so far are kept: repeat the command to resume.") from None

@@ -20,9 +20,18 @@ class Handler(BaseHTTPRequestHandler):
         self.server.asked.append((self.path, self.headers["Authorization"], prompt))
         second = [line for line in prompt.splitlines() if line.startswith("- ")][1]
         step = self.server.script.pop(0) if self.server.script else second
-        reply = {"choices": [{"message": {"content": step}}]} if isinstance(step, str) else {"error": prompt}
-        self.send_response(200 if isinstance(step, str) else step)
+        refused = [name for name in self.server.unsupported if name in body]
+        if refused:
+            status, reply = 400, {"error": {"param": refused[0], "code": "unsupported_parameter"}}
+        elif isinstance(step, int):
+            status, reply = step, {"error": prompt}
+        else:
+            content, ending = (step, "stop") if isinstance(step, str) else step
+            status, reply = 200, {"choices": [{"message": {"content": content}, "finish_reason": ending}]}
+        self.server.body = body
+        self.send_response(status)
         self.send_header("Location", "/elsewhere")
+        self.send_header("Retry-After", self.server.wait)
         self.end_headers()
         self.wfile.write(json.dumps(reply).encode())
 
@@ -33,7 +42,7 @@ class Handler(BaseHTTPRequestHandler):
 @pytest.fixture
 def server():
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as running:
-        running.asked, running.script = [], []
+        running.asked, running.script, running.unsupported, running.wait = [], [], [], "0"
         running.url = f"http://127.0.0.1:{running.server_port}/v1/"
         threading.Thread(target=running.serve_forever, args=(0.01,), daemon=True).start()
         yield running
@@ -86,6 +95,58 @@ def test_a_stopped_job_resumes_from_a_cache_that_holds_no_text(rerank, server, t
     assert "1 from the cache" in said
     assert "3 from the cache" in rerank()[0]
     assert "0 from the cache" in rerank(model="another")[0]
+
+
+def test_reasoning_is_no_part_of_the_answer(rerank, server):
+    server.script = [
+        "<think>Digestive system diseases?</think>Cardiovascular diseases",
+        "Nervous system diseases, perhaps.</think>\n\nNone of them",
+    ]
+    assert rerank()[1] == ["4", "2", "1"]
+
+
+@pytest.mark.parametrize(
+    ("step", "advice"),
+    [
+        (("<think>Maybe digestive system diseases, or", "length"), "raise prediction.rerank.max_tokens"),
+        (("<think>Maybe digestive system diseases, or", None), "raise prediction.rerank.max_tokens"),
+        ((None, "length"), "raise prediction.rerank.max_tokens"),
+        ((None, "stop"), "has no content"),
+        ((None, "content_filter"), "declined or was cut off on 3 rows"),
+    ],
+)
+def test_a_model_that_never_answers_is_an_error(rerank, server, step, advice):
+    server.script = [step] * 3
+    said, labels = rerank()
+    assert labels is None
+    assert advice in said
+
+
+def test_an_answer_that_was_cut_off_changes_nothing_and_is_asked_again(rerank, server):
+    server.script = [("Okay, it could be digestive system diseases, but", "length")]
+    said, labels = rerank()
+    assert labels == ["4", "3", "1"]
+    assert "cut off on 1 row" in said
+    said, labels = rerank(max_tokens=999)
+    assert labels == ["2", "3", "1"]
+    assert "2 from the cache" in said
+
+
+def test_parameters_that_a_reasoning_model_refuses_are_replaced(rerank, server):
+    server.unsupported = ["max_tokens", "temperature"]
+    said, labels = rerank(workers=3, max_tokens=500)
+    assert labels == ["2", "3", "1"]
+    assert said.count("The model refuses") == 2
+    assert (server.body["max_completion_tokens"], "temperature" in server.body) == (500, False)
+
+
+def test_a_short_wait_is_announced_and_a_long_one_ends_the_command(rerank, server):
+    server.script, server.wait = [429], "1"
+    assert "waiting 1 s" in rerank()[0]
+    server.script, server.wait = [429], "3600"
+    said, labels = rerank(model="another")
+    assert labels is None
+    assert "asks to wait 3,600 seconds. Answers so far are kept" in said
 
 
 def test_a_redirect_is_not_followed(rerank, server):

@@ -9,7 +9,7 @@ SWEEPS = {
     "abstracts-seeds": 6,
     "abstracts-tuned": 3,
     "abstracts-losses": 3,
-    "abjadmed-ablation": 12,
+    "abjadmed-ablation": 13,
     "abjadmed-encoders": 1,
 }
 
