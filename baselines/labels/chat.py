@@ -61,7 +61,7 @@ class Chat:
         if "<think>" in answer or (not answer and ending == "length"):
             raise InputError(
                 f"{self.url}: the model spent its {self.settings.max_tokens:,} tokens on reasoning, and "
-                "never answered; raise prediction.rerank.max_tokens, to several thousand for a reasoning model"
+                "never answered; raise prediction.rerank.max_tokens, to thousands for a reasoning model"
             )
         if message.get("content") is None:
             raise InputError(f"{self.url}: the answer has no content; check --rerank_model")
