@@ -1,6 +1,9 @@
-"""Which of a team's uploads stands for it. Each is an index look-up per team, however many it has made."""
+"""Which of a team's uploads stands for it on a board."""
 
-from sqlalchemy import ColumnElement, and_, select
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import ColumnElement, Row, and_, func, select
 from sqlalchemy.orm import Session, aliased
 
 from server.boards.visibility import View
@@ -12,16 +15,30 @@ FALLBACK_RULES = {
     # The best would tell a team which of its hidden scores is highest.
     "blind": "the latest upload",
 }
+# Scores that agree to this many decimals differ only by the order of floating-point sums.
+EXACT = 12
 
 
 def entry_ids(session: Session, view: View, part: str, team_id: int | None = None) -> dict[int, int]:
     """By team, the submission that is ranked on this part."""
-    teams = Participation.phase == view.phase.key
+    rule, teams = view.entry_rule, Participation.phase == view.phase.key
     if team_id is not None:
         teams &= Participation.team_id == team_id
-    if view.entry_rule.scores == "blind":
-        return _latest(session, view, teams) | _chosen(session, view, teams)
-    return _best(session, view, teams) | (_chosen(session, view, teams) if part == FINAL else {})
+    if rule.scores == "live" and part != FINAL:
+        return _best_public(session, view, teams)
+    if rule.final_entry == "best":
+        # Which run is best follows from the final scores, so it is hidden for as long as they are.
+        return _best_final(session, view, teams) if FINAL in view.parts else {}
+    fallback = _latest if rule.scores == "blind" else _best_public
+    return fallback(session, view, teams) | _chosen(session, view, teams)
+
+
+def run_counts(session: Session, view: View) -> dict[int, int]:
+    """By team, how many of its uploads could be its entry."""
+    query = select(Submission.team_id, func.count()).where(
+        Submission.phase == view.phase.key, _competes(view)
+    )
+    return dict(session.execute(query.group_by(Submission.team_id)).all())
 
 
 def _competes(view: View) -> ColumnElement[bool]:
@@ -45,14 +62,15 @@ def _latest(session: Session, view: View, teams: ColumnElement[bool]) -> dict[in
         .where(
             Submission.phase == view.phase.key, Submission.team_id == Participation.team_id, _competes(view)
         )
-        .order_by(Submission.received_at.desc(), Submission.id.desc())
+        .order_by(Submission.arrival.desc(), Submission.id.desc())
         .limit(1)
     )
     rows = session.execute(select(Participation.team_id, latest.scalar_subquery()).where(teams)).all()
     return {team: found for team, found in rows if found}
 
 
-def _best(session: Session, view: View, teams: ColumnElement[bool]) -> dict[int, int]:
+def _best_public(session: Session, view: View, teams: ColumnElement[bool]) -> dict[int, int]:
+    """A live board is rebuilt at each upload, so this is an index look-up a team, however many it made."""
     # Scores are compared as shown. Otherwise a change of entry would reveal a gain too small to be shown.
     decimals = view.entry_rule.decimals
     own = Scoring.phase == view.phase.key, Scoring.team_id == Participation.team_id
@@ -61,11 +79,23 @@ def _best(session: Session, view: View, teams: ColumnElement[bool]) -> dict[int,
     floor = tops.cte().prefix_with("MATERIALIZED")
     near = aliased(Scoring)
     candidates = (
-        select(near.team_id, near.score, Submission.received_at, Submission.id)
+        select(near.team_id, near.score, Submission.arrival, Submission.id)
         .where(near.version_id == view.version.id, near.phase == view.phase.key)
         .where(near.team_id == floor.c.team_id, near.score >= floor.c.score - 10.0**-decimals)
         .where(Submission.id == near.submission_id, ~Submission.baseline)
     )
-    rows = session.execute(candidates).all()
-    worst_first = sorted(rows, key=lambda row: (-round(row.score, decimals), *row[2:]), reverse=True)
-    return {row.team_id: row.id for row in worst_first}
+    return _highest(session.execute(candidates).all(), decimals)
+
+
+def _best_final(session: Session, view: View, teams: ColumnElement[bool]) -> dict[int, int]:
+    score = Scoring.summary[(FINAL, "score")].as_float().label("score")
+    runs = select(Submission.team_id, score, Submission.arrival, Submission.id).where(
+        teams, Submission.phase == view.phase.key, Submission.team_id == Participation.team_id
+    )
+    return _highest(session.execute(runs.where(_competes(view))).all(), EXACT)
+
+
+def _highest(runs: Sequence[Row[Any]], decimals: int) -> dict[int, int]:
+    """Each team's run with the highest score, and the earliest of equals."""
+    worst_first = sorted(runs, key=lambda run: (-round(run.score, decimals), run.arrival, run.id), reverse=True)
+    return {run.team_id: run.id for run in worst_first}

@@ -2,27 +2,23 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import pairwise
 from typing import Any
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from server.boards.entries import entry_ids
-from server.boards.visibility import METRIC_TITLES, Figures, View, view_of
+from scorer.stats.ranks import METHOD, RankSets
+from server.boards.entries import EXACT, entry_ids, run_counts
+from server.boards.visibility import Figures, View
 from server.errors import NotFound
-from server.event.event import Event
-from server.event.rules import Phase
 from server.gold.versions import FINAL
 from server.store.models import APPROVED, GoldVersion, Publication, Scoring, Submission, Team
 
-ALPHA = 0.05
-# Scores that agree this far differ only by the order of floating-point sums.
-_EXACT = 12
-
 
 @dataclass
-class Entry:
-    """A baseline has no rank. The fields after `rank` are filled on final boards."""
+class Standing:
+    """One row of a board. A baseline has no rank. The fields after `rank` are filled on final boards."""
 
     id: int
     team_id: int
@@ -32,11 +28,17 @@ class Entry:
     baseline: bool
     figures: Figures
     rank: int | None = None
+    # How many uploads this is the best of, where the best counts.
+    best_of: int | None = None
     interval: tuple[float, float] | None = None
+    shuffled_worst_group: float | None = None
     rank_range: tuple[int, int] | None = None
+    tier: int | None = None
     p_next: float | None = None
     tied_with_next: bool | None = None
-    shuffled_worst_group: float | None = None
+
+
+Entry = Standing
 
 
 @dataclass
@@ -47,8 +49,10 @@ class Board:
     part: str | None
     teams: int
     corrected_at: datetime | None = None
-    entries: list[Entry] = field(default_factory=list)
+    entries: list[Standing] = field(default_factory=list)
     resampling: dict[str, Any] | None = None
+    # Which team is clearly ahead of which, by the ids of their entries as text.
+    ranks: RankSets | None = None
 
     @property
     def basis(self) -> list[int]:
@@ -56,19 +60,38 @@ class Board:
         return [self.view.version.id, *(-each.id if each.baseline else each.id for each in self.entries)]
 
     @property
+    def is_published_final(self) -> bool:
+        return self.part == FINAL and self.view.published_at is not None
+
+    @property
+    def awaits_statistics(self) -> bool:
+        return self.is_published_final and self.ranks is None
+
+    @property
+    def ranked(self) -> list[Standing]:
+        return [entry for entry in self.entries if not entry.baseline]
+
+    @property
+    def could_be_first(self) -> list[Standing]:
+        return [entry for entry in self.entries if entry.rank_range and entry.rank_range[0] == 1]
+
+    @property
+    def has_tiers(self) -> bool:
+        return any(entry.tier and entry.tier > 1 for entry in self.entries)
+
+    @property
     def has_groups(self) -> bool:
         return bool(self.entries and self.entries[0].figures.worst_group)
 
     @property
-    def score_title(self) -> str:
-        return "Score" if self.view.version.kind == "spans" else METRIC_TITLES[self.view.version.headline]
+    def columns(self) -> dict[str, str]:
+        return self.view.columns(self.entries[0].figures) if self.entries else {}
 
     @property
-    def columns(self) -> dict[str, str]:
-        """The metrics shown beside the score, leaving out the one that is the score."""
-        present = self.entries[0].figures.metrics if self.entries else {}
-        same = None if self.view.version.kind == "spans" and self.has_groups else self.view.version.headline
-        return {name: title for name, title in METRIC_TITLES.items() if name in present and name != same}
+    def title(self) -> str:
+        if self.part == FINAL:
+            return "Final results"
+        return "Public board" if self.part and self.view.version.private_items else "Board"
 
     @property
     def tie_rule(self) -> str:
@@ -77,12 +100,20 @@ class Board:
         decimals = self.view.rules.decimals
         return f"Scores equal to {decimals} decimals share a rank, the earlier upload listed first."
 
+    def clearly_ahead(self, first: Standing, second: Standing) -> bool | None:
+        """None where that has not been tested."""
+        if self.ranks is None or first.baseline or second.baseline:
+            return None
+        return first.id != second.id and self.ranks.ahead(str(first.id), str(second.id))
+
 
 def standings(session: Session, view: View, part: str | None = None) -> Board:
     if part is not None and part not in view.parts:
         raise NotFound("This phase has no such board, or it is not published yet.")
     part = part or view.part
-    ids = entry_ids(session, view, part or FINAL).values()
+    if part is None:
+        return Board(view, None, _teams_taking_part(session, view), _corrected_at(session, view))
+    ids = entry_ids(session, view, part).values()
     baselines = session.scalars(select(Submission.id).filter_by(phase=view.phase.key, baseline=True))
     rows = session.execute(
         select(Scoring, Team.name, Submission.system, Submission.received_at, Submission.baseline)
@@ -90,23 +121,22 @@ def standings(session: Session, view: View, part: str | None = None) -> Board:
         .where(Submission.id == Scoring.submission_id, Team.id == Submission.team_id, Team.status == APPROVED)
     ).all()
     board = Board(view, part, sum(not row.baseline for row in rows), _corrected_at(session, view))
-    if part is None:
-        return board
     # On a live board, order must not reveal more than the digits shown.
-    decimals = _EXACT if part == FINAL else view.rules.decimals
+    decimals = EXACT if part == FINAL else view.rules.decimals
     ordered = []
     for scoring, team, system, received_at, baseline in rows:
         if figures := view.figures(scoring, part):
-            entry = Entry(
+            entry = Standing(
                 scoring.submission_id, scoring.team_id, team, system, received_at, baseline, figures
             )
             ordered.append((-round(scoring.summary[part]["score"], decimals), received_at, entry.id, entry))
     ordered.sort()
+    runs = run_counts(session, view) if part == FINAL and view.entry_rule.final_entry == "best" else {}
     ranks: dict[float, int] = {}
     for place, (score, _, _, entry) in enumerate((row for row in ordered if not row[-1].baseline), 1):
-        entry.rank = ranks.setdefault(score, place)
+        entry.rank, entry.best_of = ranks.setdefault(score, place), runs.get(entry.team_id)
     board.entries = [row[-1] for row in ordered]
-    if part == FINAL and view.published_at:
+    if board.is_published_final:
         _add_statistics(board, session.get_one(Publication, view.phase.key).statistics)
     return board
 
@@ -116,15 +146,9 @@ def entry_on_board(session: Session, view: View, part: str, submission: Submissi
     return submission.team.status == APPROVED and (submission.baseline or submission.id in ranked)
 
 
-def public_board(event: Event, phase: Phase, part: str | None = None) -> Board:
-    """What a visitor sees, rebuilt only after something has changed."""
-
-    def build() -> Board:
-        rules = event.rules
-        with event.database.read() as session:
-            return standings(session, view_of(session, rules, rules.phase_by_key(phase.key)), part)
-
-    return event.cached(("board", phase.key, part), build)
+def _teams_taking_part(session: Session, view: View) -> int:
+    approved = session.scalars(select(Team.id).filter_by(status=APPROVED))
+    return len(run_counts(session, view).keys() & approved)
 
 
 def _corrected_at(session: Session, view: View) -> datetime | None:
@@ -135,18 +159,21 @@ def _corrected_at(session: Session, view: View) -> datetime | None:
 
 def _add_statistics(board: Board, statistics: dict[str, Any]) -> None:
     # After a disqualification or a new gold, better no intervals than those of another board.
-    if statistics["basis"] != board.basis:
+    if statistics.get("basis") != board.basis:
         return
+    rounded = board.view.rounded
     board.resampling = statistics["resampling"]
     for entry in board.entries:
         stored = statistics["entries"][str(entry.id)]
-        entry.interval = (board.view.rounded(stored["low"]), board.view.rounded(stored["high"]))
-        if not entry.baseline:
-            entry.rank_range = (stored["best_rank"], stored["worst_rank"])
+        entry.interval = (rounded(stored["low"]), rounded(stored["high"]))
         if "shuffled_worst_group" in stored:
-            entry.shuffled_worst_group = board.view.rounded(stored["shuffled_worst_group"])
-        if "p_next" in stored:
-            entry.p_next, entry.tied_with_next = (
-                board.view.rounded(stored["p_next"]),
-                stored["p_next"] > ALPHA,
-            )
+            entry.shuffled_worst_group = rounded(stored["shuffled_worst_group"])
+    # The first release's rank ranges were too narrow, so they are never shown.
+    if statistics.get("method") != METHOD:
+        return
+    ranks = board.ranks = RankSets.from_json(statistics["ranks"])
+    for entry in board.ranked:
+        entry.rank_range, entry.tier = ranks.range(str(entry.id)), ranks.tier(str(entry.id))
+    for entry, following in pairwise(board.ranked):
+        entry.p_next = rounded(ranks.p_value(str(entry.id), str(following.id)))
+        entry.tied_with_next = not board.clearly_ahead(entry, following)

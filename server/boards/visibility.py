@@ -1,18 +1,19 @@
 """Who may see which figures. Every score that leaves the server comes through a `View`."""
 
+import threading
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, NamedTuple
 
 from sqlalchemy.orm import Session
 
-from scorer.core.task import LABEL_METRICS
+from scorer.core.metrics import Scheme
 from server.event.rules import Phase, Rules
-from server.gold.versions import FINAL, PUBLIC, current_version
+from server.gold.versions import FINAL, PUBLIC, current_version, load_version
 from server.store.models import GoldVersion, Publication, Scoring
 
-# Span precision and recall are left out: together they give away how many spans the gold has.
-METRIC_TITLES = {"base_score": "Base", "span_f1": "Span F1", "token_f1": "Token F1", **LABEL_METRICS}
+_SCHEMES: dict[str, Scheme] = {}
+_UNPACKING = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,15 @@ class EntryRule(NamedTuple):
 
     scores: str
     decimals: int
+    # The first release stored no such key.
+    final_entry: str = "chosen"
+
+    @property
+    def text(self) -> str:
+        if self.final_entry == "best":
+            return "Each team is ranked on whichever of its uploads has the best final score."
+        fallback = "its latest upload" if self.scores == "blind" else "its upload with the best public score"
+        return f"Each team is ranked on the upload that it chose, or else on {fallback}."
 
 
 @dataclass(frozen=True)
@@ -55,6 +65,7 @@ class View:
     published_at: datetime | None
     organiser: bool
     entry_rule: EntryRule
+    scheme: Scheme
 
     @property
     def parts(self) -> tuple[str, ...]:
@@ -67,6 +78,17 @@ class View:
     def part(self) -> str | None:
         return self.parts[0] if self.parts else None
 
+    @property
+    def metric_titles(self) -> dict[str, str]:
+        """The metrics that participants may see, in the order of a board's columns."""
+        return {name: metric.title for name, metric in self.scheme.metrics.items() if metric.public}
+
+    def columns(self, figures: Figures) -> dict[str, str]:
+        """The metrics shown beside the score, leaving out the one that is the score."""
+        same = self.scheme.headline.name if self.scheme.score_is_headline else None
+        titles = self.metric_titles.items()
+        return {name: title for name, title in titles if name in figures.metrics and name != same}
+
     def rounded(self, value: float) -> float:
         return value if self.organiser else round(value, self.rules.decimals)
 
@@ -75,7 +97,7 @@ class View:
             return None
         stored = scoring.summary[part]
         metrics = stored["metrics"]
-        names = metrics if self.organiser else [name for name in METRIC_TITLES if name in metrics]
+        names = metrics if self.organiser else [name for name in self.metric_titles if name in metrics]
         worst = stored["worst"]
         return Figures(
             self.rounded(stored["score"]),
@@ -83,7 +105,7 @@ class View:
             worst and (self._group(worst) if self._large(worst) else GroupFigure()),
         )
 
-    def breakdown(self, scoring: Scoring, part: str) -> Breakdown | None:
+    def breakdown(self, scoring: Scoring, part: str | None) -> Breakdown | None:
         if part not in self.parts or scoring.score is None:
             return None
         stored = scoring.breakdown[part]
@@ -104,5 +126,15 @@ class View:
 def view_of(session: Session, rules: Rules, phase: Phase, *, organiser: bool = False) -> View:
     publication = session.get(Publication, phase.key)
     published_at = publication.published_at if publication else None
-    rule = EntryRule(**publication.entry_rule) if publication else EntryRule(phase.scores, rules.decimals)
-    return View(rules, phase, current_version(session, phase.gold), published_at, organiser, rule)
+    current = EntryRule(phase.scores, rules.decimals, phase.final_entry)
+    rule = EntryRule(**publication.entry_rule) if publication else current
+    version = current_version(session, phase.gold)
+    return View(rules, phase, version, published_at, organiser, rule, scheme_of(session, version))
+
+
+def scheme_of(session: Session, version: GoldVersion) -> Scheme:
+    """How a gold is scored and described. A process unpacks each gold for this only once."""
+    with _UNPACKING:
+        if version.fingerprint not in _SCHEMES:
+            _SCHEMES[version.fingerprint] = load_version(session, version.id).gold.scheme
+        return _SCHEMES[version.fingerprint]
