@@ -7,7 +7,7 @@ from statistics import fmean
 from sqlalchemy import select
 from sqlalchemy.orm import Session, undefer
 
-from server.boards.standings import Board
+from server.boards.standings import Board, Standing
 from server.boards.visibility import Breakdown
 from server.store.models import Scoring
 
@@ -36,7 +36,9 @@ def breakdowns_of(session: Session, board: Board) -> dict[int | str, Breakdown]:
     """By entry, in the board's order."""
     ids = [entry.id for entry in board.entries]
     query = select(Scoring).filter_by(version_id=board.view.version.id).options(undefer(Scoring.breakdown))
-    scorings = {each.submission_id: each for each in session.scalars(query.where(Scoring.submission_id.in_(ids)))}
+    scorings = {
+        each.submission_id: each for each in session.scalars(query.where(Scoring.submission_id.in_(ids)))
+    }
     found = {number: board.view.breakdown(scorings[number], board.part) for number in ids}
     return {number: breakdown for number, breakdown in found.items() if breakdown}
 
@@ -77,3 +79,28 @@ def best_of(board: Board, facet: Facet) -> float | None:
     """The highest score of a ranked team, if there is a contest and none of their scores is withheld."""
     scores = [facet.scores[entry.id] for entry in board.ranked if entry.id in facet.scores]
     return max(scores) if len(scores) == len(board.ranked) > 1 else None
+
+
+def extent(facets: list[Facet]) -> tuple[float, float]:
+    scores = [score for facet in facets for score in facet.scores.values()]
+    return min(scores), max(scores)
+
+
+def verdict(board: Board, first: Standing, second: Standing) -> str:
+    if board.clearly_ahead(first, second) is None:
+        return "untested"
+    if board.clearly_ahead(first, second):
+        return "ahead"
+    return "behind" if board.clearly_ahead(second, first) else "level"
+
+
+def side_by_side(board: Board, facets: list[Facet]) -> list[dict[str, object]]:
+    """All that the static site's script needs to compare any two entries. A verdict is its first letter."""
+    return [
+        {
+            "team": entry.team,
+            "scores": [facet.scores.get(entry.id) for facet in facets],
+            "verdicts": "".join(verdict(board, entry, other)[0] for other in board.entries),
+        }
+        for entry in board.entries
+    ]

@@ -97,5 +97,7 @@ def _best_final(session: Session, view: View, teams: ColumnElement[bool]) -> dic
 
 def _highest(runs: Sequence[Row[Any]], decimals: int) -> dict[int, int]:
     """Each team's run with the highest score, and the earliest of equals."""
-    worst_first = sorted(runs, key=lambda run: (-round(run.score, decimals), run.arrival, run.id), reverse=True)
+    worst_first = sorted(
+        runs, key=lambda run: (-round(run.score, decimals), run.arrival, run.id), reverse=True
+    )
     return {run.team_id: run.id for run in worst_first}

@@ -1,20 +1,39 @@
 """What a visitor sees of a phase, rebuilt only after something has changed."""
 
+from sqlalchemy.orm import Session
+
+from server.boards.across import Facets, breakdowns_of, facets_of
 from server.boards.standings import Board, standings
 from server.boards.statistics import refresh_in_background
 from server.boards.visibility import view_of
 from server.event.event import Event
-from server.event.rules import Phase
+from server.event.rules import Phase, Rules
 
 
 def public_board(event: Event, phase: Phase, part: str | None = None) -> Board:
     def build() -> Board:
         rules = event.rules
         with event.database.read() as session:
-            return standings(session, view_of(session, rules, rules.phase_by_key(phase.key)), part)
+            return _board(session, rules, phase, part)
 
     board = event.cached(("board", phase.key, part), build)
-    # This is how the work of a killed process is taken up, and how a board of an earlier release is corrected.
+    # This takes up the work of a killed process, and corrects a board that an earlier release published.
     if board.awaits_statistics:
         refresh_in_background(event)
     return board
+
+
+def public_facets(event: Event, phase: Phase, part: str | None) -> tuple[Board, Facets]:
+    """A board with its subgroups and classes, all read at one moment."""
+
+    def build() -> tuple[Board, Facets]:
+        rules = event.rules
+        with event.database.read() as session:
+            board = _board(session, rules, phase, part)
+            return board, facets_of(breakdowns_of(session, board))
+
+    return event.cached(("facets", phase.key, part), build)
+
+
+def _board(session: Session, rules: Rules, phase: Phase, part: str | None) -> Board:
+    return standings(session, view_of(session, rules, rules.phase_by_key(phase.key)), part)

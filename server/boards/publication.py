@@ -1,17 +1,8 @@
 """Publishing a phase's final results, and taking them back."""
 
-from datetime import datetime
-from typing import Any
-
-from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from scorer.core.counts import Counts
-from scorer.stats.comparison import compare_counts
-from scorer.stats.intervals import uncertainty
-from scorer.stats.resampling import LEVEL, RESAMPLES
 from server import times
-from server.boards.standings import Board, standings
 from server.boards.statistics import refresh_statistics as refresh_statistics
 from server.boards.visibility import view_of
 from server.errors import Forbidden
@@ -19,8 +10,8 @@ from server.event import audit
 from server.event.event import Event
 from server.event.rules import Phase
 from server.gold.overlap import revealed_by_publishing
-from server.gold.versions import FINAL
-from server.store.models import APPROVED, Participation, Publication, Scoring, Team
+from server.store.models import Publication
+from server.uploads.deadlines import hold_closed, is_held, late_teams
 
 
 def publish(event: Event, actor: str, phase: Phase) -> None:
@@ -29,8 +20,7 @@ def publish(event: Event, actor: str, phase: Phase) -> None:
     with event.database.read() as session:
         _refuse_while_open(session, phase)
         for other in revealed_by_publishing(event, session, rules, phase):
-            closes = _last_deadline(session, other)
-            if closes is None or closes > times.now():
+            if _may_take_uploads(session, other):
                 raise Forbidden(
                     f"{other.key} keeps the same items hidden, and teams could use these results there; "
                     "publish once it has a deadline and that has passed."
@@ -50,18 +40,23 @@ def unpublish(event: Event, actor: str, phase: Phase) -> None:
         if not (publication := session.get(Publication, phase.key)):
             raise Forbidden(f"{phase.key} is not published.")
         session.delete(publication)
+        # Teams have seen the private scores, so uploads must not reopen by themselves.
+        hold_closed(session, phase)
         audit.record(session, actor, "unpublish", phase.key)
 
 
 def _refuse_while_open(session: Session, phase: Phase) -> None:
-    if not phase.has_begun(times.now()):
+    now = times.now()
+    if not phase.has_begun(now):
         raise Forbidden(f"{phase.key} has not opened yet.")
-    if (closes := _last_deadline(session, phase)) and closes > times.now():
-        whom = "" if closes == phase.closes else " for a team with a late deadline"
-        raise Forbidden(f"{phase.key} is open{whom} until {times.deadline_text(closes)}; publish after that.")
+    if phase.closes and phase.closes > now and not is_held(session, phase):
+        raise Forbidden(f"{phase.key} is open until {times.deadline_text(phase.closes)}; publish after that.")
+    if late := late_teams(session, phase, now):
+        teams = "; ".join(f"{name}, until {times.deadline_text(closes)}" for name, closes in late)
+        raise Forbidden(f"{phase.key} is open for a team with a late deadline ({teams}); publish after that.")
 
 
-def _last_deadline(session: Session, phase: Phase) -> datetime | None:
-    latest = select(func.max(Participation.closes)).join(Team).where(Team.status == APPROVED)
-    extended = session.scalar(latest.where(Participation.phase == phase.key))
-    return phase.closes and max(phase.closes, extended or phase.closes)
+def _may_take_uploads(session: Session, phase: Phase) -> bool:
+    """Now or later, from any team."""
+    now = times.now()
+    return phase.closes is None or phase.closes > now or bool(late_teams(session, phase, now))

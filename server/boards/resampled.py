@@ -3,12 +3,12 @@
 from dataclasses import asdict
 from typing import Any
 
+from scorer.stats.board import board_statistics
+from scorer.stats.ranks import METHOD
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from scorer.core.counts import Counts
-from scorer.stats.board import board_statistics
-from scorer.stats.ranks import METHOD
 from server.boards.standings import Board
 from server.gold.versions import FINAL, LoadedGold
 from server.store.models import Scoring
@@ -24,7 +24,11 @@ def resample(
     loaded: LoadedGold, board: Board, counts: dict[int, bytes], earlier: dict[str, Any]
 ) -> dict[str, Any]:
     teams, baselines = (
-        {str(each.id): Counts.from_bytes(counts[each.id]) for each in board.entries if each.baseline == wanted}
+        {
+            str(each.id): Counts.from_bytes(counts[each.id])
+            for each in board.entries
+            if each.baseline == wanted
+        }
         for wanted in (False, True)
     )
     found = board_statistics(loaded.gold, teams, baselines, rows=loaded.rows(FINAL))

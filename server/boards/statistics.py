@@ -103,7 +103,9 @@ def _renewing(event: Event, phase: Phase) -> Iterator[None]:
     def renew() -> None:
         while not done.wait(_RENEW_SECONDS):
             with suppress(Unavailable), event.database.write(changes_boards=False) as session:
-                session.execute(update(Publication).filter_by(phase=phase.key).values(computing_at=times.now()))
+                session.execute(
+                    update(Publication).filter_by(phase=phase.key).values(computing_at=times.now())
+                )
 
     renewer = threading.Thread(target=renew, name="claim", daemon=True)
     renewer.start()

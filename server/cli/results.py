@@ -26,9 +26,11 @@ def baseline(event: Event, entry: int, undo: bool) -> None:
     Example:
       leaderboard baseline my-event 12
     """
+    from server.boards.statistics import refresh_statistics
     from server.teams.administration import mark_baseline
 
     mark_baseline(event, actor(), entry, not undo)
+    refresh_statistics(event)
     click.echo(f"Entry {entry} is {'no longer ' if undo else ''}a baseline.")
 
 
@@ -36,8 +38,9 @@ def baseline(event: Event, entry: int, undo: bool) -> None:
 @with_event()
 @_task
 @phase_option
-@click.option("--undo", is_flag=True, help="Hide the final results again.")
-def publish(event: Event, task: str, phase: str | None, undo: bool) -> None:
+@click.option("--undo", is_flag=True, help="Hide the final results again. The phase stays closed.")
+@click.option("--reopen", is_flag=True, help="After --undo: let the phase take uploads again.")
+def publish(event: Event, task: str, phase: str | None, undo: bool, reopen: bool) -> None:
     """Show a phase's final results, private scores included, to everyone.
 
     Every deadline must have passed. A phase that has none is closed by this.
@@ -47,12 +50,22 @@ def publish(event: Event, task: str, phase: str | None, undo: bool) -> None:
       leaderboard publish my-event --task medexact --phase test
     """
     from server.boards import publication
+    from server.boards.statistics import refresh_statistics
+    from server.teams import administration
 
     chosen = event.rules.phase(task, phase)
-    if not undo:
-        click.echo("Resampling for the intervals; hundreds of teams take minutes.", err=True)
-    (publication.unpublish if undo else publication.publish)(event, actor(), chosen)
-    click.echo(f"{chosen.key} is {'no longer ' if undo else ''}published.")
+    if undo:
+        publication.unpublish(event, actor(), chosen)
+        click.echo(f"{chosen.key} is no longer published.")
+    if reopen:
+        click.echo(administration.reopen(event, actor(), chosen))
+    elif undo:
+        click.echo("It takes no uploads until you run this command with --reopen in place of --undo.")
+    else:
+        publication.publish(event, actor(), chosen)
+        click.echo("Computing the intervals and rank ranges.", err=True)
+        refresh_statistics(event)
+        click.echo(f"{chosen.key} is published.")
 
 
 @click.command()
@@ -71,10 +84,17 @@ def export(event: Event, kind: str, output: Path) -> None:
     Example:
       leaderboard export my-event site --output public_html
     """
-    from server.exports.archives import write_export
+    from server.boards.statistics import refresh_statistics
+    from server.exports.archives import export_files, write_export
+    from server.exports.links import dead_links
+    from server.web.app import create_app
 
     click.echo(f"Exporting the {kind}.", err=True)
-    write_export(event, kind, output)
+    refresh_statistics(event)
+    app = create_app(event)
+    write_export(export_files(event, app, kind), output, private=kind != "site")
+    for warning in dead_links(event, app) if kind == "site" else ():
+        click.echo(f"Warning: {warning}, so it is plain text in the export.", err=True)
     click.echo(f"Wrote {output}" + ("" if kind == "site" else ", which is for organisers only"))
 
 

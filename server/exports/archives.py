@@ -1,45 +1,65 @@
-"""The three exports, each a stream of named files that goes into a folder or a zip."""
+"""The exports, each a stream of named files that goes into a folder or a zip."""
 
 import re
+import unicodedata
 import zipfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import IO
 
+from flask import Flask
 from sqlalchemy import select
 
+from scorer.output.tables import csv_bytes
 from scorer.reading.files import new_folder, replacing
+from scorer.reading.protection import protect_archive
+from server.boards.statistics import awaited_phases, refresh_in_background
+from server.errors import Forbidden
 from server.event.event import Event
 from server.exports.results import results_export
 from server.exports.site import site_export
-from server.exports.tables import csv_bytes
 from server.store.models import Submission, Upload
 
 Files = Iterable[tuple[str, bytes]]
 _ENDING = re.compile(r"(\.[A-Za-z]{2,6}){1,2}$")
+_LONGEST_SLUG = 40
 
 
 def upload_name(submission: Submission) -> str:
-    """Nothing that a team typed reaches a path or a header, but for a plain extension."""
+    """Of what a team typed, only plain letters and digits reach a path or a header."""
     ending = _ENDING.search(submission.file_name)
     return f"entry-{submission.id}{ending[0].lower() if ending else ''}"
+
+
+def _slug(name: str) -> str:
+    plain = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode().lower()
+    return "-".join(re.findall(r"[a-z0-9]+", plain))[:_LONGEST_SLUG].rstrip("-")
+
+
+def _upload_path(submission: Submission) -> str:
+    """The team's number keeps apart names that come out alike, or that have no Latin letters."""
+    slug = _slug(submission.team.name)
+    name = f"{slug}-{upload_name(submission)}" if slug else upload_name(submission)
+    return f"{submission.phase}/{slug or 'team'}-{submission.team_id}/{name}"
 
 
 def files_export(event: Event) -> Iterator[tuple[str, bytes]]:
     index = []
     with event.database.read() as session:
         for submission in session.scalars(select(Submission).order_by(Submission.id)).all():
-            path = f"{submission.phase}/team-{submission.team_id}/{upload_name(submission)}"
+            path = _upload_path(submission)
             yield path, session.scalars(select(Upload.data).filter_by(submission_id=submission.id)).one()
             index.append([path, submission.id, submission.team.name, submission.system, submission.digest])
     yield "index.csv", csv_bytes(["path", "entry", "team", "system", "digest"], index)
 
 
-EXPORTS: dict[str, Callable[[Event], Files]] = {
-    "results": results_export,
-    "site": site_export,
-    "files": files_export,
-}
+def export_files(event: Event, app: Flask, kind: str) -> Files:
+    if kind == "files":
+        return files_export(event)
+    if phases := awaited_phases(event):
+        refresh_in_background(event)
+        raise Forbidden(f"The rank ranges of {phases[0].key} are being computed; export in a minute.")
+    return site_export(event, app) if kind == "site" else results_export(event)
 
 
 def write_zip(files: Files, output: Path | IO[bytes]) -> None:
@@ -48,10 +68,9 @@ def write_zip(files: Files, output: Path | IO[bytes]) -> None:
             archive.writestr(name, content)
 
 
-def write_export(event: Event, kind: str, output: Path) -> None:
-    """Only the site may be read by others."""
-    files, private = EXPORTS[kind](event), kind != "site"
+def write_export(files: Files, output: Path, *, private: bool) -> None:
     if output.suffix.lower() == ".zip":
+        protect_archive(output, "backup.json", "an event backup")
         with replacing(output, private=private) as scratch:
             write_zip(files, scratch)
         return

@@ -4,19 +4,22 @@ from collections.abc import Iterator
 from typing import Any
 
 from sqlalchemy import select
-from sqlalchemy.orm import Session, undefer
+from sqlalchemy.orm import Session
 
+from scorer.output.tables import csv_bytes
+from server.boards.across import breakdowns_of
 from server.boards.entries import entry_ids
 from server.boards.standings import Board, standings
 from server.boards.visibility import View, view_of
 from server.event.audit import audit_log
 from server.event.event import Event
-from server.exports.tables import board_csv, board_latex, csv_bytes, figure_cells
+from server.exports.tables import board_csv, board_latex, figure_cells
 from server.gold.versions import FINAL
 from server.store.models import GoldVersion, Scoring, Submission, Terms
 from server.teams.accounts import all_teams
 
-_TEAM = ["id", "name", "status", "contact", "affiliation", "registered_at", "terms_digest"]
+_TEAM = ["id", "name", "status", "contact", "affiliation", "registered_at", "terms_digest", "status_reason"]
+_ABOUT = ["paper_url", "code_url", "outside_data"]
 _AUDIT = ["at", "actor", "action", "detail"]
 
 
@@ -47,13 +50,9 @@ def _breakdown_csv(session: Session, boards: list[Board]) -> bytes:
     """Each entry on a board, by subgroup and by category."""
     rows: list[list[object]] = []
     for board in boards:
-        query = (
-            select(Scoring).filter_by(version_id=board.view.version.id).options(undefer(Scoring.breakdown))
-        )
-        found = session.scalars(query.where(Scoring.submission_id.in_([entry.id for entry in board.entries])))
-        scorings = {scoring.submission_id: scoring for scoring in found}
+        breakdowns = breakdowns_of(session, board)
         for entry in board.entries:
-            if board.part and (breakdown := board.view.breakdown(scorings[entry.id], board.part)):
+            if breakdown := breakdowns.get(entry.id):
                 start = [entry.id, entry.team, board.part]
                 rows += [[*start, *vars(group).values()] for group in breakdown.groups]
                 rows += [[*start, "category", name, None, f1] for name, f1 in breakdown.classes.items()]
@@ -85,6 +84,7 @@ def _submissions_csv(session: Session, view: View) -> bytes:
         for part in view.parts:
             if figures := view.figures(scoring, part):
                 row |= {f"{part}_{name}": value for name, value in figure_cells(figures).items()}
-        rows.append(row)
+        rows.append(row | {name: getattr(submission, name) for name in _ABOUT})
     header = list(dict.fromkeys(name for row in rows for name in row)) or ["entry"]
+    header.sort(key=lambda name: name in _ABOUT)
     return csv_bytes(header, ([row.get(name) for name in header] for row in rows))

@@ -1,42 +1,62 @@
 """The static site: what a visitor reaches by following links, so it can hold nothing that is hidden."""
 
+import html
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextvars import Context
 from functools import partial
+from urllib.parse import quote, unquote
 
+from flask import Flask
+from werkzeug.test import TestResponse
+
+from server import times
 from server.errors import Unavailable
 from server.event.event import Event
 from server.gold.versions import current_versions
 
+# The key in a request's environment that makes its page a frozen one, with no forms and no countdowns.
+EXPORTED_AT = "medtask.exported_at"
 # Users' text cannot match: its quotes are escaped.
-_LINK = re.compile(r'(href)="(/(?!/)[^"#?]*)[^"#]*')
-_FILES = re.compile(r"/static/[\w.-]+|/tasks/[\w.-]+/[\w.-]+/results\.(csv|tex)")
-_PAGES = re.compile(r"/terms|/(pages|tasks|entries)(/[A-Za-z0-9][\w.-]*)+")
+_LINK = re.compile(r' (href|src)="(/(?!/)[^"#?]*)(?:\?([^"#]*))?(?:#([^"]*))?"')
+_NEEDS_NO_SERVER = re.compile(r"/|/terms|/(pages|tasks|entries|static|images)/.+")
+_HOME = "index.html"
 
 
-def site_export(event: Event) -> Iterator[tuple[str, bytes]]:
-    from server.web.app import create_app
+def visitor(app: Flask) -> Callable[[str], TestResponse]:
+    client, environment = app.test_client(use_cookies=False), {EXPORTED_AT: times.now()}
+    # A context of its own, so that nothing carries over from an organiser's request for this export.
+    return lambda address: Context().run(client.get, address, buffered=True, environ_base=environment)
 
+
+def site_export(event: Event, app: Flask) -> Iterator[tuple[str, bytes]]:
     golds = _gold_ids(event)
-    client = create_app(event, frozen=True).test_client()
-    waiting, seen = ["/"], {"/"}
-    while waiting:
-        path = waiting.pop()
-        # A context of its own, so that nothing carries over from an organiser's request for this export.
-        response = Context().run(client.get, path, buffered=True)
-        if response.status_code >= 500:
-            raise Unavailable(f"The export stopped: {path} could not be rendered.")
-        content = response.data
-        if response.mimetype == "text/html":
-            links = {link[2] for link in _LINK.finditer(response.text) if _file_of(link[2]) != "index.html"}
-            waiting += sorted(links - seen)
-            seen |= links
-            content = _LINK.sub(partial(_relative, _file_of(path)), response.text).encode()
-        yield _file_of(path), content
+    responses = _crawl(visitor(app))
     if _gold_ids(event) != golds:
         raise Unavailable("The gold was replaced during the export; export again.")
+    files = {path: _file_of(path, response) for path, response in responses.items()}
+    for path, response in responses.items():
+        if not (name := files[path]) or (name == _HOME and path != "/"):
+            continue
+        if response.mimetype == "text/html":
+            yield name, _LINK.sub(partial(_relative, name, files), response.text).encode()
+        else:
+            yield name, response.data
+
+
+def _crawl(visit: Callable[[str], TestResponse]) -> dict[str, TestResponse]:
+    responses: dict[str, TestResponse] = {}
+    waiting = ["/"]
+    while waiting:
+        if (path := waiting.pop()) in responses:
+            continue
+        response = responses[path] = visit(quote(path))
+        if response.status_code >= 500:
+            raise Unavailable(f"The export stopped: {path} could not be rendered.")
+        if response.mimetype == "text/html" and _is_kept(path, response):
+            waiting += sorted(set(map(_path_of, _LINK.finditer(response.text))))
+    return responses
 
 
 def _gold_ids(event: Event) -> list[int]:
@@ -44,12 +64,27 @@ def _gold_ids(event: Event) -> list[int]:
         return [version.id for version in current_versions(session).values()]
 
 
-def _file_of(path: str) -> str:
-    """A link to anything that needs the server, such as registration, leads home."""
-    if _FILES.fullmatch(path):
-        return path[1:]
-    return f"{path[1:]}.html" if _PAGES.fullmatch(path) else "index.html"
+def _path_of(link: re.Match[str]) -> str:
+    return "/" + posixpath.normpath(unquote(html.unescape(link[2]))).lstrip("/")
 
 
-def _relative(page: str, link: re.Match[str]) -> str:
-    return f'{link[1]}="{posixpath.relpath("/" + _file_of(link[2]), "/" + posixpath.dirname(page))}'
+def _is_kept(path: str, response: TestResponse) -> bool:
+    return response.status_code == 200 and bool(_NEEDS_NO_SERVER.fullmatch(path))
+
+
+def _file_of(path: str, response: TestResponse) -> str | None:
+    """None for a dead link. One to anything that needs the server, such as registration, leads home."""
+    if response.status_code == 404:
+        return None
+    if path == "/" or not _is_kept(path, response):
+        return _HOME
+    return path[1:] + (".html" if response.mimetype == "text/html" else "")
+
+
+def _relative(page: str, files: dict[str, str | None], link: re.Match[str]) -> str:
+    if not (name := files[_path_of(link)]):
+        return ""
+    address = quote(posixpath.relpath("/" + name, "/" + posixpath.dirname(page)))
+    # No server reads a query here, so the page's script finds it after the #.
+    fragment = link[4] or link[3]
+    return f' {link[1]}="{address}#{fragment}"' if fragment else f' {link[1]}="{address}"'

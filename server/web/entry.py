@@ -5,7 +5,9 @@ from flask import Response, flash, redirect, render_template, request, url_for
 from sqlalchemy.orm import Session
 from werkzeug.wrappers import Response as Redirect
 
-from server.boards.standings import entry_on_board, public_board
+from server.boards.across import facets_of
+from server.boards.public import public_board
+from server.boards.standings import entry_on_board
 from server.boards.visibility import View, view_of
 from server.errors import NotFound
 from server.event.rules import Rules
@@ -30,7 +32,7 @@ def show(number: int) -> str:
         context = entry_context(session, view, submission, parts, insider=own)
     boards = {part: public_board(event(), view.phase, part) for part in parts}
     places = {
-        part: entry
+        part: (board, entry)
         for part, board in boards.items()
         for entry in board.entries
         if entry.id == number and board.view.version.id == view.version.id
@@ -83,7 +85,7 @@ def entry_context(
         "submission": submission,
         "team": submission.team,
         "figures": figures,
-        "breakdowns": {part: view.breakdown(scoring, part) for part in figures},
+        "facets": facets_of({part: each for part in figures if (each := view.breakdown(scoring, part))}),
         "history": history_of(session, view, submission.team_id, only=submission.id) if insider else None,
     }
 
