@@ -25,7 +25,7 @@ def resample(
 ) -> dict[str, Any]:
     teams, baselines = (
         {
-            str(each.id): Counts.from_bytes(counts[each.id])
+            str(each.id): Counts.from_bytes(counts[each.id], loaded.gold.columns)
             for each in board.entries
             if each.baseline == wanted
         }

@@ -5,7 +5,7 @@ from datetime import datetime
 from itertools import pairwise
 from typing import Any
 
-from scorer.stats.ranks import METHOD, RankSets
+from scorer.stats.ranks import METHOD, RankSets, p_value_text
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
@@ -175,5 +175,5 @@ def _add_statistics(board: Board, statistics: dict[str, Any]) -> None:
     for entry in board.ranked:
         entry.rank_range, entry.tier = ranks.range(str(entry.id)), ranks.tier(str(entry.id))
     for entry, following in pairwise(board.ranked):
-        entry.p_next = rounded(ranks.p_value(str(entry.id), str(following.id)))
+        entry.p_next = float(p_value_text(ranks.p_value(str(entry.id), str(following.id))))
         entry.tied_with_next = not board.clearly_ahead(entry, following)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from scorer.stats.ranks import explanation
+from scorer.stats.ranks import explanation, range_text
 
 from scorer.output.tables import Strong, TextTable, csv_bytes
 from server.boards.across import Facet, best_of, metric_facets
@@ -48,7 +48,7 @@ def _statistics(entry: Standing) -> list[object]:
 
 
 def rank_range_text(entry: Standing) -> str:
-    return "–".join(map(str, dict.fromkeys(entry.rank_range or ["–"])))
+    return range_text(*entry.rank_range) if entry.rank_range else "–"
 
 
 def board_latex(board: Board) -> bytes:
