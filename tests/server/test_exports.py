@@ -5,6 +5,9 @@ import zipfile
 
 import pytest
 
+from server.teams.accounts import add_team
+from server.teams.announcements import announce
+from tests.latex import compile_paper
 from tests.server.kit import LABELS, PRIVATE, answers, label_pack
 
 
@@ -51,30 +54,66 @@ def test_the_results_hold_every_score_on_every_gold(season):
         "clinic",
         "ward",
     }
-    table = [line for line in (phase / "final.tex").read_text().splitlines() if line.endswith(r"\\")]
-    assert [line.count("&") for line in table] == [8, 8, 8]
     assert "already exists" in season.run("export", "results", "--output", output, status=1).output
 
 
-def test_the_files_come_back_byte_for_byte(season):
+def test_the_files_come_back_byte_for_byte_and_named_by_team(season):
+    season.accepted(season.team("../Équipe: CON"), answers())
     season.run("export", "files", "--output", season.root / "files")
     index = rows(season.root / "files/index.csv")
-    assert index[2]["path"] == "triage/main/team-2/entry-3.csv"
+    assert [row["path"].removeprefix("triage/main/") for row in index[1:]] == [
+        "a-1/a-entry-2.csv",
+        "team-2/entry-3.csv",
+        "equipe-con-3/equipe-con-entry-4.csv",
+    ]
     for row in index:
         assert hashlib.sha256((season.root / "files" / row["path"]).read_bytes()).hexdigest() == row["digest"]
 
 
-def test_the_static_site_needs_no_server(season):
-    (season.folder / "pages/home.md").write_text("[Join](/register) [Gone](/pages/gone) [Terms](/terms#top)")
+def test_the_static_site_needs_no_server(season, clock):
+    pages = season.folder / "pages"
+    (pages / "home.md").write_text(
+        "[Join](/register) [Gone](/pages/gone) [Data](train.zip) [Terms](/terms#top) ![Logo](logo.png) "
+        "[As a file](terms.md) [Relative](tasks/triage/) [Elsewhere](https://example.org/x)"
+    )
+    (pages / "logo.png").write_bytes(b"image")
+    announce(season.event, "test", "The [results](/tasks/triage) are out, with [slides](/slides.pdf).")
     season.publish()
     site = season.root / "site"
-    season.run("export", "site", "--output", site)
-    pages = list(site.rglob("*.html"))
+    for printed in (season.run("export", "site", "--output", site), season.run("check")):
+        assert re.findall(r"link to (\S+) leads nowhere", printed.output) == [
+            *("/pages/gone", "train.zip", "/slides.pdf")
+        ]
     assert {page.name for page in site.glob("entries/*")} == {"2.html", "3.html"}
-    for page in pages:
+    for page in site.rglob("*.html"):
         text = page.read_text("utf-8")
-        assert "<form" not in text
-        for link in re.findall(r'href="([^"#]+)', text):
+        assert "<form" not in text and "nothing at this address" not in text
+        assert "as of 1 Mar 2030, 12:00 UTC" in text
+        for link in re.findall(r'(?:href|src)="(?!https://example.org/x)([^"#]+)', text):
             assert not link.startswith(("/", "http")) and (page.parent / link).is_file()
+    home = (site / "index.html").read_text("utf-8")
+    for part in ("<a>Data</a>", '"terms.html">As a file', '"tasks/triage.html">Relative', "are out, with"):
+        assert part in home
+    assert (site / "images/pages/logo.png").read_bytes() == b"image"
     season.run("export", "site", "--output", season.root / "site.zip")
-    assert zipfile.ZipFile(season.root / "site.zip").read("index.html") == (site / "index.html").read_bytes()
+    assert zipfile.ZipFile(season.root / "site.zip").read("index.html").decode() == home
+
+
+def test_no_export_takes_the_place_of_a_backup_or_of_the_events_files(season):
+    backup, disguised = season.root / "backup.zip", season.root / "database.zip"
+    season.run("backup", "--output", backup)
+    disguised.symlink_to(season.folder / "event.toml")
+    before = backup.read_bytes(), disguised.read_bytes()
+    assert "an event backup" in season.run("export", "results", "--output", backup, status=1).output
+    season.run("export", "files", "--output", disguised, status=2)
+    assert (backup.read_bytes(), disguised.read_bytes()) == before
+
+
+@pytest.mark.parametrize("new_season", ["sqlite"], indirect=True)
+def test_a_long_board_fits_a_two_column_paper(season):
+    for number in range(59):
+        token = add_team(season.event, "test", f"The {number}th Department of Otorhinolaryngology & Co")
+        season.accepted(token, answers(range(20, 20 + number % 20)), system="W" * 60)
+    season.publish()
+    (season.root / "results.tex").write_bytes(season.client.get("/tasks/triage/main/results.tex").data)
+    assert compile_paper(season.root, r"\input{results.tex}").stat().st_size
