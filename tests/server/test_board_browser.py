@@ -52,7 +52,9 @@ def teams(page):
     return page.locator("tbody tr:visible th a").all_inner_texts()
 
 
-@pytest.mark.parametrize(("width", "media"), [(390, "screen"), (640, "screen"), (820, "screen"), (700, "print")])
+@pytest.mark.parametrize(
+    ("width", "media"), [(390, "screen"), (640, "screen"), (820, "screen"), (700, "print")]
+)
 def test_every_figure_is_on_the_page_and_names_stay_whole(visit, width, media):
     for name in PAGES:
         assert visit(name, width, media=media).evaluate("document.documentElement.scrollWidth") <= width, name

@@ -70,7 +70,10 @@ def test_tables_across_teams_show_what_entries_show_and_no_more(season):
     season.add_task(labels=labels, sites=SITES, private=PRIVATE)
     season.accepted(season.team("A"), answers([2, 4, 6, 30], labels=labels))
     season.accepted(season.team("B"), answers([3], labels=labels))
-    pages = {name: text_of(season, f"/tasks/triage/main/public/{name}") for name in ("groups", "classes", "compare")}
+    pages = {
+        name: text_of(season, f"/tasks/triage/main/public/{name}")
+        for name in ("groups", "classes", "compare")
+    }
     assert "1 B 1.0000 (best) 0.8889 2 A 0.6667 1.0000 (best)" in pages["groups"]
     assert "Team home clinic 1 B 1.0000 (best) 0.9412 (best) 2 A 0.8000 0.8571" in pages["classes"]
     assert "site: north 1.0000 0.6667 +0.3333" in pages["compare"] and "No test says" in pages["compare"]

@@ -137,7 +137,9 @@ def test_a_board_of_the_first_release_gets_new_ranges_and_never_shows_the_old(tm
     then = json.loads((RELEASED / "published-1.json").read_text("utf-8"))["boards"]["medexact"]["final"]
     with Season.opened(shutil.copytree(RELEASED / "published-1", tmp_path / "event")) as season:
         before = season.board("medexact")["entries"]
-        assert {(each["rank_range"], each["p_next"], each["tied_with_next"]) for each in before} == {(None,) * 3}
+        assert {(each["rank_range"], each["p_next"], each["tied_with_next"]) for each in before} == {
+            (None,) * 3
+        }
         resampling.allowed.set()
         settle()
         after = season.board("medexact")["entries"]
