@@ -82,7 +82,9 @@ def write_notes(folder: Path, sizes: dict[str, int], sentences: int = 24) -> Dem
         write_file(folder / "splits" / f"{split}.txt", "\n".join(ids) + "\n")
     header = ("SUBJECT_ID", "HADM_ID", "ROW_ID", "ETHNICITY", "LANGUAGE", "GENDER")
     write_file(folder / "stats.csv", table_text(header, stats))
-    task = _write_task(folder, load_task("medexact"), 'ignored = [10, 11]\ntokenizer = "plain"\n')
+    task = _write_task(
+        folder, load_task("medexact"), 'metric = "medexact"\nignored = [10, 11]\ntokenizer = "plain"\n'
+    )
     notes, test = str(folder / "raw_text"), ["--split_file", str(folder / "splits" / "test.txt")]
     gold_files = ["--gold_dir", str(folder / "data"), "--stats_csv", str(folder / "stats.csv")]
     return DemoCorpus(

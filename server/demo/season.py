@@ -12,6 +12,7 @@ from scorer.packs import pack_bytes, read_pack
 from scorer.reading.files import Source, write_file
 from server import times
 from server.boards.publication import publish
+from server.boards.statistics import refresh_statistics
 from server.demo.systems import Systems
 from server.event.creation import add_phase
 from server.event.event import Event
@@ -84,6 +85,7 @@ def play_season(event: Event, systems: list[Systems]) -> str:
             add_phase(event, ACTOR, name, title, phase, _gold_for(phase, each), settings)
             _fill(event, event.rules.phase(name, phase), each)
     publish(event, ACTOR, event.rules.phase("medexact", "test"))
+    refresh_statistics(event)
     return tokens[YOUR_TEAM]
 
 

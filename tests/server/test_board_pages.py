@@ -75,7 +75,7 @@ def test_tables_across_teams_show_what_entries_show_and_no_more(season):
         for name in ("groups", "classes", "compare")
     }
     assert "1 B 1.0000 (best) 0.8889 2 A 0.6667 1.0000 (best)" in pages["groups"]
-    assert "Team home clinic 1 B 1.0000 (best) 0.9412 (best) 2 A 0.8000 0.8571" in pages["classes"]
+    assert "Team clinic home 1 B 0.9412 (best) 1.0000 (best) 2 A 0.8571 0.8000" in pages["classes"]
     assert "site: north 1.0000 0.6667 +0.3333" in pages["compare"] and "No test says" in pages["compare"]
     for name, page in pages.items():
         assert not re.search(r"\b(islet|ward)\b", page)
