@@ -3,12 +3,12 @@
 from dataclasses import asdict
 from typing import Any
 
-from scorer.stats.board import board_statistics
-from scorer.stats.ranks import METHOD
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from scorer.core.counts import Counts
+from scorer.stats.board import board_statistics
+from scorer.stats.ranks import METHOD
 from server.boards.standings import Board
 from server.gold.versions import FINAL, LoadedGold
 from server.store.models import Scoring

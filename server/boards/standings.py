@@ -5,10 +5,10 @@ from datetime import datetime
 from itertools import pairwise
 from typing import Any
 
-from scorer.stats.ranks import METHOD, RankSets, p_value_text
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from scorer.stats.ranks import METHOD, RankSets, p_value_text
 from server.boards.entries import EXACT, entry_ids, run_counts
 from server.boards.visibility import Figures, View
 from server.errors import NotFound

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from scorer.core.metrics import Scheme
 from sqlalchemy.orm import Session
 
+from scorer.core.metrics import Scheme
 from server.event.rules import Phase, Rules
 from server.gold.versions import FINAL, PUBLIC, current_version, load_version
 from server.store.models import GoldVersion, Publication, Scoring

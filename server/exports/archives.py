@@ -10,6 +10,7 @@ from typing import IO
 from flask import Flask, current_app
 from sqlalchemy import select
 
+from scorer.output.tables import csv_bytes
 from scorer.reading.files import new_folder, replacing
 from scorer.reading.protection import protect_archive
 from server.boards.statistics import awaited_phases, refresh_in_background
@@ -17,7 +18,6 @@ from server.errors import Forbidden
 from server.event.event import Event
 from server.exports.results import results_export
 from server.exports.site import site_export
-from server.exports.tables import csv_bytes
 from server.store.models import Submission, Upload
 
 Files = Iterable[tuple[str, bytes]]

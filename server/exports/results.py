@@ -6,13 +6,14 @@ from typing import Any
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from scorer.output.tables import csv_bytes
 from server.boards.across import breakdowns_of
 from server.boards.entries import entry_ids
 from server.boards.standings import Board, standings
 from server.boards.visibility import View, view_of
 from server.event.audit import audit_log
 from server.event.event import Event
-from server.exports.tables import board_csv, board_latex, csv_bytes, figure_cells
+from server.exports.tables import board_csv, board_latex, figure_cells
 from server.gold.versions import FINAL
 from server.store.models import GoldVersion, Scoring, Submission, Terms
 from server.teams.accounts import all_teams

@@ -1,13 +1,8 @@
 """A board as CSV and as LaTeX. Each holds what the board's view allows, and no more."""
 
-import csv
-import io
-from collections.abc import Iterable, Sequence
-from datetime import datetime
 from typing import Any
 
-from scorer.output.escaping import spreadsheet_text
-from scorer.output.tables import TextTable
+from scorer.output.tables import Strong, TextTable, csv_bytes
 from scorer.stats.ranks import explanation, range_text
 from server.boards.across import Facet, best_of, metric_facets
 from server.boards.standings import Board, Standing
@@ -19,22 +14,6 @@ BEST_IS_FLATTERED = (
     "The intervals and rank ranges do not allow for that choice."
 )
 _STATISTICS = ["low", "high", "best_rank", "worst_rank", "p_next", "tied_with_next", "shuffled_worst_group"]
-
-
-def csv_bytes(header: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
-    text = io.StringIO()
-    # Text is always quoted: a spreadsheet that splits at semicolons must not find a formula after one.
-    writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
-    text.write(",".join(header) + "\n")
-    writer.writerows([_cell(value) for value in row] for row in rows)
-    # Without the mark, Excel misreads Arabic names.
-    return text.getvalue().encode("utf-8-sig")
-
-
-def _cell(value: object) -> object:
-    if isinstance(value, datetime):
-        return value.isoformat(timespec="seconds")
-    return spreadsheet_text(value) if isinstance(value, str) else value
 
 
 def figure_cells(figures: Figures) -> dict[str, Any]:
@@ -80,7 +59,7 @@ def board_latex(board: Board) -> bytes:
         for entry in board.entries:
             score = facet.scores.get(entry.id)
             text = "–" if score is None else format(score, digits)
-            cells.append(f"{text} " if best is not None and score == best and entry.rank else text)
+            cells.append(Strong(text) if best is not None and score == best and entry.rank else text)
         return cells
 
     score, *others = map(column, metric_facets(board))
@@ -98,15 +77,28 @@ def board_latex(board: Board) -> bytes:
     if board.ranks:
         columns.append(["Rank range", *map(rank_range_text, board.entries)])
     header, *rows = zip(*columns, *others, strict=True)
-    table = TextTable(_caption(board), header, rows, text_columns=text_columns)
+    label = f"tab:{board.view.phase.task}-{board.view.phase.name}-{board.part}"
+    table = TextTable(
+        _title(board),
+        header,
+        rows,
+        text_columns=text_columns,
+        key_columns=2,
+        label=label,
+        note=_legend(board),
+    )
     return f"{table.latex()}\n".encode()
 
 
-def _caption(board: Board) -> str:
+def _title(board: Board) -> str:
     view = board.view
     part = " (private part)" if board.part == FINAL else " (public part)"
     name = f"{view.rules.task(view.phase.task).title}: {view.phase.title}"
-    sentences = [f"{name}{part if view.version.private_items else ''}.", board.tie_rule]
+    return name + part if view.version.private_items else name
+
+
+def _legend(board: Board) -> str:
+    view, sentences = board.view, [board.tie_rule]
     if board.ranks:
         sentences.append(explanation(view.scheme.unit))
     if any(entry.best_of for entry in board.entries):

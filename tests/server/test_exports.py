@@ -7,6 +7,7 @@ import pytest
 
 from server.teams.accounts import add_team
 from server.teams.announcements import announce
+from tests.latex import compile_paper
 from tests.server.kit import LABELS, PRIVATE, answers, label_pack
 
 
@@ -106,3 +107,13 @@ def test_no_export_takes_the_place_of_a_backup_or_of_the_events_files(season):
     assert "an event backup" in season.run("export", "results", "--output", backup, status=1).output
     season.run("export", "files", "--output", disguised, status=2)
     assert (backup.read_bytes(), disguised.read_bytes()) == before
+
+
+@pytest.mark.parametrize("new_season", ["sqlite"], indirect=True)
+def test_a_long_board_fits_a_two_column_paper(season):
+    for number in range(59):
+        token = add_team(season.event, "test", f"The {number}th Department of Otorhinolaryngology & Co")
+        season.accepted(token, answers(range(20, 20 + number % 20)), system="W" * 60)
+    season.publish()
+    (season.root / "results.tex").write_bytes(season.client.get("/tasks/triage/main/results.tex").data)
+    assert compile_paper(season.root, r"\input{results.tex}").stat().st_size
