@@ -7,9 +7,9 @@ from typing import Any
 
 from flask import Flask, request
 from markupsafe import Markup
-from scorer.stats.ranks import explanation
 
 from scorer.reading.problems import plural
+from scorer.stats.ranks import explanation
 from server import times
 from server.boards import across
 from server.boards.entries import FALLBACK_RULES
