@@ -21,7 +21,7 @@ StrPath = str | os.PathLike[str]
 MEGABYTE = 1_000_000
 MAX_BYTES = 50 * MEGABYTE
 MAX_RECORDS = 1_000_000
-MAX_FILES = 100_000
+MAX_FILES = 200_000
 GZIP_MAGIC = b"\x1f\x8b"
 _ZIP_MAGIC = (b"PK\x03\x04", b"PK\x05\x06")
 _ARCHIVE_FAULTS = (OSError, EOFError, ValueError, OverflowError, RuntimeError, zlib.error, zipfile.BadZipFile)
@@ -64,7 +64,7 @@ class Source:
             with self._unpacking(), gzip.open(io.BytesIO(self.data)) as file:
                 return Source(self.name, file.read(max_bytes + 1))._within(max_bytes)
         if self.data.startswith(_ZIP_MAGIC):
-            with self._unpacking(), zipfile.ZipFile(io.BytesIO(self.data)) as archive:
+            with self._unpacking(), self._zip() as archive:
                 (data,) = self._extract(archive, [self._only_member(archive, suffixes)], max_bytes)
                 return Source(self.name, data)
         return self
@@ -75,7 +75,7 @@ class Source:
         """A zip's files with such a suffix, by their names in it; none if it has a suffix of `unless`."""
         if not self._within(max_bytes).data.startswith(_ZIP_MAGIC):
             return []
-        with self._unpacking(), zipfile.ZipFile(io.BytesIO(self.data)) as archive:
+        with self._unpacking(), self._zip() as archive:
             if any(is_candidate(name, unless) for name in archive.namelist()):
                 return []
             found = [member for member in archive.infolist() if is_candidate(member.filename, suffixes)]
@@ -90,6 +90,12 @@ class Source:
             raise
         except _ARCHIVE_FAULTS:
             raise InputError(f"{self.name}: the archive is damaged or encrypted; pack it again") from None
+
+    def _zip(self) -> zipfile.ZipFile:
+        # Counted by their signature, since zipfile builds an object for each before it can be asked.
+        if self.data.count(b"PK\x01\x02") > MAX_FILES:
+            raise InputError(f"{self.name}: over the limit of {MAX_FILES:,} files")
+        return zipfile.ZipFile(io.BytesIO(self.data))
 
     def _only_member(self, archive: zipfile.ZipFile, suffixes: tuple[str, ...]) -> zipfile.ZipInfo:
         candidates = [member for member in archive.infolist() if is_candidate(member.filename, suffixes)]
@@ -110,8 +116,6 @@ class Source:
     def _extract(
         self, archive: zipfile.ZipFile, members: list[zipfile.ZipInfo], max_bytes: int
     ) -> Iterator[bytes]:
-        if len(members) > MAX_FILES:
-            raise InputError(f"{self.name}: over the limit of {MAX_FILES:,} files")
         if sum(member.compress_size for member in members) > len(self.data):
             raise zipfile.BadZipFile  # Members that share their bytes would be unpacked over and over.
         room = max_bytes

@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import tomllib
 
 import pytest
 from hypothesis import given
@@ -89,11 +90,21 @@ def test_flags_make_an_untyped_overlap_task(convert, official, gold_of, write, s
     [
         ["--metric", "accuracy"],
         ["--metric", "medexact", "--match", "overlap"],
+        ["--kind", "multilabel", "--untyped"],
     ],
 )
 def test_flags_that_would_make_no_task_are_usage_errors(convert, official, flags, tmp_path):
     convert(*official, *flags, status=2)
     assert not (tmp_path / "task").exists()
+
+
+def test_concept_ids_make_a_multilabel_task(convert, official, tmp_path):
+    convert(*official, "--kind", "multilabel")
+    read = lambda name: (tmp_path / "task" / name).read_text("utf-8")  # noqa: E731
+    assert tomllib.loads(read("task.toml")) == {"name": "task", "kind": "multilabel", "labels": "labels.csv"}
+    assert read("labels.csv") == "label,name\n1,D001249\n2,D006073\n3,OMIM:138900\n"
+    assert read("train.csv").endswith("asthma.,D006073;OMIM:138900\n")
+    assert read("test.csv") == "Id,text,labels\n303,Flu. No gout.,D006073\n304,Nothing here,\n"
 
 
 def test_a_type_that_is_a_number_is_its_own_id(convert, write, gold_of):

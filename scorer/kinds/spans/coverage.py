@@ -8,7 +8,7 @@ from scorer.kinds.spans.listings import Listing
 from scorer.reading.problems import SHOWN_PROBLEMS, InputError, Problems, plural, shown, some
 
 _COMPARED = 5000
-_ADD = "mend the ids, or list a document that has no spans with an empty list"
+_ADD = "mend the ids, and give every document an entry, even one with no spans"
 
 
 class OtherSplitError(InputError):

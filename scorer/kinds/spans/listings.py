@@ -38,7 +38,8 @@ class Listing:
 
 def json_listings(records: list[Any], file: str, problems: Problems) -> Iterator[Listing]:
     lists = (record.get("predictions") for record in records if isinstance(record, dict))
-    _check_count(file, max(len(records), sum(len(x) for x in lists if isinstance(x, list))))
+    if len(records) > MAX_RECORDS or sum(len(x) for x in lists if isinstance(x, list)) > MAX_RECORDS:
+        raise InputError(f"{file}: over the limit of {MAX_RECORDS:,} spans")
     first_record: dict[str, int] = {}
     for number, record in enumerate(records, 1):
         where = f"{file}: record {number}"
@@ -63,7 +64,7 @@ def brat_listings(
     sources: list[Source], file: str, notes: Mapping[str, str], problems: Problems
 ) -> Iterator[Listing]:
     check_size(file, sources)
-    seen, spans = set(), 0
+    seen = set()
     for source in sources:
         name = document_id(PurePosixPath(source.name).stem)
         where = f"{file}: {name if name in notes else shown(name)}.ann"
@@ -76,8 +77,6 @@ def brat_listings(
         except InputError as error:
             problems.include(error)
             continue
-        spans += len(mentions)
-        _check_count(file, spans)
         if name in notes:
             # brat counts both characters of CRLF.
             mentions = located(mentions, notes[name], notes[name].replace("\n", "\r\n"))
@@ -86,9 +85,7 @@ def brat_listings(
 
 def pubtator_listings(source: Source, problems: Problems) -> Iterator[Listing]:
     check_size(source.name, [source])
-    articles = read_articles(source, problems)
-    _check_count(source.name, sum(len(article.mentions) for article in articles))
-    for article in articles:
+    for article in read_articles(source, problems):
         yield Listing.of(
             f"{source.name}: id {shown(article.name)}", document_id(article.name), article.mentions
         )
@@ -100,8 +97,3 @@ def key_advice(entry: object, keys: Sequence[str]) -> str:
     mistaken = ", ".join(key for key in _MISTAKEN_KEYS if key in entry)
     missing = ", ".join(key for key in keys if key not in entry)
     return f"missing {missing}" + (f" (it has {mistaken}); rename the keys" if mistaken else "; add it")
-
-
-def _check_count(file: str, spans: int) -> None:
-    if spans > MAX_RECORDS:
-        raise InputError(f"{file}: over the limit of {MAX_RECORDS:,} spans")

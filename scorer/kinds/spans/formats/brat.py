@@ -3,7 +3,6 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 from scorer.kinds.spans.formats.mentions import Annotated, Mention, numbered_lines
@@ -55,7 +54,7 @@ def read_mentions(source: Source, problems: Problems) -> list[Mention]:
                 f"{source.name}: line {number}",
                 "expected an id, a tab, the type with its offsets, a tab, and the text",
             )
-    return [replace(mention, quoted="\n".join(quote).strip() or None) for mention, quote in found]
+    return [mention._replace(quoted="\n".join(quote).strip() or None) for mention, quote in found]
 
 
 def located(mentions: list[Mention], note: str, *saved: str) -> list[Mention]:
@@ -65,7 +64,9 @@ def located(mentions: list[Mention], note: str, *saved: str) -> list[Mention]:
     each one quotes tells which.
     """
     best, faults = mentions, sum(not mention.agrees(note) for mention in mentions)
-    for text in saved if faults else ():
+    for text in saved:
+        if not faults or text == note:
+            continue
         moved = _recounted(mentions, text, note)
         if (others := sum(not mention.agrees(note) for mention in moved)) < faults:
             best, faults = moved, others

@@ -10,6 +10,7 @@ import tomlkit
 from scorer.core.task import Task
 from scorer.kinds.spans.formats.corpus import Splits, hold_out, number_labels, read_splits
 from scorer.kinds.spans.formats.mentions import Annotated
+from scorer.kinds.spans.formats.pubtator import concepts_of
 from scorer.reading.files import StrPath, new_folder
 from scorer.reading.problems import InputError, plural
 from scorer.reading.tables import table_text
@@ -65,14 +66,10 @@ def _write_spans(folder: Path, splits: Splits, labels: dict[int, str], ids: dict
     return [warning] if joined else []
 
 
-def _concepts(document: Annotated) -> list[str]:
-    return sorted({concept for mention in document.mentions for concept in mention.concepts})
-
-
 def _write_tables(folder: Path, splits: Splits, labels: dict[int, str], ids: dict[str, int]) -> list[str]:
     for split, documents in splits.items():
         rows = [
-            (each.name, each.text, ";".join(dict.fromkeys(labels[ids[name]] for name in _concepts(each))))
+            (each.name, each.text, ";".join(dict.fromkeys(labels[ids[name]] for name in concepts_of(each))))
             for each in documents
         ]
         _save(folder / f"{split}.csv", table_text(("Id", "text", "labels"), rows))
@@ -98,7 +95,7 @@ _LAYOUTS = {
     "multilabel": _Layout(
         "concept",
         "no concept ids; a multi-label task needs a PubTator file with them",
-        _concepts,
+        concepts_of,
         _write_tables,
     ),
 }

@@ -2,30 +2,32 @@
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from scorer.reading.files import MAX_RECORDS, Source
 from scorer.reading.problems import InputError
 
 _LINE = re.compile(r"([^\r\n]*)(?:\r\n?|\n|\Z)")
-_MAX_LINES = 3 * MAX_RECORDS
 # Room for white space that the quote leaves out.
 _SLACK = 100
 
 
-@dataclass(frozen=True, repr=False, slots=True)
-class Mention:
+class Mention(NamedTuple):
     """`quoted` is the text that the file says its offsets select. Several fragments make one span."""
 
     line: int
     type: str
     fragments: tuple[tuple[int, int], ...]
     quoted: str | None = None
-    concepts: tuple[str, ...] = ()
+    concepts: str = ""
+
+    def __repr__(self) -> str:
+        return f"Mention(line={self.line})"  # The quote is note text.
 
     @property
     def start(self) -> int:
-        return min(start for start, _ in self.fragments)
+        return min(self.fragments)[0]
 
     @property
     def end(self) -> int:
@@ -49,7 +51,7 @@ class Mention:
         return " ".join(note[start:end] for start, end in self.fragments).split() == self.quoted.split()
 
     def moved(self, place: Callable[[int], int]) -> "Mention":
-        return replace(self, fragments=tuple((place(start), place(end)) for start, end in self.fragments))
+        return self._replace(fragments=tuple((place(start), place(end)) for start, end in self.fragments))
 
 
 @dataclass(frozen=True, repr=False)
@@ -72,5 +74,5 @@ def numbered_lines(source: Source) -> Iterator[tuple[int, str]]:
 def check_size(name: str, sources: list[Source]) -> None:
     """A submission's limit, before any line is read. Each `;` may begin a fragment."""
     breaks = sum(max(source.data.count(b"\n"), source.data.count(b"\r")) for source in sources)
-    if breaks + sum(source.data.count(b";") for source in sources) > _MAX_LINES:
-        raise InputError(f"{name}: more lines than the limit of {MAX_RECORDS:,} spans needs")
+    if breaks + sum(source.data.count(b";") for source in sources) > MAX_RECORDS:
+        raise InputError(f"{name}: over the limit of {MAX_RECORDS:,} lines and semicolons")

@@ -11,7 +11,9 @@ from scorer.reading.problems import Problems, plural, some
 PUBTATOR_SUFFIXES = (".txt", ".pubtator")
 _ID = r"\w[\w.-]{0,99}"
 _PASSAGE = re.compile(rf"({_ID})\|([ta])\|(.*)", re.DOTALL)
-_MENTION = re.compile(rf"({_ID})\t(\d{{1,18}})\t(\d{{1,18}})\t([^\t]*)\t([^\t]+)(?:\t([^\t]*).*)?", re.DOTALL)
+_MENTION = re.compile(
+    rf"({_ID})\t(\d{{1,18}})\t(\d{{1,18}})\t([^\t]*)\t *([^\s][^\t]*)(?:\t([^\t]*).*)?", re.DOTALL
+)
 _RELATION = re.compile(rf"{_ID}\t[^\W\d]\w*\t[^\t]+\t")
 _OPENING = re.compile(rb"(\xef\xbb\xbf)?\s*\w[\w.-]{0,99}(\|t\||\t\d+\t\d+\t[^\t\n]*\t)")
 # A mention of several concepts lists them with one of these between.
@@ -38,7 +40,7 @@ def read_articles(source: Source, problems: Problems) -> list[Annotated]:
         text = " ".join(article.passages.values())
         document = Annotated(article.name, source.name, text, article.mentions)
         first = kept.setdefault(article.name, document)
-        if first is not document and _content(first) != _content(document):
+        if first is not document and not _same(first, document):
             problems.add(source.name, f"id {article.name} has two entries that differ; keep one")
     return list(kept.values())
 
@@ -64,6 +66,11 @@ def read_pubtator(source: Source, problems: Problems, warnings: list[str]) -> It
         warnings.append(f"{source.name}: {fault}; the offsets are kept")
 
 
+def concepts_of(document: Annotated) -> list[str]:
+    written = (name for mention in document.mentions for name in _CONCEPT_SEPARATORS.split(mention.concepts))
+    return sorted({*map(str.strip, written)} - _NO_CONCEPT)
+
+
 def _articles(source: Source, problems: Problems) -> list[_Article]:
     articles: list[_Article] = []
     latest: dict[str, _Article] = {}
@@ -76,12 +83,9 @@ def _articles(source: Source, problems: Problems) -> list[_Article]:
 
     for number, line in numbered_lines(source):
         if match := _MENTION.fullmatch(line):
-            concepts = (concept.strip() for concept in _CONCEPT_SEPARATORS.split(match[6] or "") if concept)
-            known = tuple(concept for concept in concepts if concept not in _NO_CONCEPT)
             offsets = ((int(match[2]), int(match[3])),)
-            article(match[1]).mentions.append(
-                Mention(number, match[5].strip(), offsets, match[4] or None, known)
-            )
+            mention = Mention(number, match[5].strip(), offsets, match[4] or None, match[6] or "")
+            article(match[1]).mentions.append(mention)
         elif match := _PASSAGE.fullmatch(line):
             passages = article(match[1], new=match[2] == "t").passages
             if match[2] == "a" and [*passages] != ["t"]:
@@ -95,5 +99,8 @@ def _articles(source: Source, problems: Problems) -> list[_Article]:
     return articles
 
 
-def _content(document: Annotated) -> object:
-    return document.text, sorted((x.fragments, x.type, x.concepts) for x in document.mentions)
+def _same(one: Annotated, other: Annotated) -> bool:
+    def marked(document: Annotated) -> object:
+        return sorted((x.fragments, x.type, x.concepts) for x in document.mentions)
+
+    return (one.text, len(one.mentions)) == (other.text, len(other.mentions)) and marked(one) == marked(other)
