@@ -1,3 +1,3 @@
-from scorer.cli import main
+from scorer.cli import run
 
-main(prog_name="scorer")
+run()

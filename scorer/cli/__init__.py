@@ -1,5 +1,7 @@
 """The `scorer` command."""
 
+import sys
+
 from scorer.cli.comparing import compare_command
 from scorer.cli.converting import convert_command
 from scorer.cli.exporting import export_command
@@ -33,3 +35,11 @@ for command in (
     export_command,
 ):
     main.add_command(command)
+
+
+def run() -> None:
+    """The command, in a process of its own."""
+    # NLTK imports these wherever it finds them, which takes longer than scoring. The scorer uses none.
+    for name in ("scipy", "sklearn"):
+        sys.modules[name] = None  # type: ignore[assignment]
+    main(prog_name="scorer")

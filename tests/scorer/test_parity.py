@@ -186,12 +186,10 @@ def test_known_keys(piece, key):
 
 
 WORDS = st.sampled_from("a Pain 5 x2 cannot Gonna wanna gimme lemme gotta tis é".split())
-GAPS = st.sampled_from(
-    [" ", " ", "\n", ", ", ":\n", ",", ":", "-", "--", "/", ".", ". ", "..", "'", " ,", ""]
-)
+GAPS = st.lists(st.sampled_from([*"    \n..,,::-'\t;@#$%&?!*()[]{}<>/+=•_٣–"]), max_size=3).map("".join)
 
 
 @settings(max_examples=1500)
-@given(st.lists(st.tuples(WORDS, GAPS).map("".join), min_size=1, max_size=4).map("".join))
+@given(st.lists(st.tuples(GAPS, WORDS, GAPS).map("".join), min_size=1, max_size=3).map("".join))
 def test_simple_sentences_get_nltks_words(sentence):
     assert sentence_words(sentence) == NLTKWordTokenizer().tokenize(sentence)

@@ -14,13 +14,14 @@ from scorer.core.counts import Ints
 from scorer.reading.problems import InputError
 
 _DOWNLOAD_TIMEOUT_SECONDS = 5
-# Words, with at most a comma or colon after each and a full stop at the end, and none that NLTK cuts in two.
-# Possessive quantifiers would be a little faster, but Python before 3.11.5 matches them wrongly.
-_SIMPLE_SENTENCE = re.compile(
-    r"(?:(?!cannot|gimme|gonna|gotta|lemme|wanna)[a-z0-9]+(?:[-/.](?=[a-z0-9])|[,:]?[ \n]+|\.?\Z))+",
-    re.IGNORECASE | re.ASCII,
+# Quotes, dashes, runs of punctuation and the words that NLTK cuts in two: all that needs its own rules.
+_INTRICATE = re.compile(
+    r"[^\w \n.,:;@#$%&?!*()\[\]{}<>/+=•-]|\.\.|--|[,:]{2}|(?i:cannot|gimme|gonna|gotta|lemme|wanna)"
 )
-_SIMPLE_TOKEN = re.compile(r"[,:.]|[^\s,:.]+(?:\.[^\s,:.]+)*")
+_ALONE = r";@#$%&?!*()\[\]{}<>"
+_LAST_STOP = r"\.(?=[\])}> ]*\s*\Z)"
+# A comma or colon before a digit stays in its word, and so does any full stop but the last.
+_SIMPLE_TOKEN = re.compile(rf"(?:[^\s.,:{_ALONE}]+|[,:](?=\d)|(?!{_LAST_STOP})\.)+|\S")
 
 
 def token_ranges(text: str, tokenizer: str) -> Ints:
@@ -78,7 +79,7 @@ def word_tokenizer(name: str) -> Callable[[str], list[str]]:
 
 def sentence_words(sentence: str) -> list[str]:
     """NLTK's words. Most sentences need none of its 35 passes; a property test holds the two ways equal."""
-    if _SIMPLE_SENTENCE.fullmatch(sentence):
+    if not _INTRICATE.search(sentence):
         return _SIMPLE_TOKEN.findall(sentence)
     from nltk.tokenize import NLTKWordTokenizer
 
