@@ -13,12 +13,22 @@ class NotSignedIn(Refusal):
     status = 401
 
 
+class UnknownToken(Refusal):
+    status = 401
+
+
 class Forbidden(Refusal):
     status = 403
 
 
 class NotFound(Refusal):
     status = 404
+
+
+class Conflict(Refusal):
+    """The page that asked for this was out of date."""
+
+    status = 409
 
 
 class TooLarge(Refusal):

@@ -2,10 +2,14 @@
 
 import re
 import unicodedata
+from contextlib import suppress
+from urllib.parse import urlsplit
 
 from scorer.reading.problems import InputError
+from scorer.reading.unicode import normalised
 
-MAX_NAME, MAX_LINE, MAX_DESCRIPTION = 60, 200, 2000
+MAX_NAME, MAX_LINE, MAX_LINK, MAX_DESCRIPTION = 60, 200, 500, 2000
+_KEPT_END = 24
 
 # Controls, lone surrogates, and marks that reorder the text around a name. Joiners stay: Persian needs them.
 _UNWANTED = re.compile(
@@ -13,8 +17,12 @@ _UNWANTED = re.compile(
 )
 
 
+def _cleaned(text: str, what: str) -> str:
+    return normalised(_UNWANTED.sub("", text), "NFC", f"The {what}").strip()
+
+
 def paragraphs(text: str, what: str, most: int) -> str:
-    text = unicodedata.normalize("NFC", _UNWANTED.sub("", text)).strip()
+    text = _cleaned(text, what)
     if len(text) > most:
         raise InputError(f"The {what} has {len(text):,} characters; the limit is {most:,}.")
     return text
@@ -24,11 +32,26 @@ def line(text: str, what: str, most: int = MAX_LINE) -> str:
     return paragraphs(" ".join(text.split()), what, most)
 
 
+def link(text: str, what: str) -> str:
+    """A web address, or "". Any other scheme could run code in a reader's browser."""
+    if not (text := line(text, what, MAX_LINK)):
+        return ""
+    with suppress(ValueError):
+        parts = urlsplit(text)
+        if parts.scheme in ("http", "https") and parts.hostname and " " not in text:
+            return text
+    raise InputError(f"The {what} must be one whole web address, such as https://example.org/page.")
+
+
 def name_key(name: str) -> str:
     """Names that differ only in case, width, spacing or invisible characters are the same name."""
-    folded = unicodedata.normalize("NFKC", name).casefold()
+    folded = normalised(name, "NFKC", "The name").casefold()
     return "".join(character for character in folded if unicodedata.category(character)[0] not in "CZ")
 
 
 def file_name(name: str) -> str:
-    return line(re.split(r"[/\\]", name)[-1][-MAX_NAME:], "file name") or "upload"
+    """A long name loses its middle: its start says what it is, and its end how to read it."""
+    name = _cleaned(" ".join(re.split(r"[/\\]", name)[-1].split()), "file name")
+    if len(name) > MAX_NAME:
+        name = f"{name[: MAX_NAME - _KEPT_END - 1]}…{name[-_KEPT_END:]}"
+    return name or "upload"

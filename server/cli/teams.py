@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from server.event.event import Event
 
 _name = click.argument("name")
+_reason = click.option("--reason", default="", help="Seen by organisers only.")
+_task = click.option("--task", required=True, metavar="NAME", help="The task that the grant is for.")
 
 
 def _team_id(event: Event, name: str) -> int:
@@ -20,6 +22,13 @@ def _team_id(event: Event, name: str) -> int:
 
     with event.database.read() as session:
         return find_team(session, name).id
+
+
+def _boards_changed(event: Event, message: str) -> None:
+    from server.boards.statistics import refresh_statistics
+
+    click.echo(message)
+    refresh_statistics(event)
 
 
 @click.group()
@@ -54,17 +63,18 @@ def add(event: Event, name: str, contact: str, affiliation: str) -> None:
 @team.command("list")
 @with_event()
 def list_teams(event: Event) -> None:
-    """List the teams.
+    """List the teams, and any that share an address or uploaded identical predictions.
 
     \b
     Example:
       leaderboard team list my-event
     """
     from server.teams.accounts import all_teams
+    from server.teams.flags import team_flags
     from server.times import utc_text
 
     with event.database.read() as session:
-        teams = all_teams(session)
+        teams, flags = all_teams(session), team_flags(session)
     rows = []
     for each in teams:
         terms = "accepted" if each.terms_digest else "-"
@@ -72,13 +82,15 @@ def list_teams(event: Event) -> None:
             [each.name, each.status, each.contact, each.affiliation, utc_text(each.registered_at), terms]
         )
     print_table(["Team", "Status", "Contact", "Affiliation", "Registered", "Terms"], rows)
+    for flag in flags:
+        click.echo(f"{flag.shared}: {', '.join(each.name for each in flag.teams)}", err=True)
 
 
 @team.command()
 @with_event()
 @_name
 def approve(event: Event, name: str) -> None:
-    """Let a team upload. This also undoes a disqualification.
+    """Let a team upload. This also reinstates one that withdrew or was disqualified.
 
     \b
     Example:
@@ -86,14 +98,13 @@ def approve(event: Event, name: str) -> None:
     """
     from server.teams import administration
 
-    administration.approve(event, actor(), _team_id(event, name))
-    click.echo("Approved.")
+    _boards_changed(event, administration.approve(event, actor(), _team_id(event, name)))
 
 
 @team.command()
 @with_event()
 @_name
-@click.option("--reason", default="", help="For the audit log.")
+@_reason
 def disqualify(event: Event, name: str, reason: str) -> None:
     """Take a team off every board and stop its uploads. Nothing is deleted.
 
@@ -103,8 +114,39 @@ def disqualify(event: Event, name: str, reason: str) -> None:
     """
     from server.teams import administration
 
-    administration.disqualify(event, actor(), _team_id(event, name), reason)
-    click.echo("Disqualified.")
+    _boards_changed(event, administration.disqualify(event, actor(), _team_id(event, name), reason))
+
+
+@team.command()
+@with_event()
+@_name
+@_reason
+def withdraw(event: Event, name: str, reason: str) -> None:
+    """Take a team off every board at its own wish. Nothing is deleted.
+
+    \b
+    Example:
+      leaderboard team withdraw my-event "Team A" --reason "Asked by e-mail on 3 March"
+    """
+    from server.teams import administration
+
+    _boards_changed(event, administration.withdraw(event, actor(), _team_id(event, name), reason))
+
+
+@team.command()
+@with_event()
+@click.argument("old")
+@click.argument("new")
+def rename(event: Event, old: str, new: str) -> None:
+    """Give a team a new name on every board. Its token and its entries stay.
+
+    \b
+    Example:
+      leaderboard team rename my-event "Team A" "Alpha Lab"
+    """
+    from server.teams import administration
+
+    click.echo(administration.rename(event, actor(), _team_id(event, old), new))
 
 
 @team.command()
@@ -126,12 +168,13 @@ def token(event: Event, name: str) -> None:
 @team.command()
 @with_event()
 @_name
-@click.option("--task", required=True, metavar="NAME", help="The task that the grant is for.")
+@_task
 @phase_option
 @click.option("--uploads", type=click.IntRange(0), default=0, help="Extra uploads, beyond both quotas.")
 @click.option("--closes", type=Time(), help="A late deadline for this team.")
+@click.option("--undo", is_flag=True, help="Take back the late deadline and the unused extra uploads.")
 def grant(
-    event: Event, name: str, task: str, phase: str | None, uploads: int, closes: datetime | None
+    event: Event, name: str, task: str, phase: str | None, uploads: int, closes: datetime | None, undo: bool
 ) -> None:
     """Grant a team extra uploads, a late deadline, or both.
 
@@ -139,12 +182,16 @@ def grant(
     Example:
       leaderboard team grant my-event "Team A" --task medexact --uploads 2 --closes "2026-03-15 12:00 UTC"
     """
-    from server.teams import administration
+    from server.teams import grants
 
-    detail = administration.grant(
-        event, actor(), _team_id(event, name), event.rules.phase(task, phase), uploads, closes
-    )
-    click.echo(f"Granted to {detail}.")
+    if undo and (uploads or closes):
+        raise click.UsageError("--undo takes back the whole grant; leave out --uploads and --closes.")
+    team_id, chosen = _team_id(event, name), event.rules.phase(task, phase)
+    if undo:
+        click.echo(grants.take_back(event, actor(), team_id, chosen))
+        return
+    granted = grants.grant(event, actor(), team_id, chosen, uploads, closes)
+    click.echo(f"{granted.message} {granted.caution}".strip())
 
 
 @click.group()

@@ -1,8 +1,4 @@
-"""Teams, organisers and their tokens.
-
-A browser's cookie holds a token's hash (the *key*), and the database holds the key's hash. So a stolen
-cookie is no token, and a stolen database gives neither.
-"""
+"""Teams, organisers and their tokens. The database holds only a token's hash."""
 
 import hashlib
 import re
@@ -24,20 +20,35 @@ def sha256(value: str) -> str:
     return hashlib.sha256(value.encode(errors="replace")).hexdigest()
 
 
-def key_of(token: str) -> str:
-    return sha256(token.strip())
+def _hash_of(token: str) -> str:
+    # Twice, as the hashes in existing events are.
+    return sha256(sha256(token.strip()))
 
 
-def issue_token(account: Team | Organiser) -> str:
+def token_from(kind: type[Team | Organiser], secret: str) -> str:
+    return ("team_" if kind is Team else "organiser_") + secret[:40]
+
+
+def issue_token(account: Team | Organiser, secret: str | None = None) -> str:
     """The earlier token, and every sign-in made with it, stops working."""
-    token = ("team_" if isinstance(account, Team) else "organiser_") + secrets.token_hex(20)
-    account.token_hash = sha256(key_of(token))
+    token = token_from(type(account), secret or secrets.token_hex(20))
+    account.token_hash = _hash_of(token)
     return token
 
 
-def identify(session: Session, key: str) -> Team | Organiser | None:
-    team = session.scalar(select(Team).filter_by(token_hash=sha256(key)))
-    return team or session.scalar(select(Organiser).filter_by(token_hash=sha256(key)))
+def identify(session: Session, token: str) -> Team | Organiser | None:
+    return account_with(session, _hash_of(token))
+
+
+def account_with(session: Session, token_hash: str) -> Team | Organiser | None:
+    team = session.scalar(select(Team).filter_by(token_hash=token_hash))
+    return team or session.scalar(select(Organiser).filter_by(token_hash=token_hash))
+
+
+def team_by_id(session: Session, team_id: int) -> Team:
+    if not (team := session.get(Team, team_id)):
+        raise NotFound("No such team.")
+    return team
 
 
 def find_team(session: Session, name: str) -> Team:
@@ -59,7 +70,15 @@ def add_team(event: Event, actor: str, name: str, contact: str = "", affiliation
     return token
 
 
-def register(event: Event, name: str, contact: str, affiliation: str, accepted: str, address: str) -> str:
+def register(
+    event: Event,
+    name: str,
+    contact: str,
+    affiliation: str,
+    accepted: str,
+    address: str,
+    secret: str | None = None,
+) -> str:
     """`accepted` is the digest of the terms that the team was shown and agreed to."""
     rules = event.rules
     terms = rules.text(rules.terms)
@@ -80,7 +99,7 @@ def register(event: Event, name: str, contact: str, affiliation: str, accepted: 
         throttle.count(session)
         team.terms_digest = session.merge(Terms(digest=accepted, text=terms)).digest
         session.flush()
-        token = issue_token(team)
+        token = issue_token(team, secret)
         session.add(team)
         audit.record(session, f"team {team.name}", "register", f"accepted the terms {accepted[:12]}")
     return token
@@ -90,7 +109,7 @@ def sign_in(event: Event, token: str, address: str) -> Team | Organiser | None:
     throttle = Throttle("failed sign-ins", address, event.rules.throttles.failed_sign_ins)
     with event.database.read() as session:
         throttle.check(session)
-        account = identify(session, key_of(token))
+        account = identify(session, token)
     if account is None:
         with event.database.write(changes_boards=False) as session:
             throttle.count(session)
@@ -124,15 +143,19 @@ def _checked_name(name: str) -> str:
     return name
 
 
-def _new_team(session: Session, name: str, contact: str, affiliation: str, status: str) -> Team:
+def give_name(session: Session, team: Team, name: str) -> None:
     name = _checked_name(name)
-    if session.scalar(select(Team.id).filter_by(name_key=text.name_key(name))):
+    if session.scalar(select(Team).filter_by(name_key=text.name_key(name))) not in (None, team):
         raise InputError("A team of that name already exists; choose another.")
-    return Team(
-        name=name,
-        name_key=text.name_key(name),
+    team.name, team.name_key = name, text.name_key(name)
+
+
+def _new_team(session: Session, name: str, contact: str, affiliation: str, status: str) -> Team:
+    team = Team(
         contact=text.line(contact, "e-mail address"),
         affiliation=text.line(affiliation, "affiliation"),
         status=status,
         registered_at=times.now(),
     )
+    give_name(session, team, name)
+    return team

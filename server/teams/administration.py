@@ -1,76 +1,61 @@
-"""What organisers do to teams and entries, from a page or a command. Each act goes into the audit log."""
+"""What organisers do to teams, entries and phases, from a page or a command. Each act is in the audit log.
 
-from datetime import datetime
+After an act that changes who is on a board, the caller has the published statistics refreshed.
+"""
 
 from sqlalchemy.orm import Session
 
-from scorer.reading.problems import InputError, plural
 from server import text, times
-from server.boards.publication import refresh_statistics
-from server.errors import Forbidden, NotFound
+from server.errors import Conflict, Forbidden
 from server.event import audit
 from server.event.event import Event
 from server.event.rules import Phase
-from server.store.models import APPROVED, DISQUALIFIED, HeldPhase, Publication, Team
-from server.teams.accounts import issue_token
+from server.store.models import APPROVED, DISQUALIFIED, PENDING, WITHDRAWN, HeldPhase, Team
+from server.teams.accounts import give_name, issue_token, team_by_id
 from server.uploads.deadlines import is_held, status_of
 from server.uploads.history import find_submission
-from server.uploads.quotas import participation_of
-
-MAX_GRANT = 10_000
 
 
-def team_by_id(session: Session, team_id: int) -> Team:
-    if not (team := session.get(Team, team_id)):
-        raise NotFound("No such team.")
-    return team
+def approve(event: Event, actor: str, team_id: int, seen: str | None = None) -> str:
+    """Approve a waiting team, or reinstate one that is out. `seen` is its status as a page showed it."""
+    with event.database.write() as session:
+        team = _team_as_seen(session, team_id, seen, APPROVED)
+        was, team.status, team.status_reason = team.status, APPROVED, ""
+        if was == APPROVED:
+            return f"{team.name} is already approved."
+        if was == PENDING:
+            audit.record(session, actor, "approve", team.name)
+            return f"Approved {team.name}."
+        audit.record(session, actor, "reinstate", f"{team.name}: was {was}, and is approved again")
+        return f"Reinstated {team.name}. Its entries are back on the boards."
 
 
-def approve(event: Event, actor: str, team_id: int) -> None:
-    """This also undoes a disqualification."""
+def disqualify(event: Event, actor: str, team_id: int, reason: str, seen: str | None = None) -> str:
+    name = _take_out(event, actor, team_id, "disqualify", DISQUALIFIED, reason, seen)
+    return f"Disqualified {name}. It is off every board, and nothing is deleted."
+
+
+def withdraw(event: Event, actor: str, team_id: int, reason: str, seen: str | None = None) -> str:
+    name = _take_out(event, actor, team_id, "withdraw", WITHDRAWN, reason, seen)
+    return f"{name} has withdrawn. It is off every board, and nothing is deleted."
+
+
+def rename(event: Event, actor: str, team_id: int, name: str) -> str:
     with event.database.write() as session:
         team = team_by_id(session, team_id)
-        team.status = APPROVED
-        audit.record(session, actor, "approve", team.name)
-    refresh_statistics(event)
+        old = team.name
+        give_name(session, team, name)
+        if team.name == old:
+            return f"The team is already named {old}."
+        audit.record(session, actor, "rename", f"{old} to {team.name}")
+    return f"Renamed {old} to {team.name}. Its token and its entries stay."
 
 
-def disqualify(event: Event, actor: str, team_id: int, reason: str) -> None:
-    reason = text.line(reason, "reason")
-    with event.database.write() as session:
-        team = team_by_id(session, team_id)
-        team.status = DISQUALIFIED
-        audit.record(session, actor, "disqualify", f"{team.name}: {reason}" if reason else team.name)
-    refresh_statistics(event)
-
-
-def reissue_token(event: Event, actor: str, team_id: int) -> str:
+def reissue_token(event: Event, actor: str, team_id: int, secret: str | None = None) -> str:
     with event.database.write() as session:
         team = team_by_id(session, team_id)
         audit.record(session, actor, "reissue token", team.name)
-        return issue_token(team)
-
-
-def grant(event: Event, actor: str, team_id: int, phase: Phase, uploads: int, closes: datetime | None) -> str:
-    """Extra uploads add to earlier ones; a late deadline takes the place of an earlier grant's."""
-    if not (uploads or closes) or not 0 <= uploads <= MAX_GRANT:
-        raise InputError(f"Grant 1 to {MAX_GRANT:,} extra uploads, a late deadline, or both.")
-    if closes and not phase.closes:
-        raise InputError(f"{phase.key} has no deadline to extend.")
-    if closes and phase.closes and closes < phase.closes:
-        raise InputError(f"That is before the phase's own deadline, {times.deadline_text(phase.closes)}.")
-    with event.database.write() as session:
-        team = team_by_id(session, team_id)
-        if session.get(Publication, phase.key):
-            raise Forbidden(f"{phase.key} is published, so it takes no more uploads.")
-        participation = participation_of(session, phase, team_id)
-        participation.extra_uploads += uploads
-        participation.closes = closes or participation.closes
-        granted = [plural(uploads, "extra upload")] if uploads else []
-        granted += [f"a deadline of {times.deadline_text(closes)}"] if closes else []
-        detail = f"{team.name} in {phase.key}: {' and '.join(granted)}"
-        audit.record(session, actor, "grant", detail)
-    return detail
+        return issue_token(team, secret)
 
 
 def reopen(event: Event, actor: str, phase: Phase) -> str:
@@ -88,7 +73,29 @@ def reopen(event: Event, actor: str, phase: Phase) -> str:
 def mark_baseline(event: Event, actor: str, submission_id: int, baseline: bool) -> None:
     with event.database.write() as session:
         submission = find_submission(session, submission_id)
-        submission.baseline = baseline
-        detail = f"entry {submission.id} of {submission.team.name} in {submission.phase}"
-        audit.record(session, actor, "mark baseline" if baseline else "unmark baseline", detail)
-    refresh_statistics(event)
+        if submission.baseline != baseline:
+            submission.baseline = baseline
+            detail = f"entry {submission.id} of {submission.team.name} in {submission.phase}"
+            audit.record(session, actor, "mark baseline" if baseline else "unmark baseline", detail)
+
+
+def _take_out(
+    event: Event, actor: str, team_id: int, action: str, status: str, reason: str, seen: str | None
+) -> str:
+    reason = text.line(reason, "reason")
+    with event.database.write() as session:
+        team = _team_as_seen(session, team_id, seen, status)
+        if team.status != status or reason not in ("", team.status_reason):
+            team.status, team.status_reason = status, reason
+            audit.record(session, actor, action, f"{team.name}: {reason}" if reason else team.name)
+    return team.name
+
+
+def _team_as_seen(session: Session, team_id: int, seen: str | None, wanted: str) -> Team:
+    """A stale page must not undo what a colleague has decided since."""
+    team = team_by_id(session, team_id)
+    if seen and team.status not in (seen, wanted):
+        raise Conflict(
+            f"{team.name} is now {team.status}, which your page did not show. Nothing was changed."
+        )
+    return team

@@ -6,17 +6,17 @@ from datetime import datetime
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from server import text, times
+from server import times
 from server.boards.entries import entry_ids
 from server.boards.visibility import Figures, View, view_of
-from server.errors import Forbidden, NotFound
+from server.errors import Conflict, Forbidden, NotFound
 from server.event import audit
 from server.event.event import Event
-from server.event.rules import Phase
+from server.event.rules import Phase, Rules
 from server.gold.versions import FINAL
-from server.store.models import Participation, Publication, Scoring, Submission
+from server.store.models import Participation, Scoring, Submission
 from server.uploads.deadlines import check_approved, check_open, deadline_of, status_of
-from server.uploads.quotas import Quota, participation_of, quota_of
+from server.uploads.quotas import Quota, grant_of, participation_of, quota_of
 
 NO_SUCH_ENTRY = "There is no such entry, or it is not yours to see."
 
@@ -36,10 +36,17 @@ class History:
     status: str
     deadline: datetime | None
     quota: Quota
+    # What is left of its grants, in words.
+    granted: str
     final_id: int | None
     chosen: bool
     # Oldest first.
     records: list[Record]
+
+    @property
+    def best_counts(self) -> bool:
+        """Whether the final entry is the best on the final part, in place of the team's choice."""
+        return self.view.entry_rule.final_entry == "best"
 
 
 def record_of(view: View, submission: Submission, scoring: Scoring) -> Record:
@@ -63,6 +70,7 @@ def history_of(session: Session, view: View, team_id: int, only: int | None = No
         status_of(session, phase, now, team_id),
         deadline_of(session, phase, team_id),
         quota_of(session, phase, team_id, now),
+        grant_of(session, phase, team_id),
         final_id,
         bool(final_id and participation and participation.chosen_id == final_id),
         [record_of(view, submission, scoring) for submission, scoring in rows],
@@ -76,28 +84,42 @@ def find_submission(session: Session, submission_id: int, owner: int | None = No
     return submission
 
 
-def choose_final(event: Event, team_id: int, submission_id: int, chosen: bool) -> Phase:
-    """Make an upload the team's final entry, or go back to the fallback."""
+def choose_final(event: Event, team_id: int, submission_id: int) -> Phase:
     rules = event.rules
     with event.database.write() as session:
-        submission = find_submission(session, submission_id, team_id)
-        phase = rules.phase_by_key(submission.phase)
-        check_approved(session, team_id)
-        check_open(session, phase, team_id, times.now())
-        scoring = session.get_one(Scoring, (submission.id, view_of(session, rules, phase).version.id))
-        if chosen and (submission.baseline or scoring.score is None):
+        submission, view = _open_to_choice(session, rules, team_id, submission_id)
+        if submission.baseline or session.get_one(Scoring, (submission.id, view.version.id)).score is None:
             raise Forbidden("A baseline, or a file that could not be scored, cannot be the final entry.")
-        participation_of(session, phase, team_id).chosen_id = submission.id if chosen else None
-        detail = f"entry {submission.id} in {phase.key}" if chosen else f"the fallback in {phase.key}"
-        audit.record(session, f"team {submission.team.name}", "choose final", detail)
-    return phase
+        _set_choice(session, view.phase, submission, submission.id)
+    return view.phase
 
 
-def describe(event: Event, team_id: int, submission_id: int, system: str, description: str) -> None:
+def undo_choice(event: Event, team_id: int, submission_id: int) -> Phase:
+    """Go back to the fallback, unless the choice has since moved to another upload."""
+    rules = event.rules
     with event.database.write() as session:
-        submission = find_submission(session, submission_id, team_id)
-        check_approved(session, team_id)
-        if session.get(Publication, submission.phase):
-            raise Forbidden("The results are published, so their entries can no longer be changed.")
-        submission.system = text.line(system, "system name", text.MAX_NAME)
-        submission.description = text.paragraphs(description, "description", text.MAX_DESCRIPTION)
+        submission, view = _open_to_choice(session, rules, team_id, submission_id)
+        if (chosen := participation_of(session, view.phase, team_id).chosen_id) not in (None, submission.id):
+            raise Conflict(f"Your team has since chosen entry {chosen}, and that choice stays.")
+        _set_choice(session, view.phase, submission, None)
+    return view.phase
+
+
+def _open_to_choice(
+    session: Session, rules: Rules, team_id: int, submission_id: int
+) -> tuple[Submission, View]:
+    submission = find_submission(session, submission_id, team_id)
+    view = view_of(session, rules, rules.phase_by_key(submission.phase))
+    check_approved(session, team_id)
+    check_open(session, view.phase, team_id, times.now())
+    if view.entry_rule.final_entry == "best":
+        raise Forbidden("There is nothing to choose in this phase: your best upload counts.")
+    return submission, view
+
+
+def _set_choice(session: Session, phase: Phase, submission: Submission, chosen: int | None) -> None:
+    participation = participation_of(session, phase, submission.team_id)
+    if participation.chosen_id != chosen:
+        participation.chosen_id = chosen
+        detail = f"entry {chosen} in {phase.key}" if chosen else f"the fallback in {phase.key}"
+        audit.record(session, f"team {submission.team.name}", "choose final", detail)

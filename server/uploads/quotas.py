@@ -6,20 +6,12 @@ from datetime import UTC, datetime, time, timedelta
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
+from scorer.reading.problems import plural
+from server import times
 from server.errors import TooMany
-from server.event.rules import Phase, TaskRules
+from server.event.rules import Phase
 from server.store.models import Participation, Submission
-from server.times import utc_text
-from server.uploads import deadlines
-from server.uploads.deadlines import (  # noqa: F401
-    check_approved,
-    check_open,
-    current_phase,
-    deadline_of,
-    featured_phase,
-    published_phases,
-    status_of,
-)
+from server.uploads.deadlines import deadline_of
 
 
 @dataclass(frozen=True)
@@ -28,6 +20,7 @@ class Quota:
 
     daily_left: int | None
     total_left: int | None
+    # None if the next day brings no upload: there is no daily quota, none is left in all, or time is up.
     resets_at: datetime | None
     extra_left: int
 
@@ -36,14 +29,25 @@ class Quota:
         return self.total_left if self.daily_left is None else self.daily_left
 
     @property
+    def spent(self) -> bool:
+        """Whether none is left, and waiting will bring none."""
+        return self.left == 0 and self.resets_at is None
+
+    @property
     def needs_extra(self) -> bool:
         return self.left == self.extra_left
 
     def check(self) -> None:
         if self.total_left == 0:
             raise TooMany("Your team has used all its uploads for this phase.")
+        if self.spent:
+            raise TooMany(
+                "Your team has no more uploads: today's are used, and the phase closes before they reset."
+            )
         if self.daily_left == 0 and self.resets_at:
-            message = f"Your team has used today's uploads. The quota resets on {utc_text(self.resets_at)}."
+            message = (
+                f"Your team has used today's uploads. The quota resets on {times.utc_text(self.resets_at)}."
+            )
             raise TooMany(message, self.resets_at)
 
 
@@ -65,13 +69,22 @@ def quota_of(session: Session, phase: Phase, team_id: int, moment: datetime) -> 
     if phase.daily_quota is None:
         return Quota(None, total_left, None, extra_left)
     daily_left = max(0, phase.daily_quota - daily) + extra_left
-    return Quota(
-        daily_left if total_left is None else min(daily_left, total_left), total_left, next_day, extra_left
-    )
+    closes = deadline_of(session, phase, team_id)
+    resets = total_left != 0 and not (closes and closes <= next_day)
+    daily_left = daily_left if total_left is None else min(daily_left, total_left)
+    return Quota(daily_left, total_left, next_day if resets else None, extra_left)
 
 
-def public_statuses(task: TaskRules, published: set[str]) -> dict[str, str]:
-    return deadlines.public_statuses(task, dict.fromkeys(published, "published"))
+def grant_of(session: Session, phase: Phase, team_id: int) -> str:
+    """What is left of the team's grants, in words, or ""."""
+    closes = deadline_of(session, phase, team_id)
+    uploads = quota_of(session, phase, team_id, times.now()).extra_left
+    return grant_text(uploads, None if closes == phase.closes else closes)
+
+
+def grant_text(uploads: int, closes: datetime | None) -> str:
+    parts = [plural(uploads, "extra upload")] if uploads else []
+    return " and ".join(parts + ([f"a deadline of {times.deadline_text(closes)}"] if closes else []))
 
 
 def participation_of(session: Session, phase: Phase, team_id: int) -> Participation:

@@ -1,62 +1,102 @@
 """Registering, signing in and signing out."""
 
-from apiflask import APIBlueprint
-from flask import Response, g, make_response, redirect, render_template, request, session, url_for
-from werkzeug.wrappers import Response as Redirect
+import re
+from typing import Any
 
-from scorer.reading.problems import InputError
-from server.errors import NotSignedIn
-from server.store.models import Team
+from apiflask import APIBlueprint
+from flask import g, redirect, render_template, request, session, url_for
+from flask.typing import ResponseReturnValue
+
+from server.errors import Conflict, UnknownToken
+from server.store.models import Organiser, Team
 from server.teams import accounts
-from server.web.context import client_address, event
-from server.web.errors import form_again
+from server.teams.flags import note_address
+from server.teams.sign_ins import begin_sign_in, end_sign_in
+from server.web.context import client_address, event, viewer
+from server.web.forms import Done, forget_form_secrets, form, form_secret, refused_on
 
 routes = APIBlueprint("account", __name__, enable_openapi=False)
+# Browsers read "//host" and "/\host" as another site, and skip tabs and line breaks.
+_LOCAL_ADDRESS = re.compile(r"/(?!/)[!-\[\]-~]*")
 
 
-@routes.route("/register", methods=["GET", "POST"])
-def register() -> Response | str:
+@routes.url_defaults
+def _come_back(endpoint: str, values: dict[str, Any]) -> None:
+    if endpoint == "account.sign_in" and "wanted_page" in g:
+        values.setdefault("next", g.wanted_page)
+
+
+@routes.get("/register")
+def register() -> str:
     rules = event().rules
-    terms_digest = accounts.sha256(rules.text(rules.terms))
-    if request.method != "POST":
-        return render_template("register.html", terms_digest=terms_digest)
+    return render_template("register.html", terms_digest=accounts.sha256(rules.text(rules.terms)))
+
+
+def _welcome() -> ResponseReturnValue:
+    token, team = issued_token()
+    _sign_in_as(team)
+    return render_template("token.html", token=token), 201
+
+
+@routes.post("/register")
+@form(register, _welcome)
+def register_team() -> Done:
     name, contact, affiliation, accepted = (
         request.form.get(field, "") for field in ("name", "contact", "affiliation", "terms")
     )
-    try:
-        token = accounts.register(event(), name, contact, affiliation, accepted, client_address())
-    except InputError as error:
-        return form_again("register.html", error, terms_digest=terms_digest)
-    _remember(token)
-    return make_response(render_template("token.html", token=token), 201)
+    accounts.register(event(), name, contact, affiliation, accepted, client_address(), form_secret())
+    return Done("Registered.", url_for("team.overview"))
 
 
-@routes.route("/sign-in", methods=["GET", "POST"])
-def sign_in() -> Redirect | str:
-    if request.method != "POST":
-        return render_template("sign_in.html")
-    token = request.form.get("token", "")
-    try:
-        account = accounts.sign_in(event(), token, client_address())
-    except InputError as error:
-        return form_again("sign_in.html", error)
-    if account is None:
-        return form_again(
-            "sign_in.html", NotSignedIn("That token is not known. An organiser can reissue yours.")
+def issued_token() -> tuple[str, Team]:
+    """The token that this form made when it was first sent, and whose it is."""
+    token = accounts.token_from(Team, form_secret())
+    with event().database.read() as database:
+        team = accounts.identify(database, token)
+    if not isinstance(team, Team):
+        raise Conflict(
+            "This form was sent before, and its token cannot be shown again. An organiser can issue another."
         )
-    _remember(token)
-    return redirect(url_for("team.overview" if isinstance(account, Team) else "organiser.overview"), 303)
+    return token, team
+
+
+@routes.get("/sign-in")
+def sign_in() -> str:
+    return render_template("sign_in.html")
+
+
+@routes.post("/sign-in")
+@refused_on(sign_in)
+def check_token() -> ResponseReturnValue:
+    account = accounts.sign_in(event(), request.form.get("token", ""), client_address())
+    if account is None:
+        raise UnknownToken("That token is not known. An organiser can reissue yours.")
+    _sign_in_as(account)
+    home = url_for("team.overview" if isinstance(account, Team) else "organiser.overview")
+    wanted = request.args.get("next", "")
+    return redirect(wanted if _LOCAL_ADDRESS.fullmatch(wanted) else home, 303)
 
 
 @routes.post("/sign-out")
-def sign_out() -> Redirect:
-    session.clear()
+def sign_out() -> ResponseReturnValue:
+    _end_sign_in()
+    forget_form_secrets()
+    session.permanent = False
     return redirect(url_for("public.home"), 303)
 
 
-def _remember(token: str) -> None:
-    session.clear()
+def _end_sign_in() -> None:
+    """The cookie's CSRF token stays, so that other tabs' forms work after the next sign-in."""
+    if key := session.pop("sign_in", None):
+        end_sign_in(event(), key)
+
+
+def _sign_in_as(account: Team | Organiser) -> None:
+    if isinstance(account, Team):
+        note_address(event(), account.id, client_address())
+    if (current := viewer()) and current.token_hash == account.token_hash:
+        return
+    _end_sign_in()
+    session["sign_in"] = begin_sign_in(event(), account)
     session.permanent = True
-    session["key"] = accounts.key_of(token)
-    for stale in ("viewer", "csrf_token"):
-        g.pop(stale, None)
+    g.viewer = account

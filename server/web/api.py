@@ -1,5 +1,7 @@
 """Version 1 of the API."""
 
+import json
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -7,22 +9,34 @@ from apiflask import APIBlueprint, APIFlask
 from flask import Response, g, request
 
 from scorer.reading.problems import InputError
-from server.boards.standings import Board, public_board
+from server.boards.public import public_board
+from server.boards.standings import Board
 from server.boards.visibility import view_of
 from server.errors import NotSignedIn
 from server.event.rules import Phase
 from server.store.models import Team
-from server.teams.accounts import identify, key_of
+from server.teams.accounts import identify
+from server.teams.flags import note_address
 from server.uploads.accepting import Incoming, accept, phase_for_upload
 from server.uploads.deadlines import current_phase, featured_phase
 from server.uploads.history import History, Record, history_of
 from server.web import schemas
-from server.web.context import allow_upload_body, event, received_at
+from server.web.context import allow_upload_body, client_address, event, received_at
 from server.web.public import statuses
 
 SPEC_PATH = "/api/v1/openapi.json"
 routes = APIBlueprint("api", __name__, url_prefix="/api/v1", tag="Leaderboard")
 
+_SUBMISSION_FIELDS = (
+    "id",
+    "digest",
+    "received_at",
+    "system",
+    "description",
+    "paper_url",
+    "code_url",
+    "outside_data",
+)
 _FAILURES = {
     401: "The token is missing or not known.",
     403: "The team is not approved, or the phase is not open.",
@@ -47,20 +61,20 @@ def describe(app: APIFlask) -> None:
     app.description = "Upload predictions with your team's token, and read the boards."
     app.security_schemes = {"token": {"type": "http", "scheme": "bearer"}}
     app.config.update(AUTO_404_RESPONSE=False, AUTO_VALIDATION_ERROR_RESPONSE=False, AUTO_SERVERS=False)
-    app.spec_processor(_add_failure_schemas)
+    app.spec_processor(_finish_spec)
 
 
-def _add_failure_schemas(spec: Any) -> dict[str, Any]:
-    for model in (schemas.Failure, schemas.Invalid):
+def _finish_spec(spec: Any) -> dict[str, Any]:
+    for model in (schemas.FailureJson, schemas.InvalidJson):
         spec["components"]["schemas"][model.__name__] = model.model_json_schema()
-    return spec
+    return json.loads(re.sub(r'(?<=[a-z])Json"', '"', json.dumps(spec)))
 
 
 def authenticated_team() -> Team:
     """The team whose token the request bears. The API never looks at cookies."""
     scheme, _, token = request.headers.get("Authorization", "").partition(" ")
     with event().database.read() as session:
-        team = identify(session, key_of(token)) if scheme.lower() == "bearer" else None
+        team = identify(session, token) if scheme.lower() == "bearer" else None
     if not isinstance(team, Team):
         raise NotSignedIn(
             "The team's token is missing or not known; send it as `Authorization: Bearer TOKEN`."
@@ -77,7 +91,7 @@ def _authenticate() -> None:
 
 
 @routes.get("/tasks")
-@routes.output(schemas.Tasks)
+@routes.output(schemas.TasksJson)
 @routes.doc(operation_id="tasks", responses=failures(503))
 def tasks() -> dict[str, Any]:
     """List the tasks and their phases."""
@@ -93,7 +107,7 @@ def tasks() -> dict[str, Any]:
 
 @routes.get("/tasks/<task>/leaderboard")
 @routes.input(schemas.BoardQuery, location="query", arg_name="query")
-@routes.output(schemas.Leaderboard)
+@routes.output(schemas.LeaderboardJson)
 @routes.doc(operation_id="leaderboard", responses=failures(404, 422, 503))
 def leaderboard(task: str, query: schemas.BoardQuery) -> Response:
     """Read a board."""
@@ -104,7 +118,7 @@ def leaderboard(task: str, query: schemas.BoardQuery) -> Response:
 
 @routes.post("/tasks/<task>/submissions")
 @routes.input(schemas.UploadForm, location="files", arg_name="form")
-@routes.output(schemas.Receipt, status_code=201, description="Stored and scored.")
+@routes.output(schemas.ReceiptJson, status_code=201, description="Stored and scored.")
 @routes.doc(
     operation_id="submit",
     security="token",
@@ -115,6 +129,7 @@ def submit(task: str, form: schemas.UploadForm) -> tuple[dict[str, Any], int]:
     if "phase" in request.args:
         raise InputError("phase: send it as a form field, not in the address")
     moment = received_at()
+    note_address(event(), g.team.id, client_address())
     phase = phase_for_upload(event(), task, form.phase, g.team.id, moment)
     incoming = Incoming(
         g.team.id, form.file.stream, form.file.filename or "", moment, form.system, form.description
@@ -126,23 +141,21 @@ def submit(task: str, form: schemas.UploadForm) -> tuple[dict[str, Any], int]:
         receipt["warnings"].append(
             f"Sending a file again changes nothing: your final entry is {history.final_id}"
         )
-    receipt |= {"task": task, "phase": phase.name, "repeat": accepted.repeat, "quota": history.quota}
+    receipt |= _standing(history) | {"repeat": accepted.repeat}
     return receipt, 200 if accepted.repeat else 201
 
 
 @routes.get("/tasks/<task>/submissions")
 @routes.input(schemas.PhaseQuery, location="query", arg_name="query")
-@routes.output(schemas.History)
+@routes.output(schemas.HistoryJson)
 @routes.doc(operation_id="submissions", security="token", responses=failures(401, 404, 503))
 def submissions(task: str, query: schemas.PhaseQuery) -> dict[str, Any]:
     """List your team's uploads, with its quota and deadline."""
     phase = _named(task, query.phase, current_phase)
     history = _history(phase)
     return {
-        "task": task,
-        "phase": phase.name,
+        **_standing(history),
         "closes": history.deadline,
-        "quota": history.quota,
         "submissions": [_submission(history, record) for record in history.records],
     }
 
@@ -160,14 +173,21 @@ def _history(phase: Phase, only: int | None = None) -> History:
         return history_of(session, view_of(session, rules, phase), g.team.id, only)
 
 
+def _standing(history: History) -> dict[str, Any]:
+    return {
+        "task": history.view.phase.task,
+        "phase": history.view.phase.name,
+        "quota": history.quota,
+        "final_id": history.final_id,
+        "final_rule": history.view.entry_rule.text,
+    }
+
+
 def _submission(history: History, record: Record) -> dict[str, Any]:
     submission = record.submission
     figures = record.figures.get(history.view.part or "")
     return {
-        **{
-            name: getattr(submission, name)
-            for name in ("id", "digest", "received_at", "system", "description")
-        },
+        **{name: getattr(submission, name) for name in _SUBMISSION_FIELDS},
         **(vars(figures) if figures else dict.fromkeys(("score", "metrics", "worst_group"))),
         "part": history.view.part,
         "final": submission.id == history.final_id,
@@ -185,4 +205,4 @@ def _board_json(board: Board) -> bytes:
         "entries": [row for row in rows if not row["baseline"]],
         "baselines": [row for row in rows if row["baseline"]],
     }
-    return schemas.Leaderboard.model_validate(body).model_dump_json().encode()
+    return schemas.LeaderboardJson.model_validate(body).model_dump_json().encode()

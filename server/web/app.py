@@ -1,21 +1,34 @@
 """The Flask application: its parts, its cookies and the headers on every response."""
 
 import traceback
-from datetime import timedelta
 from typing import Any
 
 from apiflask import APIFlask
 from flask import Flask, Response, g, request
 from flask.sessions import SecureCookieSessionInterface
-from flask_wtf.csrf import CSRFProtect
 from werkzeug.middleware.proxy_fix import ProxyFix
 from werkzeug.routing import IntegerConverter
 
 from server import times
 from server.event.event import Event, log
 from server.teams.accounts import sha256
-from server.web import account, api, entry, errors, organiser, public, rendering, team
-from server.web.context import FORM_BYTES, allow_upload_body, signed_in_team
+from server.teams.sign_ins import LIFETIME
+from server.web import (
+    account,
+    api,
+    entry,
+    errors,
+    files,
+    forms,
+    organiser,
+    organiser_files,
+    organiser_teams,
+    public,
+    rendering,
+    team,
+    team_entry,
+)
+from server.web.context import FORM_BYTES
 
 CONTENT_SECURITY_POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; form-action 'self'; "
@@ -45,10 +58,7 @@ class _App(APIFlask):
         log.error("%s in %s\n%s", kind.__name__, request.endpoint, "".join(traceback.format_tb(trace)))
 
 
-def create_app(
-    event: Event, *, proxies: int = 0, trust_request_began: bool = False, frozen: bool = False
-) -> Flask:
-    """A `frozen` site is the one that is exported: it has no forms and no countdowns."""
+def create_app(event: Event, *, proxies: int = 0, trust_request_began: bool = False) -> Flask:
     app = _App(
         __name__, title="medtask-kit leaderboard", version="1", spec_path=api.SPEC_PATH, docs_path=None
     )
@@ -58,13 +68,11 @@ def create_app(
         # Browsers share cookies between ports, so two events on one host need two names.
         SESSION_COOKIE_NAME=f"medtask_{sha256(secret)[:8]}",
         SESSION_COOKIE_SAMESITE="Lax",
-        PERMANENT_SESSION_LIFETIME=timedelta(days=30),
+        PERMANENT_SESSION_LIFETIME=LIFETIME,
         SESSION_REFRESH_EACH_REQUEST=False,
-        WTF_CSRF_TIME_LIMIT=None,
         MAX_CONTENT_LENGTH=FORM_BYTES,
         MAX_FORM_PARTS=20,
         TRUST_REQUEST_BEGAN=trust_request_began,
-        FROZEN=frozen,
     )
     app.extensions["event"] = event
     app.session_interface = _Cookies()
@@ -72,12 +80,22 @@ def create_app(
     app.url_map.strict_slashes = False
     if proxies:
         app.wsgi_app = ProxyFix(app.wsgi_app, x_for=proxies, x_proto=1)  # type: ignore[method-assign]
-    # This must come before the CSRF check, which reads the body.
     app.before_request(_begin)
-    CSRFProtect(app).exempt(api.routes)
     app.after_request(_add_headers)
-    for part in (public, entry, account, team, organiser, api):
+    for part in (
+        public,
+        entry,
+        account,
+        team,
+        team_entry,
+        files,
+        organiser,
+        organiser_teams,
+        organiser_files,
+        api,
+    ):
         app.register_blueprint(part.routes)
+    forms.install(app)
     api.describe(app)
     errors.install(app)
     rendering.install(app)
@@ -86,9 +104,6 @@ def create_app(
 
 def _begin() -> None:
     g.began = times.now()
-    if request.endpoint == "team.upload":
-        signed_in_team()
-        allow_upload_body()
 
 
 def _add_headers(response: Response) -> Response:

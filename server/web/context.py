@@ -11,7 +11,7 @@ from server import times
 from server.errors import Forbidden, NotSignedIn
 from server.event.event import Event
 from server.store.models import Organiser, Team
-from server.teams.accounts import identify
+from server.teams.sign_ins import signed_in
 
 START_HEADER = "X-Request-Began"
 # Without a bound, a request opened before the deadline could be finished days after it.
@@ -27,9 +27,9 @@ def viewer() -> Team | Organiser | None:
     """Whoever the browser's cookie stands for. The API never looks at cookies."""
     if "viewer" not in g:
         g.viewer = None
-        if key := session.get("key"):
+        if key := session.get("sign_in"):
             with event().database.read() as database:
-                g.viewer = identify(database, key)
+                g.viewer = signed_in(database, key)
     return g.viewer
 
 

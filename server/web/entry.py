@@ -1,9 +1,8 @@
 """One upload's page. It is the receipt for its team, and public only while it stands on a board."""
 
 from apiflask import APIBlueprint
-from flask import Response, flash, redirect, render_template, request, url_for
+from flask import render_template
 from sqlalchemy.orm import Session
-from werkzeug.wrappers import Response as Redirect
 
 from server.boards.across import facets_of
 from server.boards.public import public_board
@@ -11,10 +10,9 @@ from server.boards.standings import entry_on_board
 from server.boards.visibility import View, view_of
 from server.errors import NotFound
 from server.event.rules import Rules
-from server.exports.archives import upload_name
-from server.store.models import Scoring, Submission, Upload
-from server.uploads.history import NO_SUCH_ENTRY, choose_final, describe, find_submission, history_of
-from server.web.context import event, signed_in_team, viewing_team_id
+from server.store.models import Scoring, Submission
+from server.uploads.history import NO_SUCH_ENTRY, find_submission, history_of
+from server.web.context import event, viewing_team_id
 
 routes = APIBlueprint("entry", __name__, url_prefix="/entries/<id:number>", enable_openapi=False)
 
@@ -40,33 +38,6 @@ def show(number: int) -> str:
     return render_template("entry.html", places=places, **context)
 
 
-@routes.get("/file")
-def download(number: int) -> Response:
-    team = signed_in_team()
-    with event().database.read() as session:
-        return file_response(session, find_submission(session, number, team.id))
-
-
-@routes.post("/describe")
-def save_description(number: int) -> Redirect:
-    form = request.form
-    describe(event(), signed_in_team().id, number, form.get("system", ""), form.get("description", ""))
-    flash("Saved.")
-    return redirect(url_for(".show", number=number), 303)
-
-
-@routes.post("/final")
-def choose(number: int) -> Redirect:
-    chosen = "undo" not in request.form
-    phase = choose_final(event(), signed_in_team().id, number, chosen)
-    flash(
-        f"Entry {number} is your final entry."
-        if chosen
-        else "Your choice is withdrawn: the fallback applies."
-    )
-    return redirect(url_for("team.phase_page", task=phase.task, phase=phase.name), 303)
-
-
 def view_for(session: Session, rules: Rules, submission: Submission, *, organiser: bool = False) -> View:
     try:
         return view_of(session, rules, rules.phase_by_key(submission.phase), organiser=organiser)
@@ -88,9 +59,3 @@ def entry_context(
         "facets": facets_of({part: each for part in figures if (each := view.breakdown(scoring, part))}),
         "history": history_of(session, view, submission.team_id, only=submission.id) if insider else None,
     }
-
-
-def file_response(session: Session, submission: Submission) -> Response:
-    disposition = {"Content-Disposition": f'attachment; filename="{upload_name(submission)}"'}
-    data = session.get_one(Upload, submission.id).data
-    return Response(data, mimetype="application/octet-stream", headers=disposition)

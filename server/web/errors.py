@@ -1,6 +1,7 @@
 """Every failure as a page, or as JSON with a `message` for the API."""
 
 import math
+import re
 from typing import Any
 
 from apiflask import APIFlask, HTTPError
@@ -8,13 +9,14 @@ from flask import Response, g, jsonify, make_response, render_template, request
 from flask_wtf.csrf import CSRFError
 from werkzeug.exceptions import HTTPException
 from werkzeug.http import HTTP_STATUS_CODES
+from werkzeug.urls import iri_to_uri
 
+from scorer.reading.files import MEGABYTE
 from scorer.reading.problems import InputError, plural
 from server import times
-from server.errors import Refusal, TooMany, Unavailable
+from server.errors import Refusal, TooLarge, TooMany, Unavailable
 from server.event.event import log
-from server.uploads.accepting import too_large
-from server.web.context import FORM_BYTES, event
+from server.web.context import FORM_BYTES
 
 UNAVAILABLE = (
     "The server cannot use its database or its disk just now. Try again shortly: "
@@ -29,17 +31,17 @@ def install(app: APIFlask) -> None:
     app.register_error_handler(HTTPError, _malformed)
 
 
-def status_of(error: InputError) -> int:
+def status_code(error: InputError) -> int:
     return error.status if isinstance(error, Refusal) else 422
 
 
-def form_again(template: str, error: InputError, **context: Any) -> Response:
-    """The form that was refused, with the reasons above it."""
-    if isinstance(error, Unavailable):
-        raise error
-    return _with_retry(
-        make_response(render_template(template, error=error, **context), status_of(error)), error
-    )
+def over_limit() -> TooLarge:
+    if request.max_content_length == FORM_BYTES:
+        return TooLarge(
+            f"The form holds over {FORM_BYTES // 1000} kB of text, which is more than any field takes."
+        )
+    megabytes = ((request.max_content_length or 0) - FORM_BYTES) // MEGABYTE
+    return TooLarge(f"The upload is over the limit of {megabytes:,} MB.")
 
 
 def _refused(error: InputError | OSError) -> Response:
@@ -47,9 +49,9 @@ def _refused(error: InputError | OSError) -> Response:
     if isinstance(error, Unavailable | OSError):
         log.error("%s", error)
         g.setdefault("viewer", None)
-        return _with_retry(_failure(503, UNAVAILABLE), error)
+        return with_retry(_failure(503, UNAVAILABLE), error)
     if isinstance(error, Refusal):
-        return _with_retry(_failure(error.status, str(error)), error)
+        return with_retry(_failure(error.status, str(error)), error)
     return _invalid(error)
 
 
@@ -74,8 +76,8 @@ def _http_error(error: HTTPException) -> Response:
         message = "The form has expired, or cookies are off. Go back, reload the page and try again."
     elif error.code == 404:
         message = "There is nothing at this address."
-    elif error.code == 413 and request.max_content_length != FORM_BYTES:
-        message = str(too_large(event().rules))
+    elif error.code == 413:
+        message = str(over_limit())
     response = _failure(error.code or 500, message)
     response.headers.extend(header for header in error.get_headers() if header[0] == "Allow")
     return response
@@ -85,8 +87,15 @@ def _wants_json() -> bool:
     return request.path.startswith(("/api/", "/healthz"))
 
 
+def _wanted_page() -> str:
+    """Where signing in from an error page leads: to the page asked for, or to the one that held the form."""
+    address = iri_to_uri(request.url) if request.method == "GET" else request.referrer or ""
+    return re.sub(r"^https?://[^/]*", "", address)
+
+
 def _failure(status: int, message: str, **details: Any) -> Response:
     if not _wants_json():
+        g.wanted_page = _wanted_page()
         try:
             page = render_template(
                 "error.html", status=status, name=HTTP_STATUS_CODES[status], message=message
@@ -100,7 +109,7 @@ def _failure(status: int, message: str, **details: Any) -> Response:
     return response
 
 
-def _with_retry(response: Response, error: Exception) -> Response:
+def with_retry(response: Response, error: Exception) -> Response:
     if isinstance(error, TooMany) and error.until:
         response.headers["Retry-After"] = str(max(1, math.ceil((error.until - times.now()).total_seconds())))
     elif response.status_code == 503:

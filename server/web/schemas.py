@@ -1,4 +1,7 @@
-"""The API's bodies. Fields may be added within version 1, but none changes or goes."""
+"""The API's bodies. Fields may be added within version 1, but none changes or goes.
+
+The API's description names each without its `Json`, which here keeps it apart from the thing that it shows.
+"""
 
 from datetime import datetime
 from typing import Literal
@@ -30,22 +33,22 @@ class BoardQuery(PhaseQuery):
     part: Part | Literal[""] = Field("", description="By default final once published, and public before.")
 
 
-class Failure(_Body):
+class FailureJson(_Body):
     message: str
 
 
-class Invalid(Failure):
+class InvalidJson(FailureJson):
     problems: list[str] = Field(description="The first 20.")
     total: int
 
 
-class Quota(_Body):
+class QuotaJson(_Body):
     daily_left: int | None = Field(description="Null where unlimited.")
     total_left: int | None = Field(description="Null where unlimited.")
-    resets_at: datetime | None
+    resets_at: datetime | None = Field(description="Null if the next day brings no more uploads.")
 
 
-class Group(_Body):
+class GroupJson(_Body):
     """The fields are null when the group is too small to show."""
 
     dimension: str | None
@@ -54,81 +57,91 @@ class Group(_Body):
     score: float | None
 
 
-class Submission(_Body):
+class SubmissionJson(_Body):
     id: int
     digest: str = Field(description="SHA-256 of the file as it was uploaded.")
     received_at: datetime
     system: str
     description: str
+    paper_url: str
+    code_url: str
+    outside_data: bool | None = Field(description="Null if the team has not said.")
     part: Part | None = Field(
         description="What the score is on. Null, like the score, while scores are hidden."
     )
     score: float | None
     metrics: dict[str, float] | None
-    worst_group: Group | None
-    final: bool = Field(description="Whether this is the team's final entry, by choice or as the fallback.")
+    worst_group: GroupJson | None
+    final: bool = Field(description="Whether this is the team's final entry.")
     warnings: list[str]
 
 
-class Receipt(Submission):
+class _TeamInPhase(_Body):
     task: str
     phase: str
+    quota: QuotaJson
+    final_id: int | None = Field(
+        description="The team's final entry. Where the best upload counts, null until publication."
+    )
+    final_rule: str = Field(description="Which upload counts, in a sentence.")
+
+
+class ReceiptJson(_TeamInPhase, SubmissionJson):
     repeat: bool
-    quota: Quota
 
 
-class History(_Body):
-    task: str
-    phase: str
+class HistoryJson(_TeamInPhase):
     closes: datetime | None = Field(description="The team's own deadline.")
-    quota: Quota
-    submissions: list[Submission]
+    submissions: list[SubmissionJson]
 
 
-class Baseline(_Body):
+class BaselineJson(_Body):
     id: int
     team: str
     system: str
     received_at: datetime
     score: float
     metrics: dict[str, float]
-    worst_group: Group | None
+    worst_group: GroupJson | None
     interval: list[float] | None = Field(description="Low and high, at 95%. Final boards only.")
     shuffled_worst_group: float | None = Field(description="Expected with group labels shuffled. Final only.")
 
 
-class Entry(Baseline):
+class EntryJson(BaselineJson):
     rank: int
     rank_range: list[int] | None = Field(description="Best and worst rank, at 95%. Final boards only.")
+    best_of: int | None = Field(description="How many uploads this is the best of, where the best counts.")
+    tier: int | None = Field(description="Each team is clearly ahead of all in later tiers. Final only.")
     p_next: float | None = Field(description="Holm-corrected p-value against the next team.")
     tied_with_next: bool | None = Field(description="True if the two cannot be told apart.")
 
 
-class Leaderboard(_Body):
+class LeaderboardJson(_Body):
     task: str
     phase: str
     part: Part | None = Field(description="Null, with no entries, while scores are hidden.")
     tie_rule: str
-    entries: list[Entry]
-    baselines: list[Baseline]
+    entries: list[EntryJson]
+    baselines: list[BaselineJson]
 
 
-class Phase(_Body):
+class PhaseJson(_Body):
     name: str
     title: str
     status: Literal["upcoming", "open", "closed", "published"]
     scores: Literal["live", "blind"]
+    final_entry: Literal["chosen", "best"]
     opens: datetime | None
     closes: datetime | None
     daily_quota: int | None
     total_quota: int | None
 
 
-class Task(_Body):
+class TaskJson(_Body):
     name: str
     title: str
-    phases: list[Phase]
+    phases: list[PhaseJson]
 
 
-class Tasks(_Body):
-    tasks: list[Task]
+class TasksJson(_Body):
+    tasks: list[TaskJson]

@@ -56,6 +56,14 @@ def season(new_season):
     return new_season()
 
 
+@pytest.fixture
+def sqlite_season(tmp_path):
+    """For what does not depend on the kind of database."""
+    season = Season(tmp_path)
+    yield season
+    season.event.database.close()
+
+
 class Clock:
     def __init__(self):
         self.now = datetime(2030, 3, 1, 12, tzinfo=UTC)

@@ -1,10 +1,12 @@
 """A small synthetic event, and the ways that people use one."""
 
+import html
 import io
 import os
 import re
 import time
 from contextlib import contextmanager
+from dataclasses import dataclass
 
 import urllib3
 from click.testing import CliRunner
@@ -71,6 +73,43 @@ def slow_upload(connection, token, data, until, headers=""):
     return int(connection.recv(100).split()[1])
 
 
+def token_on(response):
+    return re.search(r'id="token">(\w+)<', response.text)[1]
+
+
+def _plain(markup):
+    spaced = re.sub(r"</?(a|b|bdi|strong)\b[^>]*>", "", markup)
+    return " ".join(html.unescape(re.sub(r"<[^>]+>", " ", spaced)).split())
+
+
+def words(response):
+    return _plain(response.text)
+
+
+def alert(response):
+    return _plain(re.search(r'<(p|div) [^>]*role="alert">(.*?)</\1>', response.text, re.DOTALL)[2])
+
+
+def notice(response):
+    return _plain(re.search(r'role="status">(.*?)</p>', response.text, re.DOTALL)[1])
+
+
+@dataclass
+class OpenForm:
+    """A form on a page that stays open, and so can be sent again. Bytes are sent as a file."""
+
+    browser: "Browser"
+    action: str
+    fields: dict
+
+    def send(self, browser=None, **changes):
+        fields = self.fields | changes
+        files = {
+            name: (io.BytesIO(data), "a.csv") for name, data in fields.items() if isinstance(data, bytes)
+        }
+        return (browser or self.browser).client.post(self.action, data=fields | files)
+
+
 class Browser:
     """Keeps cookies, and sends forms with their CSRF token."""
 
@@ -83,6 +122,21 @@ class Browser:
     def post(self, path, **form):
         csrf = re.search(r'name="csrf_token" value="([^"]+)"', self.get("/sign-in").text)[1]
         return self.client.post(path, data={"csrf_token": csrf, **form})
+
+    def form(self, page, action, **typed):
+        for opening, inside in re.findall(r"<form ([^>]*)>(.*?)</form>", self.get(page).text, re.DOTALL):
+            named = re.search(r'action="([^"]+)"', opening)
+            if (named[1] if named else page) == action:
+                hidden = re.findall(r'type="hidden" name="(\w+)" value="([^"]*)"', inside)
+                return OpenForm(self, action, {name: html.unescape(value) for name, value in hidden} | typed)
+        raise AssertionError(f"{page} has no form for {action}")
+
+    def twin(self, app=None):
+        """Another browser with a copy of this one's cookie."""
+        twin = Browser(app or self.client.application)
+        name = self.client.application.config["SESSION_COOKIE_NAME"]
+        twin.client.set_cookie(name, self.client.get_cookie(name).value)
+        return twin
 
 
 class Season:

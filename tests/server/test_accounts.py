@@ -5,17 +5,13 @@ from sqlalchemy import select
 
 from server.store.models import Base
 from server.web.app import create_app
-from tests.server.kit import DEADLINE, answers
+from tests.server.kit import DEADLINE, answers, token_on
 
 
 def register(season, name, browser=None, **changes):
     browser = browser or season.browser()
     terms = re.search(r'name="terms" value="(\w+)"', browser.get("/register").text)[1]
     return browser.post("/register", **{"name": name, "contact": "a@example.org", "terms": terms, **changes})
-
-
-def token_on(response):
-    return re.search(r'id="token">(\w+)<', response.text)[1]
 
 
 def test_registration_is_approved_open_or_closed(season):
@@ -86,14 +82,20 @@ def test_sign_ins_and_registrations_are_throttled_by_address(season, clock):
 
 def test_every_form_needs_its_csrf_token(season):
     season.add_task()
-    browser = season.browser(season.team("A"))
-    values = {"number": 1, "task": "triage", "phase": "main", "action": "publish"}
+    team, chair = season.browser(season.team("A")), season.browser(season.organiser_token)
+    values = {"number": 1, "task": "triage", "phase": "main"}
     forms = [rule for rule in season.app.url_map.iter_rules() if "POST" in rule.methods]
     paths = [
-        rule.build(values, append_unknown=False)[1] for rule in forms if not rule.rule.startswith("/api")
+        rule.build(
+            values | {"action": "withdraw" if "teams" in rule.rule else "publish"}, append_unknown=False
+        )[1]
+        for rule in forms
+        if not rule.rule.startswith("/api")
     ]
     assert len(paths) > 10
-    assert {browser.client.post(path).status_code for path in paths} == {400}
+    assert {(chair if "/organiser" in path else team).client.post(path).status_code for path in paths} == {
+        400
+    }
 
 
 def test_pages_have_a_strict_policy_and_guarded_cookies(season):
@@ -150,7 +152,7 @@ def test_a_disqualified_team_is_off_the_board_and_cannot_upload(season):
     assert season.client.get(f"/entries/{entry}").status_code == 404
 
 
-def test_only_its_team_describes_an_entry_and_only_until_publication(season):
+def test_only_its_team_describes_an_entry_and_its_name_is_fixed_by_publication(season):
     season.add_task()
     token = season.team("A")
     season.accepted(token, answers())

@@ -26,6 +26,8 @@ def walk(season, token, task, entries):
         "phase": ["main"],
         "number": range(1, entries + 2),
         "name": ["none"],
+        "part": ["final", "public"],
+        "table": ["groups", "classes"],
         "filename": ["site.css"],
     }
     seen = {}
@@ -45,7 +47,7 @@ def walk(season, token, task, entries):
                     body = b"".join(archive.read(name) for name in sorted(archive.namelist()))
                 seen[path + query] = (
                     response.status_code,
-                    re.sub(r'"csrf_token" value="[^"]+"', "", body.decode()),
+                    re.sub(r'"(csrf_token|form_key)" value="[^"]+"', "", body.decode()),
                 )
     return seen
 

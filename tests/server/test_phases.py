@@ -25,8 +25,7 @@ def test_private_scores_are_not_published_while_another_phase_competes_on_them(s
     season.add_task("--phase", "test", "--blind", "--closes", DEADLINE, private=PRIVATE)
     assert "triage/test keeps the same items hidden" in season.publish("--phase", "dev", status=1).output
     page = season.browser(season.organiser_token)
-    back = page.post("/organiser/tasks/triage/dev/publish", sure="on").location
-    assert "keeps the same items hidden" in page.get(back).text
+    assert "keeps the same items hidden" in page.post("/organiser/tasks/triage/dev/publish", sure="on").text
     assert season.board(phase="dev")["part"] == "public"
     clock.advance(days=30)
     season.publish("--phase", "dev")

@@ -31,7 +31,7 @@ def test_a_crash_while_scoring_does_not_hold_the_last_slot_or_log_a_value(season
     season.add_task("--total_quota", "1")
     token = season.team("A")
     with monkeypatch.context() as broken:
-        broken.setattr(accepting, "score_file", lambda _, source, __: {}[source.data])
+        broken.setattr(accepting, "score_file", lambda _, source, __, **___: {}[source.data])
         response = season.upload(token, answers())
     assert (response.status_code, "message" in response.json) == (500, True)
     assert "KeyError in api.submit" in caplog.text and "Predicted" not in caplog.text
