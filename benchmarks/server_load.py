@@ -72,7 +72,7 @@ def build_event(folder: Path, pack: Source, gold: Any, records: list[Any]) -> tu
         pool.append((data, score_file(loaded, Source("small.json", data), MAX_BYTES)))
     for phase, count in (("fresh", 1), ("main", UPLOADS_EACH)):
         for team in range(1, TEAMS + 1):
-            _store(event, f"{TASK}/{phase}", team, generator.sample(pool, count))
+            store_uploads(event, f"{TASK}/{phase}", team, generator.sample(pool, count))
     if event.database.is_postgres:
         # Autovacuum would have done this long before a deadline.
         with event.database.write() as session:
@@ -80,7 +80,7 @@ def build_event(folder: Path, pack: Source, gold: Any, records: list[Any]) -> tu
     return event, tokens
 
 
-def _store(event: Event, phase: str, team: int, files: list[tuple[bytes, Scoring]]) -> None:
+def store_uploads(event: Event, phase: str, team: int, files: list[tuple[bytes, Scoring]]) -> None:
     own = {"phase": phase, "team_id": team}
     common = own | {
         "gold": TASK,

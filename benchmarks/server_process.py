@@ -1,6 +1,8 @@
-"""A real `leaderboard serve` on loopback, for the load benchmark and the fault tests."""
+"""A real `leaderboard serve` on loopback, and commands that can be killed, for benchmarks and fault tests."""
 
 import contextlib
+import io
+import multiprocessing
 import os
 import signal
 import socket
@@ -8,9 +10,18 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
+from multiprocessing.connection import Connection
 from pathlib import Path
 
 import urllib3
+
+_IMPORTED = [
+    "server.cli",
+    "server.web.app",
+    "server.event.backup",
+    "server.gold.replacing",
+    "alembic.command",
+]
 
 
 def free_port() -> int:
@@ -78,8 +89,58 @@ def served(folder: Path, *options: str) -> Iterator[Server]:
         server.kill()
 
 
+class Command:
+    """A `leaderboard` command whose imports are already done, so that a kill falls in its work.
+
+    With `dies_at`, it kills itself at the first such audit event.
+    """
+
+    def __init__(self, *arguments: object, dies_at: str = "") -> None:
+        context = multiprocessing.get_context("forkserver")
+        context.set_forkserver_preload(_IMPORTED)
+        ready, told = context.Pipe(duplex=False)
+        self._process = context.Process(
+            target=_run, args=([*map(str, arguments)], dict(os.environ), dies_at, told)
+        )
+        self._process.start()
+        told.close()
+        ready.recv()
+        self._began, self.seconds = time.monotonic(), 0.0
+
+    def wait(self, seconds: float | None = None) -> int | None:
+        self._process.join(seconds)
+        self.seconds = time.monotonic() - self._began
+        return self._process.exitcode
+
+    def kill(self) -> bool:
+        """Whether it was still running. Only the command is killed: its helpers must end by themselves."""
+        self._process.kill()
+        return self.wait() == -signal.SIGKILL
+
+
+def _run(arguments: list[str], environment: dict[str, str], dies_at: str, told: Connection) -> None:
+    from server.cli import main
+
+    os.environ.clear()
+    os.environ.update(environment)
+    if dies_at:
+        sys.addaudithook(lambda name, _: name == dies_at and os.kill(os.getpid(), signal.SIGKILL))
+    told.send(None)
+    said = io.StringIO()
+    try:
+        with contextlib.redirect_stdout(said), contextlib.redirect_stderr(said):
+            main(arguments)
+    except SystemExit as end:
+        sys.exit(end.code and said.getvalue())
+
+
 def upload(
-    url: str, token: str, task: str, data: bytes, pool: urllib3.PoolManager | None = None
+    url: str,
+    token: str,
+    task: str,
+    data: bytes,
+    pool: urllib3.PoolManager | None = None,
+    seconds: float = 120,
 ) -> urllib3.BaseHTTPResponse:
     """On a connection of its own, as each team's upload is."""
     with pool or urllib3.PoolManager() as connections:
@@ -89,5 +150,5 @@ def upload(
             fields={"file": ("predictions", data)},
             headers={"Authorization": f"Bearer {token}"},
             retries=False,
-            timeout=120,
+            timeout=seconds,
         )

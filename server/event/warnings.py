@@ -58,7 +58,6 @@ def _settings(gold: Gold[Any]) -> dict[str, str]:
     """Every task key but those known not to change a score, so that a new key is covered too."""
     keys = {key: value for key, value in gold.task.to_dict().items() if key not in _NOT_SCORED}
     return {key: _written(value) for key, value in keys.items()} | {
-        "metric": gold.headline,
         "label ids": gold.task.describe_labels(),
         "subgroup dimensions": _written(list(gold.groups)),
     }

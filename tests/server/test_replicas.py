@@ -6,16 +6,17 @@ import socket
 import ssl
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from datetime import timedelta
 from pathlib import Path
 
 import pytest
 import urllib3
+from sqlalchemy import exc
 
 from benchmarks.server_process import free_port, is_listening, served, upload, wait_until
 from server import times
-from server.store.database import URL_VARIABLE
+from server.store.database import URL_VARIABLE, Database
 from tests.server.kit import Season, answers, slow_upload
 
 NGINX = shutil.which("nginx") or shutil.which("nginx", path="/usr/sbin")
@@ -84,6 +85,15 @@ def test_two_replicas_behind_nginx(tmp_path, new_postgres, monkeypatch):
             )
         assert signed_in.status == 303 and "Secure" in signed_in.headers["Set-Cookie"]
 
+        # A file added once is on both replicas.
+        (tmp_path / "train.txt").write_bytes(b"notes")
+        season.run("file add", tmp_path / "train.txt", "--task", "triage")
+        for replica in (first, second):
+            address = f"{replica.url}/api/v1/tasks/triage/files/train.txt"
+            assert (
+                urllib3.request("GET", address, headers={"Authorization": f"Bearer {racer}"}).data == b"notes"
+            )
+
         sent = [pool.submit(send, token, answers([row])) for row in range(3) for token in teams]
         sent[0].result()
         second.kill()
@@ -107,3 +117,43 @@ def test_two_replicas_behind_nginx(tmp_path, new_postgres, monkeypatch):
         assert down.status == 503 and "Try again" in down.json()["message"]
     assert not any(racer in log.read_text() for log in tmp_path.glob("*.log"))
     season.event.database.close()
+
+
+def test_behind_a_second_proxy_each_client_has_its_own_throttle(tmp_path):
+    season = Season(tmp_path)
+    season.edit("max_upload_mb = 50", "[throttles]\nfailed_sign_ins = 1")
+    with (
+        served(season.folder, "--proxies", "2", "--workers", "1") as server,
+        nginx(tmp_path, [server] * 2) as port,
+    ):
+        url, tls = (
+            f"https://127.0.0.1:{port}/sign-in",
+            ssl.create_default_context(cafile=tmp_path / "fullchain.pem"),
+        )
+
+        def sign_in(forwarded):
+            """This test stands for the load balancer, which appends the client's address."""
+            with urllib3.PoolManager(ssl_context=tls, retries=False) as browser:
+                form = browser.request("GET", url)
+                fields = {
+                    "token": "wrong",
+                    "csrf_token": re.search(rb'csrf_token" value="([^"]+)', form.data)[1],
+                }
+                headers = {
+                    "Cookie": form.headers["Set-Cookie"].split(";")[0],
+                    "Referer": url,
+                    "X-Forwarded-For": forwarded,
+                }
+                return browser.request("POST", url, fields=fields, headers=headers).status
+
+        clients = ["192.0.2.1", "192.0.2.2", "192.0.2.1", "192.0.2.3, 192.0.2.1"]
+        assert [sign_in(client) == 429 for client in clients] == [False, False, True, True]
+
+
+def test_two_replicas_of_four_workers_fit_postgres_default_connections(new_postgres):
+    database = Database.postgres(new_postgres())
+    database.engine.pool._timeout = 0.01
+    with ExitStack() as held, pytest.raises(exc.TimeoutError):
+        for _ in range(97 // 8 + 1):
+            held.enter_context(database.engine.connect())
+    database.close()
