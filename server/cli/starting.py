@@ -122,10 +122,12 @@ def check(event: Event) -> None:
     """
     from server import times
     from server.event.warnings import rule_warnings
+    from server.exports.links import dead_links
     from server.uploads.deadlines import status_of
+    from server.web.app import create_app
 
     rules = event.rules
-    warn(rule_warnings(event, rules))
+    warn([*rule_warnings(event, rules), *dead_links(event, create_app(event))])
     with event.database.read() as session:
         rows = []
         for phase in rules.phases():

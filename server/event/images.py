@@ -18,7 +18,7 @@ IMAGE_TYPES = {
     ".webp": "image/webp",
     ".svg": "image/svg+xml",
 }
-_MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable("table")
+MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
 
 
 def image_name(page_file: str, source: str) -> str | None:
@@ -53,5 +53,5 @@ def _sources(rules: Rules) -> Iterator[tuple[str, str]]:
 
 @lru_cache(maxsize=64)
 def _sources_in(text: str) -> list[str]:
-    inline = (token for block in _MARKDOWN.parse(text) for token in block.children or ())
+    inline = (token for block in MARKDOWN.parse(text) for token in block.children or ())
     return [str(token.attrs["src"]) for token in inline if token.type == "image"]

@@ -1,4 +1,4 @@
-"""Scoring in other processes, which have their own interpreter lock and yield to the server's."""
+"""Scoring in other processes, each of which has an interpreter lock of its own."""
 
 import multiprocessing
 import os
@@ -17,7 +17,6 @@ from server.gold.scoring import score_file
 from server.gold.versions import LoadedGold, StoredGold
 from server.store.models import Scoring
 
-_NICENESS = 5
 # In a scoring process, the last gold that it used under each name.
 _golds: dict[str, LoadedGold] = {}
 
@@ -79,8 +78,6 @@ class ScoringProcess:
 def _prepare() -> None:
     # Ctrl-C is the parent's to handle.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    if hasattr(os, "nice"):
-        os.nice(_NICENESS)
     threading.Thread(target=_end_with, args=[multiprocessing.parent_process()], daemon=True).start()
 
 

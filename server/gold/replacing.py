@@ -10,8 +10,8 @@ from scorer.packs import read_pack
 from scorer.reading.files import Source
 from scorer.reading.problems import InputError, plural
 from server import times
-from server.boards.publication import refresh_statistics
-from server.boards.standings import Entry, standings
+from server.boards.standings import Standing, standings
+from server.boards.statistics import refresh_statistics
 from server.boards.visibility import view_of
 from server.event import audit
 from server.event.event import Event
@@ -40,8 +40,8 @@ from server.uploads.deadlines import published_phases
 @dataclass(frozen=True)
 class RankChange:
     team: str
-    before: Entry | None
-    after: Entry | None
+    before: Standing | None
+    after: Standing | None
 
 
 def propose(event: Event, name: str, pack: Source, choice: SplitChoice) -> tuple[GoldVersion, list[str]]:

@@ -21,7 +21,7 @@ Progress = Callable[[Iterable[int], int], Iterable[int]]
 SECONDS_ALONE = 1.0
 _BATCH_UPLOADS, _BATCH_BYTES = 50, 8 * MEGABYTE
 # These files passed the size limit of their day, which may since have been lowered.
-_ANY_SIZE = 500 * MEGABYTE
+ANY_SIZE = 500 * MEGABYTE
 
 
 def unscored(version: GoldVersion) -> Select[int]:
@@ -49,7 +49,7 @@ def _scored(event: Event, loaded: LoadedGold, sizes: dict[int, int]) -> Iterator
         batch = [waiting.popleft()]
         result: Scoring | InputError
         try:
-            result = score_file(loaded, _sources(event, batch)[0], _ANY_SIZE)
+            result = score_file(loaded, _sources(event, batch)[0], ANY_SIZE)
         except InputError as error:
             result = error
         yield from _store(event, loaded, batch, [result])
@@ -70,7 +70,7 @@ def _scored_in_parallel(event: Event, loaded: LoadedGold, batches: Iterable[list
         with deaths_named():
             for batch in batches:
                 running.append(
-                    (batch, pool.submit(score_files, loaded.stored, _sources(event, batch), _ANY_SIZE))
+                    (batch, pool.submit(score_files, loaded.stored, _sources(event, batch), ANY_SIZE))
                 )
                 if len(running) > 2 * cores():
                     yield from finish_oldest()

@@ -11,6 +11,7 @@ from typing import Any
 from flask import Flask
 
 from scorer.reading.problems import InputError
+from server.boards.visibility import scheme_of
 from server.event.event import Event
 from server.gold.processes import cores
 from server.gold.versions import current_versions
@@ -74,9 +75,9 @@ def serve(event: Event, app: Flask, listener: socket.socket, workers: int, ready
 def _warm(event: Event, app: Flask) -> None:
     """Do once, before the workers fork, all that would slow each one's first request."""
     with event.database.read() as session:
-        versions = current_versions(session).values()
-    for version in versions:
-        event.gold(version).gold.warm_up()
+        for version in current_versions(session).values():
+            event.gold(version, session).gold.warm_up()
+            scheme_of(session, version)
     for template in app.jinja_env.list_templates():
         app.jinja_env.get_template(template)
     event.database.close()
