@@ -63,7 +63,7 @@ def test_ranges_leads_and_tiers_agree(season):
     assert [entry["tied_with_next"] for entry in entries] == [True, False, True, False, None]
     assert [entry["p_next"] > 0.05 for entry in entries[:-1]] == [True, False, True, False]
     page = season.client.get("/tasks/triage").text
-    assert "2 teams could be first: <bdi>A</bdi> and <bdi>B</bdi>." in page
+    assert "Either <bdi>A</bdi> or <bdi>B</bdi> could be first." in page
     assert [page.count(f"Tier {tier}") for tier in (1, 2, 3)] == [2, 2, 1]
     assert page.count("clearly ahead of 3") == 2
     assert "ahead of 1 team, clearly behind 2, and cannot be told apart from 1" in (
