@@ -2,7 +2,9 @@
 
 import json
 import random
-from dataclasses import dataclass
+import zipfile
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from scorer.core.task import Task, load_task
@@ -10,11 +12,6 @@ from scorer.reading.files import write_file
 from scorer.reading.tables import table_text
 
 _SEED = 7
-_VARIANTS = {
-    "all the data": [],
-    "half the data": ["--set", "train_fraction=0.5"],
-    "a fifth of the data": ["--set", "train_fraction=0.2"],
-}
 
 # Each category's phrases, then the sentences that they stand in. `{}` in a phrase is an invented word.
 _DECISIONS = {
@@ -52,11 +49,14 @@ class DemoCorpus:
     gold_options: list[str]
     suffix: str
     variants: dict[str, list[str]]
+    # What teams are given.
+    released: Sequence[Path] = ()
 
 
 def write_corpora(folder: Path) -> list[DemoCorpus]:
+    notes = write_notes(folder / "medexact", {"train": 40, "val": 10, "test": 80})
     return [
-        write_notes(folder / "medexact", {"train": 40, "val": 10, "test": 40}),
+        replace(notes, released=[_zip_notes(folder / "medexact")]),
         _write_rows(folder / "abstracts", _LATIN_SYLLABLES, _ABSTRACT_WORDS, topic_words=60, rows=(500, 400)),
         _write_rows(folder / "abjadmed", _ARABIC_SYLLABLES, _QUESTION_WORDS, topic_words=8, rows=(1400, 700)),
     ]
@@ -95,8 +95,25 @@ def write_notes(folder: Path, sizes: dict[str, int], sentences: int = 24) -> Dem
         ["--input", notes, *test],
         ["--task", str(task), *gold_files, "--raw_text_dir", notes, *test],
         ".json",
-        _VARIANTS,
+        _variants({"a fifth of the data": 0.2, "a twentieth of the data": 0.05}),
     )
+
+
+def _variants(fractions: dict[str, float]) -> dict[str, list[str]]:
+    return {
+        name: ["--set", f"train_fraction={share}"]
+        for name, share in {"all the data": 1.0, **fractions}.items()
+    }
+
+
+def _zip_notes(folder: Path) -> Path:
+    """Every note, and the gold of all but the test split."""
+    hidden = (folder / "splits" / "test.txt").read_text("utf-8").split()
+    answers = [path for path in folder.glob("data/*") if path.stem not in hidden]
+    with zipfile.ZipFile(folder / "notes.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        for path in sorted([*folder.glob("raw_text/*"), *folder.glob("splits/*"), *answers]):
+            archive.write(path, path.relative_to(folder))
+    return folder / "notes.zip"
 
 
 def _note(generator: random.Random, words: list[str], sentences: int) -> tuple[str, list[dict[str, object]]]:
@@ -153,7 +170,8 @@ def _write_rows(
         ["--input", str(folder / "test.csv")],
         ["--task", str(task), "--gold", str(folder / "solution.csv")],
         ".csv",
-        _VARIANTS,
+        _variants({"half the data": 0.5, "a fifth of the data": 0.2}),
+        [folder / "train.csv", folder / "test.csv"],
     )
 
 

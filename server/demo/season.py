@@ -13,15 +13,17 @@ from scorer.reading.files import Source, write_file
 from server import times
 from server.boards.publication import publish
 from server.boards.statistics import refresh_statistics
-from server.demo.systems import Systems
+from server.demo.systems import DemoSystems
 from server.event.creation import add_phase
 from server.event.event import Event
 from server.event.rules import RULES_FILE, Phase
+from server.files.releasing import NewFile, add_file
 from server.gold.private_part import SplitChoice
 from server.gold.versions import new_version
 from server.store.models import GoldVersion
 from server.teams import accounts
 from server.teams.administration import mark_baseline
+from server.teams.announcements import announce
 from server.uploads.accepting import Incoming, accept
 
 ACTOR = "demo"
@@ -29,11 +31,11 @@ YOUR_TEAM = "Night Shift"
 # Each team's name, and how much of the strongest system its best blend has.
 _TEAMS = {
     "Span Doctors": 1.0,
-    "فريق ابن سينا": 0.9,
-    YOUR_TEAM: 0.75,
+    "فريق ابن سينا": 0.95,
+    YOUR_TEAM: 0.6,
     "Équipe Stéthoscope": 0.55,
     "Token Triage": 0.35,
-    "Second Opinion": 0.15,
+    "Second Opinion": 0.05,
 }
 _RULES = """\
 version = 1
@@ -47,26 +49,18 @@ registration = "approved"
 title = "About"
 file = "pages/about.md"
 """
-_ABOUT = """\
-All the text in this event is synthetic: it describes no patient.
-
-The quick baselines were trained on all, half and a fifth of each training set. The teams' uploads
-blend those systems' answers, so that their scores differ.
-
-| To see | Go to |
-|---|---|
-| Final results, with intervals and rank ranges | [MedExACT, test phase](/tasks/medexact/test) |
-| A live board on a public part | [Abstracts](/tasks/abstracts) |
-| A blind phase, which an organiser can now publish | [AbjadMed, test phase](/tasks/abjadmed/test) |
-"""
+_ANNOUNCEMENT = (
+    "The [final results of MedExACT](/tasks/medexact/test) are out. Its practice phase stays open."
+)
 
 
 def write_rules(folder: Path) -> None:
     write_file(folder / RULES_FILE, _RULES)
-    write_file(folder / "pages" / "about.md", _ABOUT)
+    for page in Path(__file__).with_name("pages").iterdir():
+        write_file(folder / "pages" / page.name, page.read_bytes())
 
 
-def play_season(event: Event, systems: list[Systems]) -> str:
+def play_season(event: Event, systems: list[DemoSystems]) -> str:
     """Returns the token of the team that is yours to try."""
     today = times.now().replace(hour=23, minute=59, second=59, microsecond=0)
     past = {"opens": today - timedelta(days=22), "closes": today - timedelta(days=8), "total_quota": 10}
@@ -74,7 +68,7 @@ def play_season(event: Event, systems: list[Systems]) -> str:
     phases: dict[str, dict[str, dict[str, object]]] = {
         "medexact": {"test": {"scores": "live", **past}, "practice": running},
         "abstracts": {"test": running},
-        "abjadmed": {"test": {"scores": "blind", **past}, "practice": running},
+        "abjadmed": {"test": {"scores": "blind", "final_entry": "best", **past}, "practice": running},
     }
     tokens = {name: accounts.add_team(event, ACTOR, name) for name in ("Organisers", *_TEAMS)}
     terms = accounts.sha256(event.rules.text(event.rules.terms))
@@ -84,12 +78,21 @@ def play_season(event: Event, systems: list[Systems]) -> str:
         for phase, settings in phases[name].items():
             add_phase(event, ACTOR, name, title, phase, _gold_for(phase, each), settings)
             _fill(event, event.rules.phase(name, phase), each)
+        _add_task_page(event, name)
+        for path in each.corpus.released:
+            add_file(event, ACTOR, NewFile(name, None, path.name, io.BytesIO(path.read_bytes())))
     publish(event, ACTOR, event.rules.phase("medexact", "test"))
     refresh_statistics(event)
+    announce(event, ACTOR, _ANNOUNCEMENT)
     return tokens[YOUR_TEAM]
 
 
-def _gold_for(phase: str, systems: Systems) -> GoldVersion:
+def _add_task_page(event: Event, task: str) -> None:
+    path, heading = event.folder / RULES_FILE, f"[tasks.{task}]\n"
+    write_file(path, path.read_text("utf-8").replace(heading, f'{heading}page = "pages/{task}.md"\n'))
+
+
+def _gold_for(phase: str, systems: DemoSystems) -> GoldVersion:
     """A practice phase has no private part, so that it never stands in the way of publishing the test."""
     pack = Source.read(systems.pack)
     gold, choice = read_pack(pack), SplitChoice()
@@ -97,12 +100,12 @@ def _gold_for(phase: str, systems: Systems) -> GoldVersion:
         gold.usage = np.where(gold.usage == PRIVATE, IGNORED, gold.usage)
         pack = Source(pack.name, pack_bytes(gold))
         gold = read_pack(pack)
-    elif gold.task.kind == "spans":
+    elif PRIVATE not in gold.usage:
         choice = SplitChoice(share=0.7, seed=1)
     return new_version(f"{systems.corpus.name}-{phase}", pack, gold, choice.apply(gold))
 
 
-def _fill(event: Event, phase: Phase, systems: Systems) -> None:
+def _fill(event: Event, phase: Phase, systems: DemoSystems) -> None:
     generator = random.Random(phase.key)
     start = phase.opens or times.now() - timedelta(days=7)
 

@@ -16,7 +16,7 @@ from server.web.serving import default_workers
 
 
 @dataclass(frozen=True)
-class Systems:
+class DemoSystems:
     corpus: DemoCorpus
     pack: Path
     # By system name, the strongest first.
@@ -32,7 +32,7 @@ class Systems:
         return b"".join(each[0] if generator.random() < share else each[-1] for each in lines)
 
 
-def build_systems(corpora: list[DemoCorpus], folder: Path) -> list[Systems]:
+def build_systems(corpora: list[DemoCorpus], folder: Path) -> list[DemoSystems]:
     built, jobs = [], []
     for corpus in corpora:
         files = {}
@@ -42,7 +42,7 @@ def build_systems(corpora: list[DemoCorpus], folder: Path) -> list[Systems]:
             train = ["baselines", "train", corpus.recipe, *corpus.train_options, *settings, "--out", run]
             predict = ["baselines", "predict", run, *corpus.predict_options, "--output", str(files[name])]
             jobs.append((f"Trained {corpus.recipe} on {name}", [train, predict]))
-        built.append(Systems(corpus, folder / f"{corpus.name}.pack", files))
+        built.append(DemoSystems(corpus, folder / f"{corpus.name}.pack", files))
         pack = ["scorer", "pack", *corpus.gold_options, "--output", str(built[-1].pack)]
         jobs.append((f"Packed the gold of {corpus.name}", [pack]))
     with ThreadPoolExecutor(default_workers()) as pool:

@@ -1,6 +1,7 @@
 """The organisers' complete record. It holds hidden scores and contact addresses, but no gold."""
 
 from collections.abc import Iterator
+from dataclasses import astuple
 from typing import Any
 
 from sqlalchemy import select
@@ -14,12 +15,14 @@ from server.boards.visibility import View, view_of
 from server.event.audit import audit_log
 from server.event.event import Event
 from server.exports.tables import board_csv, board_latex, figure_cells
+from server.files.downloading import download_log
 from server.gold.versions import FINAL
 from server.store.models import GoldVersion, Scoring, Submission, Terms
 from server.teams.accounts import all_teams
 
 _TEAM = ["id", "name", "status", "contact", "affiliation", "registered_at", "terms_digest", "status_reason"]
 _ABOUT = ["paper_url", "code_url", "outside_data"]
+_DOWNLOAD = ["at", "team", "task", "name", "sha256"]
 _AUDIT = ["at", "actor", "action", "detail"]
 
 
@@ -32,6 +35,7 @@ def results_export(event: Event) -> Iterator[tuple[str, bytes]]:
             "audit.csv",
             csv_bytes(_AUDIT, ([getattr(act, name) for name in _AUDIT] for act in audit_log(session))),
         )
+        yield "downloads.csv", csv_bytes(_DOWNLOAD, map(astuple, download_log(session)))
         for terms in session.scalars(select(Terms)):
             yield f"terms/{terms.digest}.md", terms.text.encode()
         for phase in rules.phases():

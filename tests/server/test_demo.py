@@ -41,7 +41,10 @@ def test_the_demo_serves_filled_boards_and_cleans_up(tmp_path):
             assert len({entry["score"] for entry in shown["entries"]}) > 3 and len(shown["baselines"]) == 2
         assert board("medexact/leaderboard?phase=test")["entries"][0]["interval"]
         assert board("abjadmed/leaderboard?phase=test")["part"] is None
-        assert b"synthetic" in urllib3.request("GET", url).data
+        home = urllib3.request("GET", url).data.decode()
+        for said in ("synthetic", "Find each medical decision", "Macro-F1", "Test</bdi>: final results"):
+            assert said in home
+        assert urllib3.request("GET", f"{url}/images/pages/spans.svg").status == 200
         printed = shlex.split(re.search(r" submit .*", log.read_text())[0])
         submitted = subprocess.run([sys.executable, "-m", "scorer", *printed], capture_output=True, text=True)
         assert "Accepted" in submitted.stdout, submitted.stderr
