@@ -10,11 +10,6 @@ from server.boards.visibility import View
 from server.gold.versions import FINAL
 from server.store.models import Participation, Scoring, Submission
 
-FALLBACK_RULES = {
-    "live": "the upload with the best public score (the earliest of equals)",
-    # The best would tell a team which of its hidden scores is highest.
-    "blind": "the latest upload",
-}
 # Scores that agree to this many decimals differ only by the order of floating-point sums.
 EXACT = 12
 
@@ -29,6 +24,7 @@ def entry_ids(session: Session, view: View, part: str, team_id: int | None = Non
     if rule.final_entry == "best":
         # Which run is best follows from the final scores, so it is hidden for as long as they are.
         return _best_final(session, view, teams) if FINAL in view.parts else {}
+    # In a blind phase, falling back on the best would tell a team which of its hidden scores is highest.
     fallback = _latest if rule.scores == "blind" else _best_public
     return fallback(session, view, teams) | _chosen(session, view, teams)
 

@@ -3,7 +3,6 @@
 from sqlalchemy.orm import Session
 
 from server import times
-from server.boards.statistics import refresh_statistics as refresh_statistics
 from server.boards.visibility import view_of
 from server.errors import Forbidden
 from server.event import audit

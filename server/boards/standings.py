@@ -38,9 +38,6 @@ class Standing:
     tied_with_next: bool | None = None
 
 
-Entry = Standing
-
-
 @dataclass
 class Board:
     """With no `part`, scores are hidden and there are no entries."""
@@ -177,11 +174,3 @@ def _add_statistics(board: Board, statistics: dict[str, Any]) -> None:
     for entry, following in pairwise(board.ranked):
         entry.p_next = float(p_value_text(ranks.p_value(str(entry.id), str(following.id))))
         entry.tied_with_next = not board.clearly_ahead(entry, following)
-
-
-def __getattr__(name: str) -> Any:  # TRANSITIONAL
-    if name != "public_board":
-        raise AttributeError(name)
-    from server.boards.public import public_board
-
-    return public_board

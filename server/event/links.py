@@ -3,12 +3,8 @@
 import posixpath
 from urllib.parse import quote, unquote, urljoin, urlsplit
 
-from markdown_it import MarkdownIt
-
-from server.event.images import image_name
+from server.event.images import MARKDOWN, image_name
 from server.event.rules import Rules
-
-MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
 
 
 def page_addresses(rules: Rules) -> dict[str, str]:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import IO
 
-from flask import Flask, current_app
+from flask import Flask
 from sqlalchemy import select
 
 from scorer.output.tables import csv_bytes
@@ -60,13 +60,6 @@ def export_files(event: Event, app: Flask, kind: str) -> Files:
         refresh_in_background(event)
         raise Forbidden(f"The rank ranges of {phases[0].key} are being computed; export in a minute.")
     return site_export(event, app) if kind == "site" else results_export(event)
-
-
-# TRANSITIONAL
-EXPORTS = {
-    kind: lambda event, kind=kind: export_files(event, current_app, kind)
-    for kind in ("results", "site", "files")
-}
 
 
 def write_zip(files: Files, output: Path | IO[bytes]) -> None:

@@ -12,8 +12,8 @@ from scorer.reading.problems import plural
 from scorer.stats.ranks import explanation
 from server import times
 from server.boards import across
-from server.boards.entries import FALLBACK_RULES
-from server.event.links import MARKDOWN, page_addresses, resolve
+from server.event.images import MARKDOWN
+from server.event.links import page_addresses, resolve
 from server.exports.site import EXPORTED_AT
 from server.exports.tables import BEST_IS_FLATTERED, rank_range_text
 from server.store.models import Organiser, Team
@@ -68,7 +68,6 @@ def install(app: Flask) -> None:
     app.jinja_env.globals.update(
         across=across,
         charts=charts,
-        fallback_rules=FALLBACK_RULES,
         best_is_flattered=BEST_IS_FLATTERED,
         rank_explanation=explanation,
     )

@@ -4,17 +4,14 @@ import re
 
 import pytest
 
-from tests.server.kit import DEADLINE, LABELS, PRIVATE, Season, answers
+from tests.server.kit import DEADLINE, LABELS, PRIVATE, answers
 
 SITES = ["islet"] * 2 + ["north", "south"] * 19
 
 
 @pytest.fixture
-def season(tmp_path):
-    """These pages run no query of their own, so one kind of database is enough."""
-    season = Season(tmp_path)
-    yield season
-    season.event.database.close()
+def season(sqlite_season):
+    return sqlite_season
 
 
 def text_of(season, path):
