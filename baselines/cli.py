@@ -33,7 +33,7 @@ _tokenizer = click.option(
     type=click.Choice(TOKENIZERS),
     help="For scoring spans on validation; plain needs no NLTK data.",
 )
-_confidence = click.option("--confidence", is_flag=True, help="Add a Confidence column (label tasks).")
+_confidence = click.option("--confidence", is_flag=True, help="Give each label or span its confidence.")
 
 
 @kit_group

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from scorer.commandline import require_extra
 from scorer.core.task import Task
@@ -72,14 +72,38 @@ SYSTEMS = {
         "spans", "neural", "baselines.spans.settings:TaggerRecipe", "baselines.spans.tagger"
     ),
     "linear-classifier": SystemEntry(
-        "labels", "baselines", "baselines.labels.settings:LinearRecipe", "baselines.labels.linear"
+        "labels", "baselines", "baselines.labels.settings:LinearClassifierRecipe", "baselines.labels.linear"
     ),
     "classifier": SystemEntry(
         "labels", "neural", "baselines.labels.settings:ClassifierRecipe", "baselines.labels.classifier"
     ),
+    "linear-multilabel": SystemEntry(
+        "multilabel",
+        "baselines",
+        "baselines.multilabel.settings:MultilabelLinearRecipe",
+        "baselines.multilabel.linear",
+    ),
+    "multilabel": SystemEntry(
+        "multilabel",
+        "neural",
+        "baselines.multilabel.settings:MultilabelNetworkRecipe",
+        "baselines.multilabel.classifier",
+    ),
 }
-# Each takes an `Ensemble` and returns the text of a submission file.
-ENSEMBLES = {"spans": "baselines.spans.ensemble:ensemble", "labels": "baselines.labels.ensemble:ensemble"}
+
+
+class KindEntry(NamedTuple):
+    # Takes an `Ensemble` and returns the text of a submission file.
+    ensemble: str
+    # Those of the commands' options, beside the input, that mean something for this kind of task.
+    options: tuple[str, ...]
+
+
+KINDS = {
+    "spans": KindEntry("baselines.spans.ensemble:ensemble", ("split_file", "confidence", "tokenizer")),
+    "labels": KindEntry("baselines.labels.ensemble:ensemble", ("confidence", "rerank_url", "rerank_model")),
+    "multilabel": KindEntry("baselines.multilabel.ensemble:ensemble", ()),
+}
 
 
 def require(extra: str) -> None:

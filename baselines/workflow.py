@@ -9,7 +9,8 @@ from typing import Any
 from baselines.interface import Ensemble, Request, system_of
 from baselines.recipe import RECIPES, load_recipe, read_extended
 from baselines.run import Run
-from baselines.systems import ENSEMBLES
+from baselines.systems import KINDS
+from scorer.core.task import Task
 from scorer.loading import DEFAULT_TASK
 from scorer.reading.files import new_folder
 from scorer.reading.problems import InputError
@@ -44,7 +45,7 @@ def plan_run(recipe_name: str, out: Path, task: str | None, *overrides: Mapping[
 
 
 def predict(run: Run, request: Request) -> str:
-    _check_request(request, run.task.kind)
+    _check_options(run.task, vars(request))
     run = run.overridden(request.overrides)
     return system_of(run).predict(run, request)
 
@@ -77,17 +78,14 @@ def ensemble(
     for run in runs:
         if (run.task.kind, run.task.labels) != (chosen.kind, chosen.labels):
             raise InputError(f"{run.folder}: its task, {run.task.name}, has other labels than {chosen.name}")
-    _check_request(request, chosen.kind)
-    if chosen.kind == "spans":
-        chosen_in_training = runs[0].recipe.tokenizer if runs and not task else None
-        chosen = replace(chosen, tokenizer=tokenizer or chosen_in_training or chosen.tokenizer)
-    elif tokenizer:
-        raise InputError("this is a task of labels; leave out --tokenizer")
+    _check_options(chosen, vars(request) | {"tokenizer": tokenizer})
+    chosen_in_training = getattr(runs[0].recipe, "tokenizer", None) if runs and not task else None
+    chosen = replace(chosen, tokenizer=tokenizer or chosen_in_training or chosen.tokenizer)
     plan = Ensemble(chosen, members, request, data, validation, support, select)
-    return resolve_name(ENSEMBLES[chosen.kind])(plan)
+    return resolve_name(KINDS[chosen.kind].ensemble)(plan)
 
 
-def _check_request(request: Request, kind: str) -> None:
-    foreign = {"spans": ("confidence", "rerank_url", "rerank_model"), "labels": ("split_file",)}[kind]
-    if given := [f"--{option}" for option in foreign if getattr(request, option)]:
-        raise InputError(f"this is a task of {kind}; leave out {', '.join(given)}")
+def _check_options(task: Task, given: Mapping[str, Any]) -> None:
+    foreign = {option for kind in KINDS.values() for option in kind.options} - {*KINDS[task.kind].options}
+    if unusable := [f"--{option}" for option in given if option in foreign and given[option]]:
+        raise InputError(f"this is a task of {task.kind}; leave out {', '.join(unusable)}")

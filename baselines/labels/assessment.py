@@ -1,17 +1,18 @@
 """The last step of training: tune the decision on validation, and record how the system does."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
 
-from baselines.labels.data import read_test
+from baselines.labels.data import LabelData, read_labels, read_test
 from baselines.labels.decision import Decision, Judge, fit_decision
-from baselines.labels.held_out import DECISION, HeldOut, read_held_out
-from baselines.labels.models import mean_logits
-from baselines.run import Run, digest_of
+from baselines.labels.held_out import DECISION, HeldOut
+from baselines.labels.reports import headline_scores, stored_test_logits, write_per_class, write_readings
+from baselines.labels.safety import settled_held_out
+from baselines.run import Run
 from scorer.core.counts import Floats
 from scorer.core.scores import score_rows
 from scorer.evaluation import Report
@@ -21,7 +22,6 @@ from scorer.output.escaping import spreadsheet_text
 from scorer.reading.files import write_file
 from scorer.reading.tables import table_text
 
-_TEST = "test.safetensors"
 _COLUMNS = ("coverage", "accuracy", "macro_f1", "weighted_f1", "ece", "brier")
 
 
@@ -35,37 +35,23 @@ class Reading:
     figures: dict[str, float]
 
 
-def tune(run: Run, dataset: object) -> dict[str, Any]:
-    """The stored logits are all that this needs, so it works where the training data is gone."""
-    held, settings = read_held_out(run), run.recipe.tuning
-    tuning_judge = Judge(run.task, held.classes, held.subgroups, settings.balanced)
-    decision = fit_decision(tuning_judge, held.logits, held.counts, settings)
+def tune(run: Run, dataset: Callable[[], LabelData]) -> dict[str, Any]:
+    def argmax_score(held: HeldOut) -> float:
+        judge = Judge(run.task, held.classes, held.subgroups)
+        return judge.score(Decision.raw(held.counts).classes(held.logits))
+
+    run, held = settled_held_out(run, dataset, argmax_score)
+    tuning_judge = Judge(run.task, held.classes, held.subgroups, run.recipe.tuning.balanced)
+    decision = fit_decision(tuning_judge, held.logits, held.counts, run.recipe.tuning)
     run.write_json(DECISION, asdict(decision))
     _list_mistakes(run, held, decision)
     judge = Judge(run.task, held.classes, held.subgroups)
     splits = {"validation": _record(run, "validation", decision, held.logits, judge)}
-    if test := read_test(run):
+    if test := read_test(run, read_labels):
         judge = Judge(run.task, test.classes, test.subgroups)
-        splits["test"] = _record(run, "test", decision, _test_logits(run, test.texts), judge)
-    columns = list(dict.fromkeys([*_COLUMNS, *splits["validation"]["tuned"]]))
-    write_file(
-        run.folder / "metrics.csv", table_text(("split", "reading", *columns), _table(splits, columns))
-    )
-    scores = {
-        f"{prefix}{name}": splits[split][reading]["score"]
-        for split, prefix in (("validation", ""), ("test", "test_"))
-        for reading, name in (("tuned", "score"), ("raw", "raw_score"))
-        if split in splits
-    }
-    return scores | splits
-
-
-def _test_logits(run: Run, texts: Sequence[str]) -> Floats:
-    """Kept, so that tuning again runs no model. They serve while the texts and settings are the same."""
-    digest = np.frombuffer(bytes.fromhex(digest_of([texts, run.recipe.prediction.model_dump()])), np.uint8)
-    if not (run.folder / _TEST).is_file() or (run.read_arrays(_TEST)["digest"] != digest).any():
-        run.write_arrays(_TEST, {"logits": mean_logits(run, texts), "digest": digest})
-    return run.read_arrays(_TEST)["logits"]
+        splits["test"] = _record(run, "test", decision, stored_test_logits(run, test.texts), judge)
+    write_readings(run, splits, _COLUMNS)
+    return headline_scores(splits) | splits
 
 
 def _list_mistakes(run: Run, held: HeldOut, decision: Decision) -> None:
@@ -113,13 +99,12 @@ def abstaining(report: Report, below: float) -> dict[str, float]:
 def _record(run: Run, split: str, decision: Decision, logits: Floats, judge: Judge) -> dict[str, Any]:
     raw = read(judge, Decision.raw(decision.counts), logits)
     tuned = read(judge, decision, logits)
-    confusion = tuned.report.to_dict()["confusion_matrix"]["counts"]
-    labels = list(run.task.labels)
+    labels, places = list(run.task.labels), range(len(run.task.labels))
+    cells = judge.gold.confusion(tuned.report.predictions)
+    confusion = [[cells[gold, predicted] for predicted in places] for gold in places]
     matrix = ([label, *row] for label, row in zip(labels, confusion, strict=True))
     write_file(run.folder / split / "confusion.csv", table_text(["gold", *map(str, labels)], matrix))
-    per_class = [asdict(row) | {"name": spreadsheet_text(row.name)} for row in tuned.report.scores.classes]
-    cells = (list(row.values()) for row in per_class)
-    write_file(run.folder / split / "per_class.csv", table_text(list(per_class[0]), cells))
+    write_per_class(run, split, tuned.report.scores.classes)
     # The quick recipes work without the `neural` extra, which brings matplotlib.
     if find_spec("matplotlib"):
         from baselines.labels import plots
@@ -134,9 +119,3 @@ def _record(run: Run, split: str, decision: Decision, logits: Floats, judge: Jud
         "tuned": tuned.figures,
         "abstaining": abstaining(tuned.report, run.recipe.tuning.abstain_below),
     }
-
-
-def _table(splits: dict[str, dict[str, Any]], columns: Sequence[str]) -> Iterator[list[Any]]:
-    for split, readings in splits.items():
-        for name in ("raw", "tuned", "abstaining"):
-            yield [split, name, *(readings[name].get(column, "") for column in columns)]

@@ -13,7 +13,6 @@ from baselines.backbone import (
     load_backbone,
     loading_dtype,
     longest_input,
-    ready_to_predict,
 )
 from baselines.interface import Fitted, Fold
 from baselines.labels.assessment import tune
@@ -25,10 +24,11 @@ from baselines.labels.ngrams import NEVER
 from baselines.labels.objective import Objective, OneLabel
 from baselines.labels.prediction import chosen_decision, load, predict
 from baselines.labels.pseudo import pseudo_labelled
-from baselines.labels.settings import ClassifierRecipe
+from baselines.labels.settings import NetworkRecipe
 from baselines.losses import find_loss
 from baselines.progress import say
 from baselines.run import Run, reading
+from baselines.runtime import ready_to_predict
 from scorer.reading.problems import InputError
 
 __all__ = ["check", "export", "fit", "load", "predict", "pseudo_labelled", "read", "tune"]
@@ -47,7 +47,7 @@ def fit(part: Run, data: LabelData, fold: Fold) -> Fitted | None:
 
 
 def fit_network(part: Run, data: LabelData, fold: Fold, objective: Objective) -> Fitted | None:
-    recipe: ClassifierRecipe = part.recipe
+    recipe: NetworkRecipe = part.recipe
     model = new_model(recipe, len(part.task.labels))
     continued = continue_head(model.head, part)
     say(f"{len(fold.train):,} training rows, with {len(fold.held_out):,} held out")
@@ -65,7 +65,8 @@ def fit_network(part: Run, data: LabelData, fold: Fold, objective: Objective) ->
         return Fitted(figures, {})
     counts = objective.counts.cpu().numpy()
     # As `predict` will find it, so that the decision is tuned on the logits that it will be given.
-    result = fitted(load_model(part), objective.train_rows, objective.held_out, counts, data.identity)
+    stored = part.overridden(["prediction.int8=false"]) if part.recipe.prediction.int8 == "auto" else part
+    result = fitted(load_model(stored), objective.train_rows, objective.held_out, counts, data.digest)
     return Fitted(result.figures | figures, result.outputs)
 
 
@@ -89,7 +90,7 @@ def save_classifier(model: Classifier, part: Run) -> dict[str, Any]:
     }
 
 
-def new_model(recipe: ClassifierRecipe, classes: int) -> Classifier:
+def new_model(recipe: NetworkRecipe, classes: int) -> Classifier:
     settings = recipe.model
     config: dict[str, Any] = {"use_cache": False, "attention_dropout": settings.attention_dropout}
     config["dtype"] = loading_dtype(recipe.training)
@@ -123,7 +124,7 @@ def read_classifier(run: Run) -> Classifier:
 
 def load_classifier(run: Run) -> Classifier:
     model = read_classifier(run)
-    ready_to_predict(model, run.recipe.prediction.int8)
+    ready_to_predict(model, run.recipe.prediction, model.tokenizer)
     return model
 
 

@@ -1,33 +1,37 @@
 """Cleaned rows, split for training and validation."""
 
-import random
-from collections import Counter, defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from baselines.interface import Dataset, training_share
 from baselines.labels.settings import Data
-from baselines.labels.sources import read_people, read_rows, with_columns
-from baselines.labels.text import clean, normalise_arabic
+from baselines.labels.sources import read_people, read_rows, tables_of, with_columns
+from baselines.labels.splitting import group_keys, hold_out, same_text
+from baselines.labels.text import clean
 from baselines.run import Run, digest_of
+from scorer.commandline import warn
 from scorer.core.counts import Ints
 from scorer.core.gold import Groups
 from scorer.core.task import Task
 from scorer.kinds.labels.rows import Examples
-from scorer.reading.problems import InputError
+from scorer.reading.problems import InputError, plural
 
 
 @dataclass(frozen=True, repr=False)
 class Rows:
-    """`numbers` are the rows' places in their table; `classes` their labels' places among the task's."""
+    """`numbers` are the rows' places in their table; `classes` their labels' places among the task's.
+
+    Where a row may have several labels, `classes` is a matrix of rows by labels.
+    """
 
     numbers: Ints
     ids: list[str]
     texts: list[str]
-    classes: Ints
+    classes: Any
     # Read only for a task whose score depends on them.
     subgroups: Groups
 
@@ -41,12 +45,56 @@ class Rows:
 
 
 @dataclass(frozen=True, repr=False)
-class LabelData(Dataset):
-    """`identity` is the digest of the table as it was read."""
+class Labelled:
+    """A table as it was read. `answers` are its labels as the task's ids, and `classes` as for `Rows`."""
 
+    ids: list[str]
+    texts: list[str]
+    answers: list[Any]
+    classes: Any
+    strata: list[int]
+    # Empty text where a row's patient is not known.
+    patients: list[str]
+    subgroups: Groups
+
+    def __add__(self, other: "Labelled") -> "Labelled":
+        def members(table: Labelled, dimension: str, name: str) -> Any:
+            return table.subgroups.get(dimension, {}).get(name, np.zeros(len(table.ids), bool))
+
+        subgroups: Groups = {}
+        for dimension, named in (*self.subgroups.items(), *other.subgroups.items()):
+            subgroups.setdefault(dimension, {}).update(
+                (name, np.concatenate([members(one, dimension, name) for one in (self, other)]))
+                for name in named
+            )
+        lists = self.ids + other.ids, self.texts + other.texts, self.answers + other.answers
+        classes = np.concatenate([self.classes, other.classes])
+        return Labelled(
+            *lists, classes, self.strata + other.strata, self.patients + other.patients, subgroups
+        )
+
+    def cleaned(self, settings: Data) -> Rows:
+        texts = [clean(text, settings) for text in self.texts]
+        return Rows(np.arange(len(texts)), self.ids, texts, self.classes, self.subgroups)
+
+
+# Given a source, the task and the name of a split.
+TableReader = Callable[[str, Task, str], Labelled]
+
+
+@dataclass(frozen=True, repr=False)
+class LabelData(Dataset):
     rows: Rows
+    # Of the texts and labels as they were read: runs that share it can be blended.
+    digest: str
     # For each cleaned text, the pretrained backbone's features, which all folds can share.
     features: dict[str, Any] = field(default_factory=dict)
+    # The same for the rows' n-gram counts. A copy with more rows starts without them.
+    ngrams: list[Any] = field(default_factory=list, init=False)
+
+    def first_training_rows(self) -> Rows:
+        """Those of a run without folds."""
+        return self.rows.take(sorted(set(self.usable) - set(self.validation)))
 
 
 def among(subgroups: Groups, rows: Any) -> Groups:
@@ -61,34 +109,76 @@ def class_counts(rows: Rows, task: Task) -> Ints:
 
 
 def read(run: Run, source: str) -> LabelData:
+    data = read_dataset(run, source, read_labels)
+    if len(set(data.first_training_rows().classes.tolist())) < 2:
+        advice = "raise train_fraction" if len(set(data.strata)) > 1 else "check the label column"
+        raise InputError(f"{source}: training needs rows of at least two labels; {advice}")
+    return data
+
+
+def read_labels(source: str, task: Task, split: str) -> Labelled:
+    found = read_rows(source, task, split, labelled=True)
+    classes = np.array([task.positions[label] for label in found.labels])
+    patients, subgroups = read_people(source, task, split) or ([""] * len(classes), {})
+    return Labelled(found.ids, found.texts, found.labels, classes, found.labels, patients, subgroups)
+
+
+def read_dataset(run: Run, source: str, reader: TableReader) -> LabelData:
     settings: Data = run.recipe.data
-    examples, rows, patients = _read_labelled(run, source, "train")
+    table = training = reader(source, _task(run), "train")
+    if official := _validation_source(source, settings):
+        table += reader(official, _task(run), "val")
     by_patient = settings.split == "patients" or (settings.split == "grouped" and run.recipe.folds > 1)
-    keys = group_keys(examples.texts, patients if by_patient else None, settings)
-    held_out = hold_out(keys, examples.labels, settings)
+    patients = table.patients if by_patient and any(table.patients) else None
+    keys = group_keys(table.texts, patients, settings)
+    held_out = _fresh_rows(table, training, settings) if official else hold_out(keys, table.strata, settings)
     if not held_out and run.recipe.folds == 1:
         raise InputError(f"{source}: too few rows to hold any out; a label needs two different texts")
-    kept = training_share(range(len(rows)), run.recipe)
-    train = rows.take([row for row in kept if row not in held_out])
-    if len(set(train.classes.tolist())) < 2:
-        advice = "raise train_fraction" if len(set(examples.labels)) > 1 else "check the label column"
-        raise InputError(f"{source}: training needs rows of at least two labels; {advice}")
-    if not any(train.texts):
+    if run.task.worst_group_weight and not table.subgroups:
+        warn([f"{source} has no group_* columns, so tuning cannot see the task's worst group"])
+    # These are used only after training, so a fault in either must show now.
+    read_test(run, reader)
+    unlabelled = read_unlabelled(run)
+    digest = digest_of([[" ".join(text.split()) for text in table.texts], table.answers])
+    subgroups = [rows.tolist() for named in table.subgroups.values() for rows in named.values()]
+    extras = [patients, subgroups, unlabelled, official and len(training.ids)]
+    data = LabelData(
+        texts=table.texts,
+        groups=keys,
+        strata=table.strata,
+        usable=training_share(range(len(table.ids)), run.recipe),
+        validation=sorted(held_out),
+        identity=[digest, *extras] if any(extras) else digest,
+        split_seed=settings.split_seed,
+        rows=table.cleaned(settings),
+        digest=digest,
+    )
+    if not any(data.rows.texts):
         raise InputError(f"{source}: every text is empty; check the text column")
-    # Both are used only after training, so a fault in either must show now.
-    read_test(run)
-    read_unlabelled(run)
-    digest = table_digest(examples.texts, examples.labels)
-    strata = examples.labels
-    return LabelData(examples.texts, keys, strata, kept, sorted(held_out), digest, settings.split_seed, rows)
+    return data
 
 
-def table_digest(texts: Sequence[str], labels: Sequence[Any]) -> str:
-    return digest_of([[" ".join(text.split()) for text in texts], labels])
+def _validation_source(source: str, settings: Data) -> str | None:
+    if isinstance(settings.validation, str):
+        return settings.validation
+    return source if settings.validation and Path(source).is_dir() and tables_of(source, "val") else None
 
 
-def read_test(run: Run) -> Rows | None:
-    return _read_labelled(run, run.recipe.data.test, "test")[1] if run.recipe.data.test else None
+def _fresh_rows(table: Labelled, training: Labelled, settings: Data) -> set[int]:
+    """The rows of the validation table, but for those whose text is trained on."""
+    learnt = set() if settings.split == "plain" else set(map(same_text, training.texts))
+    official = range(len(training.ids), len(table.ids))
+    fresh = {row for row in official if same_text(table.texts[row]) not in learnt}
+    if not fresh:
+        raise InputError("data.validation: every one of its texts is also in the training table")
+    if repeated := len(official) - len(fresh):
+        warn([f"not held out, because the training table has their text too: {plural(repeated, 'row')}"])
+    return fresh
+
+
+def read_test(run: Run, reader: TableReader) -> Rows | None:
+    settings: Data = run.recipe.data
+    return reader(settings.test, _task(run), "test").cleaned(settings) if settings.test else None
 
 
 def read_unlabelled(run: Run) -> list[str]:
@@ -96,44 +186,8 @@ def read_unlabelled(run: Run) -> list[str]:
     return read_inputs(run, source).texts if source else []
 
 
-def _read_labelled(run: Run, source: str, split: str) -> tuple[Examples, Rows, list[str] | None]:
-    settings: Data = run.recipe.data
-    task = with_columns(run.task, settings.text_column, settings.label_column)
-    examples = read_rows(source, task, split, labelled=True)
-    patients, subgroups = read_people(source, task, split)
-    classes = np.array([task.positions[label] for label in examples.labels])
-    texts = [clean(text, settings) for text in examples.texts]
-    return examples, Rows(np.arange(len(classes)), examples.ids, texts, classes, subgroups), patients
-
-
-def group_keys(texts: Sequence[str], patients: Sequence[str] | None, settings: Data) -> list[Hashable]:
-    """Rows with one key stay on one side of a split."""
-    if settings.split == "plain":
-        return list(range(len(texts)))
-    # Whatever the recipe's own cleaning, so that every recipe holds out the same rows.
-    same_text = (" ".join(normalise_arabic(text).casefold().split()) for text in texts)
-    known = patients or [""] * len(texts)
-    return [(patient,) if patient else text for patient, text in zip(known, same_text, strict=True)]
-
-
-def hold_out(keys: Sequence[Hashable], labels: Sequence[int], settings: Data) -> set[int]:
-    """The validation rows: a share of each label, at least one, but never a label's last row."""
-    groups = defaultdict(list)
-    for row, key in enumerate(keys):
-        groups[key].append(row)
-    room = Counter(
-        {
-            label: min(max(1, round(settings.validation_share * count)), count - 1)
-            for label, count in Counter(labels).items()
-        }
-    )
-    held_out = set()
-    for group in random.Random(settings.split_seed).sample(list(groups.values()), len(groups)):
-        needed = Counter(labels[row] for row in group)
-        if all(room[label] >= count for label, count in needed.items()):
-            room.subtract(needed)
-            held_out.update(group)
-    return held_out
+def _task(run: Run) -> Task:
+    return with_columns(run.task, run.recipe.data.text_column, run.recipe.data.label_column)
 
 
 def read_inputs(run: Run, source: str) -> Examples:

@@ -8,6 +8,7 @@ from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax, softmax
 
 from baselines.labels.settings import Tuning
+from baselines.progress import tracked
 from scorer.core.counts import Floats, Ints
 from scorer.core.gold import Groups
 from scorer.core.scores import score_rows
@@ -16,7 +17,7 @@ from scorer.kinds.labels.gold import LabelGold
 from scorer.kinds.labels.submission import LabelPredictions
 
 _TEMPERATURES = (0.02, 50.0)
-_TAUS = np.arange(21) / 10
+_HIGHEST_TAU = 2
 _NEUTRAL_THRESHOLD = 0.5
 # Nearest to neutral first, so that a tie changes least.
 _THRESHOLDS = sorted((np.arange(2, 19) / 20).tolist(), key=lambda value: abs(value - _NEUTRAL_THRESHOLD))
@@ -83,8 +84,9 @@ def fit_decision(judge: Judge, logits: Floats, counts: Any, settings: Tuning) ->
     if settings.temperature:
         decision = replace(decision, temperature=_temperature(logits, judge.classes, counts))
     if settings.logit_adjustment:
-        decision = replace(decision, tau=_tau(decision, logits, judge))
-    return _with_thresholds(decision, logits, judge) if settings.thresholds else decision
+        decision = replace(decision, tau=_tau(decision, logits, judge, settings.lowest_tau))
+    frequent = np.flatnonzero(np.bincount(judge.classes, minlength=len(counts)) >= settings.threshold_rows)
+    return _with_thresholds(decision, frequent, logits, judge) if settings.thresholds else decision
 
 
 def _temperature(logits: Floats, classes: Ints, counts: Any) -> float:
@@ -95,20 +97,21 @@ def _temperature(logits: Floats, classes: Ints, counts: Any) -> float:
     return float(np.exp(best)) if loss(best) < loss(0) else 1.0
 
 
-def _tau(decision: Decision, logits: Floats, judge: Judge) -> float:
-    scores = [judge.score(replace(decision, tau=tau).classes(logits)) for tau in _TAUS]
+def _tau(decision: Decision, logits: Floats, judge: Judge, lowest: float) -> float:
+    taus = np.arange(round(10 * lowest), 10 * _HIGHEST_TAU + 1) / 10
+    scores = [judge.score(replace(decision, tau=tau).classes(logits)) for tau in taus]
     # F1 jumps with single rows of rare classes, so a value is judged together with its neighbours.
     smoothed = [np.mean(scores[max(0, place - 2) : place + 3]) for place in range(len(scores))]
-    return float(_TAUS[np.argmax(np.round(smoothed, 12))])
+    return float(max(zip(np.round(smoothed, 12), -abs(taus), taus, strict=True))[2])
 
 
-def _with_thresholds(decision: Decision, logits: Floats, judge: Judge) -> Decision:
+def _with_thresholds(decision: Decision, places: Ints, logits: Floats, judge: Judge) -> Decision:
     """One class at a time, keeping only what raises the score."""
     thresholds, merits = np.array(decision.thresholds), decision.merits(logits)
     best = judge.score(merits.argmax(axis=1))
     for _ in range(_THRESHOLD_PASSES):
         before = best
-        for place in range(len(thresholds)):
+        for place in tracked(places.tolist(), "Tuning"):
             own = merits[:, place] + np.log(thresholds[place])
             merits[:, place] = -np.inf
             rival, to_beat = merits.argmax(axis=1), merits.max(axis=1)

@@ -53,12 +53,12 @@ class Blend:
         return cls(best[:-1], float(best[-1]), counts)
 
     @classmethod
-    def select(cls, members: Floats, judge: Judge, counts: Sequence[int]) -> "Blend":
+    def select(cls, members: Floats, judge: Judge, counts: Sequence[int], settings: Tuning) -> "Blend":
         """By the task's own score, each candidate with the logit adjustment that suits it."""
 
         def score(weights: Floats) -> float:
             logits = cls(weights, 0.0, counts)(members)
-            decision = fit_decision(judge, logits, counts, Tuning(temperature=False, logit_adjustment=True))
+            decision = fit_decision(judge, logits, counts, settings)
             return judge.score(decision.classes(logits))
 
         return cls(select(len(members), score), 0.0, counts)
@@ -76,8 +76,12 @@ def ensemble(plan: Ensemble) -> str:
     counts = np.min([own.counts for own in decisions], axis=0).tolist()
     balanced = any(run.recipe.tuning.balanced for run in runs)
     judge = Judge(plan.task, held[0].classes, held[0].subgroups, balanced)
-    settings = Tuning(temperature=plan.select, logit_adjustment=True)
-    blend = Blend.select(members, judge, counts) if plan.select else Blend.fit(members, judge.classes, counts)
+    lowest_tau = min(run.recipe.tuning.lowest_tau for run in runs)
+    settings = Tuning(temperature=False, logit_adjustment=True, lowest_tau=lowest_tau)
+    if plan.select:
+        blend = Blend.select(members, judge, counts, settings)
+    else:
+        blend = Blend.fit(members, judge.classes, counts)
     decision = fit_decision(judge, blend(members), counts, settings)
     plain = Judge(plan.task, held[0].classes, held[0].subgroups)
     for run, one, own, weight in zip(runs, held, decisions, blend.weights, strict=True):

@@ -48,9 +48,10 @@ def write_pipeline(
     (stock or _portable_model(model, settings)).save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     trust = "" if stock else ", trust_remote_code=True"
+    every = ", top_k=None" if problem.startswith("multi") else ""
     if not stock:
         say("transformers has no class with this pooling and head, so the folder carries their code")
-    say(f'Load it with: transformers.pipeline("text-classification", FOLDER, truncation=True{trust})')
+    say(f'Load it with: transformers.pipeline("text-classification", FOLDER, truncation=True{every}{trust})')
 
 
 def _stock_model(model: Classifier, settings: dict[str, Any]) -> Any:

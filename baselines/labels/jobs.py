@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from baselines.job import Job, layer_of
 from baselines.labels.network import Classifier
 from baselines.labels.objective import Objective
-from baselines.labels.settings import ClassifierRecipe
+from baselines.labels.settings import NetworkRecipe
 from baselines.settings import Training
 
 # Rows are sorted by length within this many batches, so that batches still differ between epochs.
@@ -22,7 +22,7 @@ class ClassifierJob(Job):
     def __init__(self, model: Classifier, objective: Objective, cache: dict[str, Tensor]) -> None:
         """`cache` keeps the pretrained features of each text, which are the same in every fold."""
         super().__init__()
-        self.recipe: ClassifierRecipe = objective.run.recipe
+        self.recipe: NetworkRecipe = objective.run.recipe
         self.objective, self._cache = objective, cache
         self.rows = model.encode(objective.train_rows.texts)
         self.targets = torch.tensor(objective.train_rows.classes)

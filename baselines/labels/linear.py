@@ -7,21 +7,22 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.linear_model import LogisticRegression
-from sklearn.svm import LinearSVC
 
 from baselines.interface import Fitted, Fold
 from baselines.labels.assessment import tune
-from baselines.labels.data import LabelData, Rows, class_counts, read
+from baselines.labels.data import LabelData, class_counts, read
 from baselines.labels.models import Model, fitted, megabytes
 from baselines.labels.neighbours import Neighbours
-from baselines.labels.ngrams import NEVER, Tfidf
+from baselines.labels.ngrams import NEVER, Tfidf, count_ngrams, sparse_matrix
 from baselines.labels.prediction import load, predict
 from baselines.labels.pseudo import pseudo_labelled
-from baselines.labels.settings import Linear
+from baselines.labels.settings import Linear, Ngrams
+from baselines.labels.svm import fit_svms
 from baselines.progress import say
 from baselines.run import Run, reading
-from scorer.core.counts import Floats
+from scorer.core.counts import Floats, Ints
 from scorer.reading.problems import InputError
 
 __all__ = ["check", "export", "fit", "load", "predict", "pseudo_labelled", "read", "tune"]
@@ -36,7 +37,8 @@ class LinearModel:
     bias: Any
 
     def __call__(self, texts: Sequence[str]) -> Floats:
-        return (self.features(texts) @ self.weights + self.bias).astype(np.float64)
+        margins = self.features(texts) @ self.weights
+        return ((margins.toarray() if sparse.issparse(margins) else margins) + self.bias).astype(np.float64)
 
     def arrays(self) -> dict[str, Any]:
         return {"weights": self.weights, "bias": self.bias}
@@ -49,21 +51,35 @@ def check(run: Run, data: LabelData) -> None:
 def fit(part: Run, data: LabelData, fold: Fold) -> Fitted:
     train, held_out = data.rows.take(fold.train), data.rows.take(fold.held_out)
     say(f"Fitting on {len(train):,} rows, with {len(held_out):,} held out")
-    model = _learn(part, train)
-    result = fitted(model, train, held_out, class_counts(train, part.task), data.identity)
+    counts = class_counts(train, part.task)
+    model = _learn(part, *tfidf_of(data, fold, part.recipe.model), train.classes, counts)
+    result = fitted(model, train, held_out, counts, data.digest)
     return Fitted(result.figures | save_model(part, model.features, model.arrays()), result.outputs)
 
 
-def _learn(part: Run, train: Rows) -> LinearModel | Neighbours:
+def tfidf_of(data: LabelData, fold: Fold, settings: Ngrams) -> tuple[Tfidf, Any]:
+    """All rows are counted once, but a fold's vocabulary and weights come from its training rows alone."""
+    if not data.ngrams:
+        data.ngrams.extend(count_ngrams(data.rows.texts, settings))
+    counts, names = data.ngrams
+    return Tfidf.fit(counts[list(fold.train)], names, settings)
+
+
+def _learn(part: Run, features: Tfidf, rows: Any, classes: Ints, counts: Ints) -> LinearModel | Neighbours:
     settings: Linear = part.recipe.model
-    features, rows = Tfidf.fit(train.texts, settings)
     if settings.learner == "neighbours":
-        return Neighbours.fit(features, rows, train.classes, len(part.task.labels))
-    learner = {"logistic": LogisticRegression, "svm": LinearSVC}[settings.learner](
-        C=settings.c, class_weight="balanced", max_iter=2000, random_state=part.recipe.seed
-    )
-    weights, bias = class_weights(learner.fit(rows, train.classes), len(part.task.labels))
-    return LinearModel(features, np.ascontiguousarray(weights.T), bias)
+        return Neighbours(features, rows[np.argsort(classes, kind="stable")], counts, settings.neighbours)
+    if settings.learner == "logistic":
+        learner = LogisticRegression(C=settings.c, class_weight="balanced", max_iter=2000)
+        weights, bias = class_weights(learner.fit(rows, classes), len(counts))
+        return LinearModel(features, np.ascontiguousarray(weights.T), bias)
+    # As in scikit-learn: one machine tells two labels apart, with the rows of both balanced.
+    positive, present = classes[:, None] == np.arange(len(counts)), np.count_nonzero(counts)
+    balanced = (len(classes) / present / counts[classes])[:, None]
+    costs = settings.c * (balanced if present == 2 else np.where(positive, balanced, 1))
+    weights, bias = fit_svms(rows, positive, costs, settings.visits, part.recipe.seed)
+    share = np.float32(0.5 if present == 2 else 1)
+    return LinearModel(features, share * weights, np.where(counts > 0, share * bias, np.float32(NEVER)))
 
 
 def save_model(part: Run, features: Tfidf, arrays: dict[str, Any]) -> dict[str, Any]:
@@ -89,7 +105,8 @@ def stored_model(part: Run) -> Iterator[tuple[Tfidf, dict[str, Any]]]:
 def load_model(part: Run) -> Model:
     with stored_model(part) as (features, arrays):
         if part.recipe.model.learner == "neighbours":
-            return Neighbours.from_arrays(features, arrays)
+            known = sparse_matrix(arrays, len(features.vocabulary))
+            return Neighbours(features, known, arrays["counts"], part.recipe.model.neighbours)
         return LinearModel(features, arrays["weights"], arrays["bias"])
 
 

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
-from baselines.labels.ngrams import NEVER, Tfidf
+from baselines.labels.ngrams import NEVER, Tfidf, sparse_arrays
 from baselines.progress import tracked
 from scorer.core.counts import Floats, Ints
 
@@ -24,10 +23,7 @@ class Neighbours:
     # The training rows, in the order of their labels.
     known: Any
     counts: Ints
-
-    @classmethod
-    def fit(cls, features: Tfidf, rows: Any, classes: Ints, labels: int) -> "Neighbours":
-        return cls(features, rows[np.argsort(classes, kind="stable")], np.bincount(classes, minlength=labels))
+    nearest_rows: int
 
     def __call__(self, texts: Sequence[str]) -> Floats:
         rows, known = self.features(texts), self.known.T.tocsr()
@@ -36,17 +32,9 @@ class Neighbours:
             some = slice(start, start + _ROWS_AT_ONCE)
             by_label = np.split((rows[some] @ known).toarray(), np.cumsum(self.counts)[:-1], axis=1)
             for place in np.flatnonzero(self.counts):
-                nearest = np.sort(by_label[place], axis=1)[:, -self.features.settings.neighbours :]
+                nearest = np.sort(by_label[place], axis=1)[:, -self.nearest_rows :]
                 logits[some, place] = _SHARPNESS * nearest.mean(axis=1)
         return logits
 
     def arrays(self) -> dict[str, Any]:
-        rows = self.known
-        return {"weights": rows.data, "indices": rows.indices, "indptr": rows.indptr, "counts": self.counts}
-
-    @classmethod
-    def from_arrays(cls, features: Tfidf, arrays: dict[str, Any]) -> "Neighbours":
-        shape = arrays["counts"].sum(), len(features.vocabulary)
-        known = sparse.csr_matrix((arrays["weights"], arrays["indices"], arrays["indptr"]), shape)
-        known.check_format()
-        return cls(features, known, arrays["counts"])
+        return sparse_arrays(self.known) | {"counts": self.counts}

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
 
-from baselines.labels.settings import Linear
+from baselines.labels.settings import Ngrams
 from scorer.reading.problems import InputError
 
 # The logit of a label that training did not see.
@@ -17,7 +17,7 @@ NEVER = -1000.0
 
 @dataclass(frozen=True, repr=False)
 class Tfidf:
-    settings: Linear
+    settings: Ngrams
     vocabulary: list[str]
     idf: Any
 
@@ -30,12 +30,8 @@ class Tfidf:
         return transformer.transform(counts, copy=False)
 
     @classmethod
-    def fit(cls, texts: Sequence[str], settings: Linear) -> tuple["Tfidf", Any]:
-        """The features that these texts give, and their own rows of them."""
-        try:
-            counts, names = _count(texts, settings, None)
-        except ValueError:  # No text has any n-gram.
-            counts, names = sparse.csr_matrix((len(texts), 0)), np.array([])
+    def fit(cls, counts: Any, names: Any, settings: Ngrams) -> tuple["Tfidf", Any]:
+        """The features that rows with these n-gram counts give, and their own rows of them."""
         kept = np.flatnonzero(np.bincount(counts.indices, minlength=len(names)) >= settings.min_rows)
         if not len(kept):
             raise InputError(
@@ -49,7 +45,26 @@ class Tfidf:
         return features, features._weighted(counts)
 
 
-def _count(texts: Sequence[str], settings: Linear, vocabulary: list[str] | None) -> tuple[Any, Any]:
+def sparse_arrays(matrix: Any) -> dict[str, Any]:
+    return {"weights": matrix.data, "indices": matrix.indices, "indptr": matrix.indptr}
+
+
+def sparse_matrix(arrays: dict[str, Any], width: int) -> Any:
+    parts = arrays["weights"], arrays["indices"], arrays["indptr"]
+    matrix = sparse.csr_matrix(parts, (len(arrays["indptr"]) - 1, width))
+    matrix.check_format()
+    return matrix
+
+
+def count_ngrams(texts: Sequence[str], settings: Ngrams) -> tuple[Any, Any]:
+    """Texts by n-grams, and all the n-grams that they have."""
+    try:
+        return _count(texts, settings, None)
+    except ValueError:  # They have none.
+        return sparse.csr_matrix((len(texts), 0)), np.array([])
+
+
+def _count(texts: Sequence[str], settings: Ngrams, vocabulary: list[str] | None) -> tuple[Any, Any]:
     """Texts by n-grams, and the n-grams."""
     ngrams = CountVectorizer(
         analyzer={"words": "word", "characters": "char_wb"}[settings.ngrams],

@@ -33,7 +33,7 @@ class Objective(nn.Module, ABC):
 
     @abstractmethod
     def probe(self, features: Any) -> tuple[Tensor, Tensor]:
-        """The weights and bias of a logistic regression on the training rows' features."""
+        """The weights and bias of a linear model fitted to the training rows' features."""
 
 
 class OneLabel(Objective):

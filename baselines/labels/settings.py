@@ -4,6 +4,7 @@ from typing import Literal, Self
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
+from baselines.runtime_settings import Runtime
 from baselines.settings import DropoutRate, Loss, Recipe, Settings, Share, Training
 
 
@@ -11,6 +12,9 @@ class Data(Settings):
     # By default the task's own, or one of the usual names.
     text_column: str | None = None
     label_column: str | None = None
+    # A table to validate on, in place of a share of the training rows. With true, it is the val or dev table
+    # of the --data folder, if there is one.
+    validation: bool | str = False
     validation_share: float = Field(default=0.1, gt=0, le=0.5)
     # All are stratified. "grouped" keeps equal texts on one side; "patients" keeps a patient's rows on one
     # side where the table names patients, and is "grouped" otherwise. Folds treat "grouped" as "patients".
@@ -29,7 +33,11 @@ class Tuning(Settings):
 
     temperature: bool = True
     logit_adjustment: bool = False
+    # Logit adjustment searches from here up to 2. Below 0 it favours the frequent labels.
+    lowest_tau: float = Field(default=0.0, ge=-2, le=0)
     thresholds: bool = False
+    # Only a class with this many validation rows gets a threshold of its own.
+    threshold_rows: NonNegativeInt = 0
     # Every class weighs the same in the tuned score: for training data more skewed than the test data.
     balanced: bool = False
     # For the `abstaining` figures only: a submission labels every row.
@@ -53,23 +61,15 @@ class Prediction(Settings):
     rerank: Rerank = Rerank()
 
 
-class LabelRecipe(Recipe):
-    data: Data = Data()
-    tuning: Tuning = Tuning()
-
-
-class Linear(Settings):
+class Ngrams(Settings):
     ngrams: Literal["words", "characters"] = "words"
     shortest: PositiveInt = 1
     longest: PositiveInt = 1
     min_rows: PositiveInt = 1
     max_features: PositiveInt = 200_000
-    learner: Literal["logistic", "svm", "neighbours"] = "logistic"
     c: PositiveFloat = 1.0
-    # For the learner of that name: how many of each label's rows a text is compared with.
-    neighbours: PositiveInt = 3
-    # What a run without folds does where the recipe's own `refit` is not set.
-    refit: bool = True
+    # An SVM stops after about this many rows, but no fewer than four passes. By default it converges.
+    visits: PositiveInt | None = None
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:
@@ -78,8 +78,18 @@ class Linear(Settings):
         return self
 
 
-class LinearRecipe(LabelRecipe):
+class Linear(Ngrams):
+    learner: Literal["logistic", "svm", "neighbours"] = "logistic"
+    # For the learner of that name: how many of each label's rows a text is compared with.
+    neighbours: PositiveInt = 3
+    # What a run without folds does where the recipe's own `refit` is not set.
+    refit: bool = True
+
+
+class LinearClassifierRecipe(Recipe):
+    data: Data = Data()
     model: Linear = Linear()
+    tuning: Tuning = Tuning()
     prediction: Prediction = Prediction()
 
     @property
@@ -127,20 +137,28 @@ class ClassLoss(Loss):
     alpha: bool = False
 
 
-class NetworkPrediction(Prediction):
-    # Eight-bit weights in the encoder's linear layers, on a CPU only.
-    int8: bool = False
+class NetworkPrediction(Prediction, Runtime):
+    pass
 
 
-class ClassifierRecipe(LabelRecipe):
+class NetworkRecipe(Recipe):
     backbone: str
+    data: Data = Data()
     model: Network = Network()
-    loss: ClassLoss = ClassLoss()
     training: Training = Training()
-    prediction: NetworkPrediction = NetworkPrediction()
 
     @model_validator(mode="after")
     def _trainable(self) -> Self:
         if self.training.lora_rank and self.model.frozen:
             raise ValueError("training.lora_rank adapts the backbone; set model.frozen = false")
+        if self.training.weights != "fp32" and not (self.training.lora_rank or self.model.frozen):
+            raise ValueError(
+                "half-precision training.weights cannot learn; set training.lora_rank or model.frozen"
+            )
         return self
+
+
+class ClassifierRecipe(NetworkRecipe):
+    loss: ClassLoss = ClassLoss()
+    tuning: Tuning = Tuning()
+    prediction: NetworkPrediction = NetworkPrediction()

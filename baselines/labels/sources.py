@@ -7,13 +7,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from scorer.commandline import require_extra
+from scorer.commandline import require_extra, warn
 from scorer.core.gold import Groups
 from scorer.core.task import Task
+from scorer.kinds.cohorts import CohortColumns
 from scorer.kinds.labels.rows import (
-    ID_COLUMNS,
-    PATIENT_COLUMNS,
     Examples,
+    id_columns,
     label_columns,
     read_examples,
     read_ids,
@@ -23,8 +23,9 @@ from scorer.kinds.labels.rows import (
 from scorer.reading.files import Source, files_in
 from scorer.reading.numbers import row_id
 from scorer.reading.problems import InputError, Problems, some
-from scorer.reading.tables import TABLE_SUFFIXES, Table, header_name, read_table
+from scorer.reading.tables import TABLE_SUFFIXES, Table, find_header, header_name, read_table
 
+_SPLIT_NAMES = {"train": "train", "val": r"(?<![a-z])(val|valid|validation|dev)(?![a-z])", "test": "test"}
 _HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 _READERS = {".parquet": "from_parquet", ".jsonl": "from_json", ".json": "from_json"}
 
@@ -32,29 +33,47 @@ _READERS = {".parquet": "from_parquet", ".jsonl": "from_json", ".json": "from_js
 def read_rows(source: str, task: Task, split: str, *, labelled: bool) -> Examples:
     if table := find_table(source, split):
         return read_examples(table, task, labelled=labelled)
-    return _examples(_load_dataset(source, split), source, task, labelled)
+    return _examples(_load_dataset(source, "validation" if split == "val" else split), source, task, labelled)
 
 
 def find_table(source: str, split: str) -> Path | None:
-    """`split`, "train" or "test", picks among the tables of a folder. None is for `datasets` to load."""
+    """`split` picks among the tables of a folder. None is for `datasets` to load."""
     path = Path(source)
     if not path.is_dir():
         return None if (path.suffix.lower() in _READERS if path.exists() else _is_hub_id(source)) else path
-    tables = [table for suffix in TABLE_SUFFIXES for table in files_in(path, suffix).values()]
-    named = [table for table in tables if split in table.stem.lower()]
+    tables, named = tables_of(source, None), tables_of(source, split)
     if tables and len(named) != 1:
         names = some([table.name for table in tables])
         raise InputError(f"{source}: a folder; name the table of {split} rows in it (it has {names})")
     return named[0] if named else None
 
 
-def read_people(source: str, task: Task, split: str) -> tuple[list[str] | None, Groups]:
-    """Each row's patient, if the table says, and its subgroups, if the task's score depends on them."""
-    path = find_table(source, split)
-    if not path:
-        return None, {}
-    table = read_table(Source.read(path), {"text": text_columns(task)}, {"patient": PATIENT_COLUMNS})
-    return [*map(row_id, table.columns.get("patient", []))] or None, {}
+def tables_of(folder: str, split: str | None) -> list[Path]:
+    """Those that are named for the split, "train", "val" or "test"; or all."""
+    tables = [table for suffix in TABLE_SUFFIXES for table in files_in(folder, suffix).values()]
+    return [table for table in tables if not split or re.search(_SPLIT_NAMES[split], table.stem.lower())]
+
+
+def read_people(source: str, task: Task, split: str) -> tuple[list[str], Groups] | None:
+    """As `people`, from a CSV or TSV table that has such columns."""
+    if not (path := find_table(source, split)):
+        return None
+    file, texts = Source.read(path), {"text": text_columns(task)}
+    columns = CohortColumns(find_header(file, texts).names, ())
+    if not (columns.optional["patient"] or (columns.required and task.worst_group_weight)):
+        return None
+    return people(read_table(file, {**texts, **columns.required}, columns.optional), columns, task)
+
+
+def people(table: Table, columns: CohortColumns, task: Task) -> tuple[list[str], Groups]:
+    """Each row's patient, or empty text; and the subgroups, if the task's score depends on them."""
+    rows = list(range(len(table.lines)))
+    patients = [*map(row_id, table.columns.get("patient", [""] * len(rows)))]
+    if not task.worst_group_weight:
+        return patients, {}
+    cohort = columns.read(table, [*map(str, rows)], rows, Problems())
+    warn(cohort.warnings)
+    return patients, cohort.groups
 
 
 def with_columns(task: Task, text: str | None, label: str | None = None) -> Task:
@@ -95,7 +114,7 @@ def _load_dataset(source: str, split: str) -> Any:
 
 def _examples(dataset: Any, source: str, task: Task, labelled: bool) -> Examples:
     types = {name: str(getattr(feature, "dtype", "")) for name, feature in dataset.features.items()}
-    id_column = _named(types, ID_COLUMNS)
+    id_column = _named(types, id_columns(task))
     types.pop(id_column, None)
     ids = {"id": ["" if cell is None else str(cell) for cell in dataset[id_column]]} if id_column else {}
     table = Table(source, ids, list(range(1, len(dataset) + 1)))

@@ -10,13 +10,17 @@ _DECORATION = re.compile("[\u0610-\u061a\u064b-\u065f\u0670\u06d6-\u06ed\u0640]"
 _RULE = re.compile("[-_=*\u2013\u2014]{3,}")
 _DIGITS = {"٠١٢٣٤٥٦٧٨٩": "0123456789", "۰۱۲۳۴۵۶۷۸۹": "0123456789"}
 _LETTERS = {"أإآٱ": "اااا", "ىی": "يي", "ة": "ه", "ک": "ك"}
-_SPELLINGS = str.maketrans("".join(_DIGITS | _LETTERS), "".join((_DIGITS | _LETTERS).values()))
+_SPELLINGS = [pair for old, new in (_DIGITS | _LETTERS).items() for pair in zip(old, new, strict=True)]
 
 
 def normalise_arabic(text: str) -> str:
     """One spelling for the letters and digits that writers use interchangeably."""
     # NFKC turns presentation forms, as copied from a PDF, into plain letters.
-    return _DECORATION.sub("", normalised(text, "NFKC")).translate(_SPELLINGS)
+    text = _DECORATION.sub("", normalised(text, "NFKC"))
+    # Several times as fast as str.translate, on text that is not ASCII.
+    for old, new in _SPELLINGS:
+        text = text.replace(old, new)
+    return text
 
 
 def clean(text: str, settings: Data) -> str:

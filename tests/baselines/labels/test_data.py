@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from baselines.labels.data import group_keys, hold_out
 from baselines.labels.settings import Data
 from baselines.labels.sources import read_rows, with_columns
+from baselines.labels.splitting import group_keys, hold_out
 from baselines.labels.text import clean, normalise_arabic
 from scorer import InputError
 from scorer.task_files import load_task
