@@ -93,10 +93,6 @@ def require_extra(extra: str, *modules: str) -> None:
         )
 
 
-def protect_inputs() -> None:
-    """KitGroup now does this for every command."""
-
-
 def warn(warnings: Iterable[str]) -> None:
     for warning in warnings:
         click.echo(f"Warning: {warning}", err=True)

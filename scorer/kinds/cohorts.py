@@ -11,6 +11,7 @@ from scorer.kinds.labels.rows import PATIENT_COLUMNS
 from scorer.reading.numbers import row_id
 from scorer.reading.problems import InputError, Problems, plural
 from scorer.reading.tables import Table, header_name
+from scorer.reading.unicode import normalised
 
 MAX_GROUPS = 100
 MAX_GROUP_NAME = 200
@@ -93,7 +94,8 @@ def _read_usage(table: Table, cells: list[str], problems: Problems) -> list[str]
 
 
 def _read_groups(table: Table, dimension: str, order: list[int], warnings: list[str]) -> dict[str, Mask]:
-    cells = [row_id(table.columns[f"{dimension} group"][row]) for row in order]
+    column = table.columns[f"{dimension} group"]
+    cells = [normalised(row_id(column[row]), what=f"{table.name}: a value of {dimension}") for row in order]
     spellings = {cell.casefold(): cell for cell in sorted(set(cells), reverse=True) if cell}
     if not 0 < len(spellings) <= MAX_GROUPS:
         raise InputError(

@@ -223,6 +223,11 @@ def test_a_huge_group_cell_costs_memory_in_proportion(table):
     assert "limit of 200 characters" in gold.warnings[0]
 
 
+def test_a_group_is_one_however_its_accents_are_stored(table):
+    groups = table("label,group_site\n1,Mu\u0308nster\n0,M\xfcnster\n").groups["site"]
+    assert {name: rows.sum() for name, rows in groups.items()} == {"M\xfcnster": 2}
+
+
 def test_ids_of_nineteen_digits_stay_exact(table, write):
     task = write("task.toml", f'{TRIAGE.read_text()}id_column = "tweet id"')
     first, second = 1234567890123456788, 1234567890123456789

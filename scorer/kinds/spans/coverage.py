@@ -49,8 +49,8 @@ class Coverage:
                 problems.add(
                     file, f"{plural(len(self.outside), 'document')} outside the split: {self._outsiders}"
                 )
-        for place, listing in enumerate(refused):
-            advice = f"; {self._nearest(listing.name)}" if place < SHOWN_PROBLEMS else ""
+        for number, listing in enumerate(refused):
+            advice = f"; {self._nearest(listing.name)}" if number < SHOWN_PROBLEMS else ""
             problems.add(listing.where, f"no such document{advice}")
 
     def warnings(self) -> Iterator[str]:
