@@ -1,83 +1,85 @@
 """What each inference step adds to the one before, from one checkpoint, with paired intervals.
 
-python benchmarks/tagger_ablation.py RUN MEDDEC_FOLDER
+Each step is tuned on validation, as `baselines tune` does it, and scored on another split.
+
+python benchmarks/tagger_ablation.py RUN DATA
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
 
 import click
 
+from baselines.recipe import merged
 from baselines.run import Run
-from baselines.spans.data import Predicted, SpanData, read_data, read_gold, report
-from baselines.spans.inference import Viewed, route, view_notes
-from baselines.spans.settings import Prediction, TaggerTuning
-from baselines.spans.tagger import open_network
-from baselines.spans.tuning import tune
-from baselines.workflow import plan_run
+from baselines.runtime import ready_to_predict
+from baselines.spans.answers import report
+from baselines.spans.data import read_split_of, stats_in
+from baselines.spans.inference import route, view_notes
+from baselines.spans.network import open_network
+from baselines.spans.windows import Reader
+from baselines.training import tune_again
+from scorer.kinds.spans.preparing import prepare_gold
 from scorer.output.tables import TextTable
 from scorer.stats.comparison import compare_counts
 
+_PLAIN = {"viterbi": False, "whole_words": False, "outside_bias": 0, "routed": []}
+_NO_LIMITS: dict[str, Any] = {"thresholds": {}, "min_length": {}, "max_length": {}}
+_SPECIALISTS = [[0.4, 0.4, 0.1, 0.1], [0.5, 0.5, 0, 0], [0.3, 0.3, 0.2, 0.2], [0.1, 0.1, 0.4, 0.4]]
 
-def steps(run: Run, corpus: SpanData, validation: Mapping[str, Viewed]) -> Iterator[tuple[str, Prediction]]:
-    """Each step's settings. All that is searched for is chosen on validation."""
-    paper = plan_run("medexact-paper", Path(), None).recipe
 
-    def tuned(settings: Prediction, tuning: TaggerTuning) -> Prediction:
-        return tune(settings, tuning, corpus, lambda new: route(validation, new, run.task))
+def steps(run: Run, routed: list[int]) -> Iterator[tuple[str, dict[str, Any]]]:
+    """The paper's four views, scaled to the run's window. Until their step, only the first has weight."""
+    full, categories = run.recipe.windows.size, list(run.task.labels)
+    views = [{"size": size, "offset": shift} for size in (full, full * 2 // 3) for shift in (0, size // 2)]
+    first_only = [view | {"anchor": float(view is views[0])} for view in views]
+    start = {"prediction": _PLAIN | _NO_LIMITS | {"views": first_only}, "tuning": {}}
+    yield "one view, best tag for each token", start
+    yield "Viterbi", {"prediction.viterbi": True}
+    yield "whole words", {"prediction.whole_words": True}
+    yield "four views", {"prediction.views": views}
+    yield "bias for or against O", {"tuning.outside_bias": [1.0, 0.5, -0.5, -1.0]}
+    yield "length calibration", {"tuning.min_length": categories, "tuning.max_length": categories}
+    yield "routing", {"prediction.routed": routed, "tuning.specialist_weights": _SPECIALISTS}
+    yield "per-category thresholds", {"tuning.thresholds": [0.3, 0.4, 0.5, 0.6, 0.7, 0.8]}
 
-    views = run.recipe.prediction.views
-    first_only = [view.model_copy(update={"anchor": float(view is views[0])}) for view in views]
-    yield "one view, best tag for each token", (settings := Prediction(views=first_only, viterbi=False))
-    yield "Viterbi", (settings := settings.model_copy(update={"viterbi": True}))
-    yield "whole words", (settings := settings.model_copy(update={"whole_words": True}))
-    weighted = [
-        view.model_copy(update={"anchor": papers.anchor, "specialist": papers.specialist})
-        for view, papers in zip(views, paper.prediction.views, strict=True)
-    ]
-    yield "four views", (settings := settings.model_copy(update={"views": weighted}))
-    yield (
-        "bias against O",
-        (settings := tuned(settings, TaggerTuning(outside_bias=run.recipe.tuning.outside_bias))),
-    )
-    lengths = TaggerTuning(min_length=paper.tuning.min_length, max_length=paper.tuning.max_length)
-    yield "length calibration", (settings := tuned(settings, lengths))
-    settings = settings.model_copy(update={"routed": paper.prediction.routed})
-    yield (
-        "routing",
-        (settings := tuned(settings, TaggerTuning(specialist_weights=paper.tuning.specialist_weights))),
-    )
-    yield "per-category thresholds", tuned(settings, TaggerTuning(thresholds=[0.3, 0.4, 0.5, 0.6, 0.7, 0.8]))
+
+def tuned_steps(run: Run, data: Path, routed: list[int]) -> Iterator[tuple[str, Any]]:
+    with TemporaryDirectory() as scratch:
+        for number, (name, change) in enumerate(steps(run, routed)):
+            step = run.retuned(merged({}, change), Path(scratch, str(number)))
+            tune_again(run, step, str(data))
+            run = Run.open(step.folder)
+            yield name, run.recipe.prediction
 
 
 @click.command(help=__doc__)
 @click.argument("folder", metavar="RUN", type=click.Path(path_type=Path))
-@click.argument("data")
+@click.argument("data", type=click.Path(path_type=Path))
 @click.option("--split", default="test")
-def main(folder: Path, data: str, split: str) -> None:
+@click.option("--routed", type=int, multiple=True, default=[4, 7], help="A category for the Specialist.")
+def main(folder: Path, data: Path, split: str, routed: tuple[int, ...]) -> None:
     run = Run.open(folder)
-    corpus = read_data(run, data)
-    network = open_network(run)
-    gold = read_gold(run.task, data, split, run.recipe.tokenizer)
-    validation, scored = (
-        view_notes(*network, part.inputs.notes, run.recipe.prediction) for part in (corpus.validation, gold)
-    )
-    rows = []
-    before: Predicted | None = None
-    for name, settings in steps(run, corpus, validation):
-        after = route(scored, settings, run.task)
-        result = report(gold, after)
+    settings = dict(tuned_steps(run, data, list(routed)))
+    gold = prepare_gold(run.task, read_split_of(run.task, data, split), stats_in(data))
+    network, tokenizer = open_network(run)
+    ready_to_predict(network, run.recipe.prediction, tokenizer)
+    reader, texts = Reader(tokenizer, run.recipe.preparation), list(gold.inputs.notes.values())
+    viewed = dict(zip(gold.ids, view_notes(network, reader, texts, settings["four views"]), strict=True))
+    rows, before = [], None
+    for name, step in settings.items():
+        result = report(gold, route(viewed, step, run.task))
         change = ["", ""]
         if before is not None:
-            (gap,) = compare_counts(
-                gold, {"after": result.counts, "before": report(gold, before).counts}
-            ).differences
+            (gap,) = compare_counts(gold, {"after": result.counts, "before": before}).differences
             sign = 1 if gap.first == "after" else -1
             low, high = sorted((sign * gap.interval.low, sign * gap.interval.high))
             change = [f"{sign * gap.difference:+.4f}", f"{low:+.4f} to {high:+.4f}"]
-        rows.append([name, f"{result.scores.metrics['base_score']:.4f}", f"{result.score:.4f}", *change])
-        before = after
-    header = ["Step added", "Base", "Final", "Change", "95% interval"]
+        rows.append([name, f"{result.scores.metrics[gold.headline]:.4f}", f"{result.score:.4f}", *change])
+        before = result.counts
+    header = ["Step added", gold.scheme.headline.title, "Score", "Change", "95% interval"]
     click.echo(TextTable(f"{run.name} on the {split} split", header, rows).markdown())
 
 

@@ -1,71 +1,67 @@
 """The tagger's prediction beside the transformers pipeline, on the same weights, window and notes.
 
-python benchmarks/tagger_speed.py RUN MEDDEC_FOLDER
+python benchmarks/tagger_speed.py RUN DATA
 """
 
 import time
-from collections.abc import Callable
+from collections.abc import Mapping
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import click
 import torch
-from transformers import AutoModelForTokenClassification, pipeline
+from transformers import pipeline
 
 from baselines.run import Run
-from baselines.spans.data import Predicted, read_gold, report
-from baselines.spans.inference import route, view_notes
-from baselines.spans.tagger import MODEL, open_network
+from baselines.spans.answers import Finder, Predicted, report
+from baselines.spans.data import read_split_of, stats_in
+from baselines.spans.tagger import export, finder
 from baselines.spans.tags import Found
+from scorer.kinds.spans.preparing import prepare_gold
 from scorer.output.tables import TextTable
+from scorer.reading.problems import plural
 
-Predictor = Callable[[dict[str, str]], Predicted]
 
-
-def stock(run: Run) -> Predictor:
-    network, reader = open_network(run)
-    tags = ["O", *(f"{kind}-{category}" for category in run.task.labels for kind in "BI")]
-    model = AutoModelForTokenClassification.from_pretrained(
-        run.folder / MODEL, id2label=dict(enumerate(tags))
-    )
-    model.classifier.load_state_dict(network.head.classifier.state_dict())
-    reader.tokenizer.model_max_length = run.recipe.prediction.views[0].size
+def stock(run: Run, folder: Path) -> Finder:
+    export(run, folder)
     options: dict[str, Any] = {"stride": 0, "aggregation_strategy": "simple"}
-    tagger: Any = pipeline("token-classification", model=model, tokenizer=reader.tokenizer, **options)
+    tagger: Any = pipeline("token-classification", str(folder), **options)
 
-    def predict(notes: dict[str, str]) -> Predicted:
-        return {
-            name: [Found(one["start"], one["end"], int(one["entity_group"]), one["score"]) for one in found]
-            for name, found in zip(notes, tagger(list(notes.values())), strict=True)
-        }
+    def found(one: dict[str, Any]) -> Found:
+        category = run.task.label_id(one["entity_group"]) if run.task.typed else None
+        return Found(one["start"], one["end"], category or next(iter(run.task.labels)), float(one["score"]))
+
+    def predict(notes: Mapping[str, str]) -> Predicted:
+        return {name: [*map(found, own)] for name, own in zip(notes, tagger([*notes.values()]), strict=True)}
 
     return predict
 
 
-def ours(run: Run, views: int, int8: bool) -> Predictor:
+def ours(run: Run, views: int, int8: bool) -> Finder:
     settings = run.recipe.prediction
     settings = settings.model_copy(update={"views": settings.views[:views], "int8": int8})
-    view = partial(
-        view_notes, *open_network(replace(run, recipe=run.recipe.model_copy(update={"prediction": settings})))
-    )
-    return lambda notes: route(view(notes, settings), settings, run.task)
+    return finder(replace(run, recipe=run.recipe.model_copy(update={"prediction": settings})))
 
 
 @click.command(help=__doc__)
 @click.argument("folder", metavar="RUN", type=click.Path(path_type=Path))
-@click.argument("data")
+@click.argument("data", type=click.Path(path_type=Path))
 @click.option("--split", default="test")
 @click.option("--repeats", default=3)
-def main(folder: Path, data: str, split: str, repeats: int) -> None:
-    run = Run.open(folder)
-    gold = read_gold(run.task, data, split, run.recipe.tokenizer)
-    notes = gold.inputs.notes
-    systems = {"pipeline": stock(run)} | {
-        f"{name}, {'int8' if int8 else 'fp32'}": ours(run, views, int8)
+@click.option("--notes", "limit", type=int, help="Only the split's first so many notes.")
+@click.option("--cpu_time", is_flag=True, help="Count CPU-seconds, which a busy machine disturbs less.")
+def main(folder: Path, data: Path, split: str, repeats: int, limit: int | None, cpu_time: bool) -> None:
+    run, clock = Run.open(folder), time.process_time if cpu_time else time.perf_counter
+    corpus = read_split_of(run.task, data, split)
+    notes = dict([*corpus.notes.items()][:limit])
+    gold = prepare_gold(run.task, replace(corpus, notes=notes), stats_in(data))
+    scratch = click.get_current_context().with_resource(TemporaryDirectory())
+    systems = {"pipeline": stock(run, Path(scratch))} | {
+        f"{plural(views, 'view')}, {'int8' if int8 else 'fp32'}": ours(run, views, int8)
         for int8 in (False, True)
-        for name, views in (("one view", 1), ("four views", 4))
+        for views in sorted({1, len(run.recipe.prediction.views)})
     }
     for predict in systems.values():
         predict(dict([*notes.items()][:1]))
@@ -73,9 +69,9 @@ def main(folder: Path, data: str, split: str, repeats: int) -> None:
     scores = {}
     for _ in range(repeats):
         for name, predict in systems.items():
-            started = time.perf_counter()
+            started = clock()
             predicted = predict(notes)
-            seconds[name].append(time.perf_counter() - started)
+            seconds[name].append(clock() - started)
             scores[name] = report(gold, predicted).score
     best = {name: min(seconds[name]) for name in systems}
     rows = [

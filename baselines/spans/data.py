@@ -1,108 +1,140 @@
-"""A MedDec folder as training and validation data, read by the scorer."""
+"""A folder of notes and spans as training data, read by the scorer."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from baselines.interface import Dataset, training_share
 from baselines.run import Run, is_main_process
-from baselines.spans.tags import Found
-from baselines.systems import Request, training_share
+from baselines.spans.tags import tagged_as
 from scorer.commandline import warn
+from scorer.core.gold import Cohort
 from scorer.core.task import Task
-from scorer.evaluation import Report, evaluate
 from scorer.kinds.spans.annotations import Corpus, read_corpus
+from scorer.kinds.spans.cohort_table import read_cohort
+from scorer.kinds.spans.demographics import patient_of
 from scorer.kinds.spans.gold import SpanGold
-from scorer.kinds.spans.notes import Span, read_notes, read_split
+from scorer.kinds.spans.markup import is_refined
+from scorer.kinds.spans.notes import Span
+from scorer.kinds.spans.preparing import prepare_gold
 from scorer.kinds.spans.refine import widen
-from scorer.kinds.spans.submission import span_records, span_submission
 from scorer.reading.problems import InputError, plural, shown, some
 
-Predicted = Mapping[str, Sequence[Found]]
 _LAYOUT = ("data", "raw_text", "splits/train.txt", "splits/val.txt")
 
 
 @dataclass(frozen=True, repr=False)
-class SpanData:
-    """Training notes, their spans widened to whole words, and the validation gold."""
+class Labelled:
+    """The training notes, then the validation notes, with their gold spans as written."""
 
-    notes: dict[str, str]
-    spans: dict[str, list[Span]]
-    validation: SpanGold
+    task: Task
+    names: list[str]
+    texts: list[str]
+    spans: list[list[Span]]
+    validation: range
     stats_csv: Path | None
+    warnings: list[str]
+    _golds: dict[tuple[int, ...], SpanGold] = field(default_factory=dict)
 
-    @property
-    def validation_notes(self) -> dict[str, str]:
-        return self.validation.inputs.notes
+    def gold(self, items: Sequence[int]) -> SpanGold:
+        """Its notes are in the order of `items`."""
+        if (key := tuple(items)) not in self._golds:
+            notes = {self.names[item]: self.texts[item] for item in items}
+            spans = {self.names[item]: self.spans[item] for item in items}
+            self._golds[key] = prepare_gold(self.task, Corpus(notes, spans, list(notes), []), self.stats_csv)
+        return self._golds[key]
 
-    def identity(self) -> Any:
-        return [self.notes, self.spans, self.validation.digest]
+    def cohort(self) -> Cohort:
+        return read_cohort(self.task, self.stats_csv, self.names, ()) if self.stats_csv else Cohort()
 
 
-def read_data(run: Run, folder: str) -> SpanData:
-    train = _read_part(run.task, folder, "train")
-    validation = read_gold(run.task, folder, "val", run.recipe.tokenizer)
-    if shared := [shown(name) for name in validation.ids if name in train.notes]:
+@dataclass(frozen=True, repr=False)
+class SpanData(Dataset):
+    labelled: Labelled
+    # For each note, its spans as they are learnt.
+    targets: Sequence[list[Span]]
+
+
+def read(run: Run, source: str) -> SpanData:
+    recipe = run.recipe
+    task = replace(run.task, tokenizer=recipe.tokenizer or run.task.tokenizer)
+    labelled = read_labelled(task, source, needs_validation=recipe.folds == 1)
+    names, texts, validation = labelled.names, labelled.texts, labelled.validation
+    train = training_share(range(validation.start), recipe)
+    targets = [_targets(task, text, spans) for text, spans in zip(texts, labelled.spans, strict=True)]
+    if not any(targets[item] for item in train):
+        raise InputError(f"{source}: no training note has a span of category {task.describe_labels()}")
+    usable = [*train, *validation]
+    gold = labelled.gold(validation if recipe.folds == 1 else range(len(names)))
+    if is_main_process():
+        warn([*labelled.warnings, *(f"validation data: {warning}" for warning in gold.warnings)])
+    identity = [*({names[item]: values[item] for item in train} for values in (texts, targets)), gold.digest]
+    patients = [*map(patient_of, names)] if recipe.folds == 1 else gold.patients
+    groups = _joined(patients, texts)
+    return SpanData(
+        texts, groups, [0] * len(texts), usable, validation, identity, recipe.split_seed, labelled, targets
+    )
+
+
+def read_labelled(task: Task, folder: str, needs_validation: bool = True) -> Labelled:
+    root = Path(folder)
+    if not root.is_dir():
+        raise InputError(f"{folder}: no such folder; --data must name one with {', '.join(_LAYOUT)}")
+    needed = _LAYOUT if needs_validation else _LAYOUT[:-1]
+    if absent := [name for name in needed if not (root / name).exists()]:
+        advice = "; with --set folds=5 it needs no val.txt" if absent == [_LAYOUT[-1]] else ""
+        raise InputError(f"{folder}: lacks {', '.join(absent)}; it needs {', '.join(_LAYOUT)}{advice}")
+    train = read_split_of(task, root, "train")
+    val = read_split_of(task, root, "val") if (root / _LAYOUT[-1]).exists() else Corpus({}, {}, None, [])
+    if shared := [shown(name) for name in val.notes if name in train.notes]:
         raise InputError(
             f"{folder}: train.txt and val.txt share {plural(len(shared), 'note')} ({some(shared)}); "
             "keep each in one, or validation flatters the system"
         )
-    notes = {name: train.notes[name] for name in training_share(list(train.notes), run.recipe)}
-    spans = {name: _usable(text, train.spans[name]) for name, text in notes.items()}
-    if not any(spans.values()):
-        raise InputError(f"{folder}: no training note has a span of category {run.task.describe_labels()}")
-    if is_main_process():
-        warn(f"training data: {warning}" for warning in train.warnings)
-        warn(f"validation data: {warning}" for warning in validation.warnings)
-    return SpanData(notes, spans, validation, _stats_csv(folder))
+    notes, spans = train.notes | val.notes, train.spans | val.spans
+    return Labelled(
+        task,
+        list(notes),
+        list(notes.values()),
+        [spans[name] for name in notes],
+        range(len(train.notes), len(notes)),
+        stats_in(root),
+        [
+            f"{part} data: {text}"
+            for part, one in (("training", train), ("validation", val))
+            for text in one.warnings
+        ],
+    )
 
 
-def read_gold(task: Task, folder: str, split: str, tokenizer: str | None = None) -> SpanGold:
-    task = replace(task, tokenizer=tokenizer or task.tokenizer)
-    return SpanGold.prepare(task, _read_part(task, folder, split), _stats_csv(folder))
-
-
-def read_input(request: Request) -> dict[str, str]:
-    return read_notes(request.input, read_split(request.split_file) if request.split_file else None)
-
-
-def report(gold: SpanGold, predicted: Predicted) -> Report:
-    return evaluate(gold, span_records(_triples(predicted)))
-
-
-def submission(predicted: Predicted) -> str:
-    return span_submission(_triples(predicted))
-
-
-def validation_metrics(gold: SpanGold, predicted: Predicted) -> dict[str, Any]:
-    result = report(gold, predicted)
-    worst = result.scores.worst
-    return {
-        "score": result.score,
-        **result.scores.metrics,
-        "worst_group_score": worst.score if worst else None,
-        "signature": result.signature,
-    }
-
-
-def _triples(predicted: Predicted) -> dict[str, list[tuple[int, int, int]]]:
-    return {name: [span[:3] for span in spans] for name, spans in predicted.items()}
-
-
-def _read_part(task: Task, folder: str, split: str) -> Corpus:
-    root = Path(folder)
-    if not root.is_dir():
-        raise InputError(f"{folder}: no such folder; --data must name one with {', '.join(_LAYOUT)}")
-    if absent := [name for name in _LAYOUT if not (root / name).exists()]:
-        raise InputError(f"{folder}: lacks {', '.join(absent)}; a MedDec folder has {', '.join(_LAYOUT)}")
+def read_split_of(task: Task, root: Path, split: str) -> Corpus:
     return read_corpus(task, root / "data", root / "raw_text", root / "splits" / f"{split}.txt")
 
 
-def _stats_csv(folder: str) -> Path | None:
-    path = Path(folder, "stats.csv")
-    return path if path.exists() else None
+def stats_in(root: Path) -> Path | None:
+    return root / "stats.csv" if (root / "stats.csv").exists() else None
 
 
-def _usable(text: str, spans: Sequence[Span]) -> list[Span]:
+def _targets(task: Task, text: str, spans: Sequence[Span]) -> list[Span]:
+    """Widened to whole words only where the metric does so too."""
+    tags = tagged_as(task)
     within = ((max(start, 0), min(end, len(text)), category) for start, end, category in spans)
-    return [Span(*widen(text, start, end), category) for start, end, category in within if start < end]
+    return [
+        Span(*(widen(text, start, end) if is_refined(task) else (start, end)), tags[category])
+        for start, end, category in within
+        if start < end
+    ]
+
+
+def _joined(patients: Sequence[str], texts: Sequence[str]) -> list[int]:
+    """A group for each note. Notes share one if they share a patient or their text."""
+    places = np.arange(len(texts))
+    keys = [*((0, patient) for patient in patients), *((1, text) for text in texts)]
+    firsts: dict[tuple[int, str], int] = {}
+    links = [firsts.setdefault(key, place % len(texts)) for place, key in enumerate(keys)]
+    graph = coo_array((np.ones(len(keys)), (np.tile(places, 2), links)), shape=(len(texts), len(texts)))
+    return connected_components(graph, directed=False)[1].tolist()

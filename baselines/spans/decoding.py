@@ -1,47 +1,60 @@
 """From tag scores to spans, most confident first."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 from scipy.special import log_softmax
 
 from baselines.spans.settings import Decoding
-from baselines.spans.tags import OUTSIDE, Found, Scores, runs, viterbi
+from baselines.spans.tags import OUTSIDE, Found, Scores, Tagset, runs, viterbi
 from scorer.core.counts import Ints
 from scorer.core.task import Task
+from scorer.kinds.spans.markup import is_refined
 from scorer.kinds.spans.refine import refine_span
 from scorer.reading.problems import InputError
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Scored:
-    """A note's tokens, as offsets into its original text, with a row of tag logits for each."""
+    """A note's tokens, as offsets into its original text, with a row of tag logits for each.
+
+    Until its views are combined, a neural tagger's logits have a first axis for them.
+    """
 
     text: str
     starts: Ints
     ends: Ints
     logits: Scores
 
+    @staticmethod
+    def mean(models: Iterable[Sequence["Scored"]]) -> list["Scored"]:
+        """Each note with the mean logits of several models that share a tokenizer."""
+        return [
+            replace(same[0], logits=np.mean([note.logits for note in same], axis=0))
+            for same in zip(*models, strict=True)
+        ]
+
 
 def decode(notes: Mapping[str, Scored], settings: Decoding, task: Task) -> dict[str, list[Found]]:
-    """Spans that reach their category's threshold, in the order of the text."""
-    scores = [log_softmax(note.logits, axis=1) for note in notes.values()]
+    """Spans that reach their category's threshold."""
+    tagset = Tagset.of(task, settings.overlaps)
+    scores = [log_softmax(note.logits[:, own], axis=1) for note in notes.values() for own in tagset.columns]
     bias = np.zeros(scores[0].shape[1], dtype=np.float32)
     bias[OUTSIDE] = settings.outside_bias
     biased = [rows + bias for rows in scores]
     paths = viterbi(biased) if settings.viterbi else [rows.argmax(axis=1) for rows in biased]
-    return {
-        name: [
-            span
-            for span in _spans(note, tags, rows, list(task.labels))
-            if span.confidence >= settings.thresholds.get(span.category, 0)
-        ]
-        for (name, note), tags, rows in zip(notes.items(), paths, scores, strict=True)
-    }
+    found: dict[str, list[Found]] = {name: [] for name in notes}
+    for (name, categories), tags, rows in zip(product(notes, tagset.layers), paths, scores, strict=True):
+        spans = _spans(notes[name], tags, rows, categories)
+        found[name] += (
+            span for span in spans if span.confidence >= settings.thresholds.get(span.category, 0)
+        )
+    return found
 
 
-def _spans(note: Scored, tags: Ints, scores: Scores, categories: list[int]) -> Iterator[Found]:
+def _spans(note: Scored, tags: Ints, scores: Scores, categories: Sequence[int]) -> Iterator[Found]:
     firsts, lasts = runs(tags)
     totals = np.concatenate([[0], np.cumsum(np.exp(scores[np.arange(len(tags)), tags]), dtype=np.float64)])
     confidences = (totals[lasts] - totals[firsts]) / (lasts - firsts)
@@ -54,17 +67,18 @@ def _spans(note: Scored, tags: Ints, scores: Scores, categories: list[int]) -> I
             yield Found(start, start + len(stripped), categories[place], confidence)
 
 
-def refined_length(text: str, start: int, end: int) -> int:
-    first, last = refine_span(text, start, end)
+def scored_length(text: str, start: int, end: int, task: Task) -> int:
+    """After refinement, where the task's metric refines."""
+    first, last = refine_span(text, start, end) if is_refined(task) else (start, end)
     return 0 if first is None or last is None else last - first
 
 
-def within_lengths(text: str, spans: Iterable[Found], settings: Decoding) -> Iterator[Found]:
-    """Length calibration. The refined length decides; the offsets stay as they were decoded."""
+def within_lengths(text: str, spans: Iterable[Found], settings: Decoding, task: Task) -> Iterator[Found]:
+    """Length calibration. The offsets stay as they were decoded."""
     for span in spans:
         shortest, longest = settings.min_length.get(span.category), settings.max_length.get(span.category)
         if shortest or longest:
-            length = refined_length(text, span.start, span.end)
+            length = scored_length(text, span.start, span.end, task)
             if not (shortest or 0) <= length <= (longest or length):
                 continue
         yield span

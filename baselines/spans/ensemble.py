@@ -1,91 +1,145 @@
-"""An ensemble of runs and submission files, with its support threshold tuned on validation."""
+"""An ensemble of runs and submission files, tuned only on notes that no member trained on."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from baselines.interface import Ensemble, system_of
 from baselines.progress import say
-from baselines.run import Run
-from baselines.spans.data import Predicted, read_gold, read_input, report, submission
-from baselines.spans.tags import Found
+from baselines.record import seen
+from baselines.run import Run, digest_of
+from baselines.selection import select
+from baselines.spans.answers import Predicted, read_file, read_input, report, submission
+from baselines.spans.data import Labelled, read, read_labelled
+from baselines.spans.held_out import kept_spans
 from baselines.spans.voting import vote
-from baselines.systems import Ensemble
-from scorer.core.task import Task
-from scorer.evaluation import read_predictions
-from scorer.kinds.spans.submission import OtherSplitError, SpanInputs
-from scorer.reading.problems import InputError, plural, shown, some
+from scorer.commandline import warn
+from scorer.core.counts import Floats
+from scorer.kinds.spans.gold import SpanGold
+from scorer.reading.problems import InputError, plural
 
 _HALF = 0.5
-_THRESHOLDS = [step / 20 for step in range(1, 21)]
+_SUPPORTS = [step / 20 for step in range(1, 21)]
 # So that --support 0.67 asks for two members of three.
 _ROUNDING = 0.005
 
 
 def ensemble(plan: Ensemble) -> str:
-    if plan.data and plan.support:
-        raise InputError("--support takes the place of tuning on --data; give one of them")
-    if plan.validation and not plan.data:
-        raise InputError("--validation needs --data, whose validation gold scores those files")
+    data = _tuning_data(plan)
     notes = read_input(plan.request)
     # Files are read first, so that a bad one is refused before any model runs.
-    files = {path: _read_file(path, notes, plan.task) for path in plan.members if isinstance(path, Path)}
-    if plan.data:
-        support = _tuned_support(plan, plan.data)
+    files = {
+        path: read_file(path, notes, plan.task, "choose the notes with --split_file")
+        for path in plan.members
+        if isinstance(path, Path)
+    }
+    if data:
+        weights, support = _tuned(plan, data)
     else:
-        support = plan.support or _HALF
+        weights, support = np.ones(len(plan.members)), plan.support or _HALF
         say(f"Not tuned: keeping the spans that at least {support:.0%} of the members find")
-    members = [_predict(one, notes) if isinstance(one, Run) else files[one] for one in plan.members]
-    if not plan.data:
+    chosen = [member for member, weight in zip(plan.members, weights, strict=True) if weight]
+    members = [_predict(one, notes) if isinstance(one, Run) else files[one] for one in chosen]
+    if not data:
         members = [_certain(member) for member in members]
-    return submission(_supported(_votes(members), support))
+    return submission(_supported(_votes(members, weights[weights > 0]), support), plan.request.confidence)
 
 
-def _tuned_support(plan: Ensemble, data: str) -> float:
+def _tuning_data(plan: Ensemble) -> str | None:
+    if plan.support and (plan.data or plan.select):
+        option = "--data" if plan.data else "--select"
+        raise InputError(f"--support takes the place of tuning with {option}; give one of them")
+    sources = (member.source for member in plan.members if isinstance(member, Run) and plan.select)
+    data = plan.data or next(filter(None, sources), None)
+    if not data and (plan.validation or plan.select):
+        option = "--select" if plan.select else "--validation"
+        raise InputError(f"{option} needs --data, whose gold scores the members' held-out predictions")
+    return data
+
+
+def _tuned(plan: Ensemble, data: str) -> tuple[Floats, float]:
     files = [member for member in plan.members if isinstance(member, Path)]
     if plan.validation and len(plan.validation) != len(files):
         raise InputError(f"give --validation once for each member that is a file: {len(files)} in all")
-    gold = read_gold(plan.task, data, "val")
+    labelled = read_labelled(plan.task, data, needs_validation=bool(files))
+    gold = labelled.gold(_fair_items(plan, labelled, data))
     notes = gold.inputs.notes
     advice = "to tune, give each file's predictions for the validation notes with --validation"
-    read = iter([_read_file(path, notes, plan.task, advice) for path in plan.validation or files])
-    members = [_predict(member, notes) if isinstance(member, Run) else next(read) for member in plan.members]
-    for member, predicted in zip(plan.members, members, strict=True):
-        name = member.folder if isinstance(member, Run) else member
+    read_files = iter([read_file(path, notes, plan.task, advice) for path in plan.validation or files])
+    members = [_held_out(one, notes) if isinstance(one, Run) else next(read_files) for one in plan.members]
+    names = [member.folder if isinstance(member, Run) else member for member in plan.members]
+    for name, predicted in zip(names, members, strict=True):
         say(f"{name}: validation score {report(gold, predicted).score:.4f}")
-    votes = _votes(members)
-    scores = {support: report(gold, _supported(votes, support)).score for support in _THRESHOLDS}
-    best = max(scores, key=lambda support: (scores[support], -abs(support - _HALF)))
-    say(f"Ensemble: validation score {scores[best]:.4f}, at support {best:g}")
-    return best
+    weights = np.ones(len(members))
+    if plan.select:
+        weights = select(len(members), lambda tried: _best_support(gold, _votes(members, tried))[0])
+        say(
+            "Weights: "
+            + ", ".join(f"{name} {weight:.2f}" for name, weight in zip(names, weights, strict=True))
+        )
+    score, support = _best_support(gold, _votes(members, weights))
+    say(f"Ensemble: validation score {score:.4f}, at support {support:g}, on {plural(len(notes), 'note')}")
+    return weights, support
+
+
+def _fair_items(plan: Ensemble, labelled: Labelled, data: str) -> list[int]:
+    """The validation notes and those that every member held out, less any that a member has only learnt."""
+    notes = dict(zip(labelled.names, labelled.texts, strict=True))
+    held_by_all = np.full(len(notes), all(isinstance(member, Run) for member in plan.members))
+    fair = np.ones(len(notes), dtype=bool)
+    for run in (member for member in plan.members if isinstance(member, Run)):
+        kept = kept_spans(run, notes)
+        held = np.array([name in kept for name in notes])
+        held_by_all &= held
+        if (learnt := seen(run, labelled.texts)) is not None:
+            fair &= held | ~np.array(learnt)
+        elif digest_of(read(run, data).identity) != run.data_digest:
+            warn(
+                [
+                    f"{run.folder} is too old to say what it trained on, and {data} is not its own data. "
+                    "If it trained on these validation notes, the tuning flatters it"
+                ]
+            )
+    offered = held_by_all | np.isin(np.arange(len(notes)), labelled.validation)
+    if not (offered & fair).any():
+        raise InputError(
+            f"{data}: every validation note is one that a member trained on, so nothing can be tuned; "
+            "train the members on one split or with --set folds=5, or give --support in place of tuning"
+        )
+    if lost := int((offered & ~fair).sum()):
+        say(f"Tuning leaves out {plural(lost, 'validation note')} that a member trained on")
+    return np.flatnonzero(offered & fair).tolist()
+
+
+def _held_out(run: Run, notes: Mapping[str, str]) -> Predicted:
+    kept = kept_spans(run, notes)
+    others = {name: text for name, text in notes.items() if name not in kept}
+    return {**kept, **(_predict(run, others) if others else {})}
 
 
 def _predict(run: Run, notes: Mapping[str, str]) -> Predicted:
-    system: Any = run.system.load()
-    return system.find_spans(run, notes)
+    system: Any = system_of(run)
+    return system.finder(run)(notes)
 
 
-def _read_file(
-    path: Path, notes: dict[str, str], task: Task, advice: str = "choose the notes with --split_file"
-) -> Predicted:
-    try:
-        documents = read_predictions(SpanInputs(task, notes, split=list(notes)), path).documents
-    except OtherSplitError:
-        documents = {}
-    # An absent entry would pass for a vote against every span.
-    if absent := [shown(name) for name in notes if name not in documents]:
-        raise InputError(f"{path}: no entry for {plural(len(absent), 'note')} ({some(absent)}); {advice}")
-    return {
-        name: [Found(span.start, span.end, span.category, 1.0) for span in documents[name].spans]
-        for name in notes
-    }
+def _best_support(gold: SpanGold, votes: Predicted) -> tuple[float, float]:
+    """The best score, and the support nearest to a half that gives it."""
+    scores: dict[int, tuple[float, float]] = {}
+    for support in sorted(_SUPPORTS, key=lambda support: abs(support - _HALF)):
+        kept = _supported(votes, support)
+        if (count := sum(map(len, kept.values()))) not in scores:
+            scores[count] = report(gold, kept).score, support
+    return max(scores.values(), key=lambda pair: pair[0])
 
 
 def _certain(predicted: Predicted) -> Predicted:
     return {name: [span._replace(confidence=1.0) for span in spans] for name, spans in predicted.items()}
 
 
-def _votes(members: Sequence[Predicted]) -> Predicted:
-    return {name: vote([member[name] for member in members]) for name in members[0]}
+def _votes(members: Sequence[Predicted], weights: Floats) -> Predicted:
+    return {name: vote([member[name] for member in members], weights.tolist()) for name in members[0]}
 
 
 def _supported(votes: Predicted, support: float) -> Predicted:

@@ -1,20 +1,51 @@
 """The linear tagger's tokens and features. Stored weights depend on them: a change needs a new run format."""
 
 import re
-from collections.abc import Iterator
-from functools import lru_cache
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.feature_extraction import FeatureHasher
 
 from scorer.core.counts import Ints
 
+FEATURES = 2**24
 _TOKEN = re.compile(r"[^\W_]+|\S")
 _REPEATS = re.compile(r"(.)\1+")
 _REACH = 3
 # Hashing keeps the notes' words out of the run folder.
-_HASHER = FeatureHasher(2**24, input_type="string", alternate_sign=False, dtype=np.float32)
+_HASHER = FeatureHasher(FEATURES, input_type="string", alternate_sign=False, dtype=np.float32)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class _Strings:
+    """A string for each token, as a place among the distinct ones, so that each is worked on once."""
+
+    distinct: list[str]
+    places: Ints
+
+    @classmethod
+    def of(cls, strings: Sequence[str]) -> "_Strings":
+        seen: dict[str, int] = {}
+        places = [seen.setdefault(string, len(seen)) for string in strings]
+        return cls(list(seen), np.array(places, dtype=np.int64))
+
+    def __getitem__(self, tokens: Ints) -> "_Strings":
+        return _Strings(self.distinct, self.places[tokens])
+
+    def map(self, change: Callable[[str], str]) -> "_Strings":
+        return _Strings.of([*map(change, self.distinct)])[self.places]
+
+    def beside(self, other: "_Strings") -> "_Strings":
+        pairs, places = np.unique(self.places * len(other.distinct) + other.places, return_inverse=True)
+        lefts, rights = (part.tolist() for part in np.divmod(pairs, len(other.distinct)))
+        joined = [f"{self.distinct[a]} {other.distinct[b]}" for a, b in zip(lefts, rights, strict=True)]
+        return _Strings(joined, places)
+
+    def hashed(self, template: str) -> Ints:
+        return _HASHER.transform([f"{template} {string}"] for string in self.distinct).indices[self.places]
 
 
 def token_offsets(text: str) -> tuple[Ints, Ints]:
@@ -22,38 +53,42 @@ def token_offsets(text: str) -> tuple[Ints, Ints]:
     return offsets[:, 0], offsets[:, 1]
 
 
-def token_features(text: str) -> Any:
-    """A sparse matrix with a row for each token."""
-    # The hasher refuses an empty input, so one row is added and cut off again.
-    return _HASHER.transform([["-"], *_features(text)])[1:]
-
-
-def _features(text: str) -> Iterator[list[str]]:
-    matches = list(_TOKEN.finditer(text))
+def token_features(texts: Sequence[str]) -> Any:
+    """A sparse matrix with a row for each token of the texts. A row may list a feature twice."""
     edge = [""] * _REACH
-    words = [*edge, *(match[0].lower() for match in matches), *edge]
-    shapes = [*edge, *(_shape(match[0]) for match in matches), *edge]
-    gaps = [*edge, *(_gap(text, match.start()) for match in matches), *edge]
-    for place in range(_REACH, _REACH + len(matches)):
-        before, word, after = words[place - 1 : place + 2]
-        yield [
-            *_spelling(word),
-            *(f"word{step} {words[place + step]}" for step in (-2, -1, 1, 2)),
-            *(f"shape{step} {shapes[place + step]}" for step in (-1, 0, 1)),
-            *(f"left {other}" for other in words[place - _REACH : place]),
-            *(f"right {other}" for other in words[place + 1 : place + 1 + _REACH]),
-            f"pair-1 {before} {word}",
-            f"pair1 {word} {after}",
-            f"ending-1 {before[-3:]}",
-            f"ending1 {after[-3:]}",
-            f"opening-1 {before[:4]}",
-            f"opening1 {after[:4]}",
-            f"shapes {' '.join(shapes[place - 1 : place + 2])}",
-            f"gaps {gaps[place]} {shapes[place]} {gaps[place + 1]}",
-        ]
+    written, gaps = [*edge], [*edge]
+    for text in texts:
+        matches = list(_TOKEN.finditer(text))
+        written += [*(match[0] for match in matches), *edge]
+        gaps += [*(_gap(text, match.start()) for match in matches), *edge]
+    tokens = _Strings.of(written)
+    words = tokens.map(str.lower)
+    at = np.flatnonzero(tokens.places)
+    if not len(at):
+        return sparse.csr_matrix((0, FEATURES), dtype=np.float32)
+    templates = _context(words, tokens.map(_shape), _Strings.of(gaps), at)
+    context = np.stack([strings.hashed(template) for template, strings in templates], axis=1)
+    own = _HASHER.transform(map(_spelling, words.distinct))[words.places[at]]
+    ends = own.indptr[1:].repeat(context.shape[1])
+    values, features = np.insert(own.data, ends, 1), np.insert(own.indices, ends, context.ravel())
+    firsts = own.indptr + context.shape[1] * np.arange(len(at) + 1)
+    return sparse.csr_matrix((values, features, firsts), shape=own.shape)
 
 
-@lru_cache(maxsize=50_000)
+def _context(words: _Strings, shapes: _Strings, gaps: _Strings, at: Ints) -> Iterator[tuple[str, _Strings]]:
+    yield from ((f"word{step}", words[at + step]) for step in (-2, -1, 1, 2))
+    yield from ((f"shape{step}", shapes[at + step]) for step in (-1, 0, 1))
+    yield from (("left", words[at - step]) for step in range(1, _REACH + 1))
+    yield from (("right", words[at + step]) for step in range(1, _REACH + 1))
+    yield "pair-1", words[at - 1].beside(words[at])
+    yield "pair1", words[at].beside(words[at + 1])
+    endings, openings = words.map(lambda word: word[-3:]), words.map(lambda word: word[:4])
+    yield from ((f"ending{step}", endings[at + step]) for step in (-1, 1))
+    yield from ((f"opening{step}", openings[at + step]) for step in (-1, 1))
+    yield "shapes", shapes[at - 1].beside(shapes[at]).beside(shapes[at + 1])
+    yield "gaps", gaps[at].beside(shapes[at]).beside(gaps[at + 1])
+
+
 def _spelling(word: str) -> tuple[str, ...]:
     return (
         f"word {word}",
@@ -63,7 +98,6 @@ def _spelling(word: str) -> tuple[str, ...]:
     )
 
 
-@lru_cache(maxsize=50_000)
 def _shape(token: str) -> str:
     kinds = ("0" if c.isdigit() else "A" if c.isupper() else "a" if c.isalpha() else c for c in token)
     return _REPEATS.sub(r"\1\1", "".join(kinds))

@@ -1,7 +1,7 @@
 """Prediction over whole notes: views, the Anchor and Specialist branches, and routing."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -9,28 +9,20 @@ from scipy.special import log_softmax
 
 from baselines.batching import by_length
 from baselines.progress import tracked
-from baselines.spans.data import Predicted
+from baselines.spans.answers import Predicted
 from baselines.spans.decoding import Scored, decode, ranked, within_lengths
 from baselines.spans.network import TaggerNetwork
-from baselines.spans.settings import Prediction
-from baselines.spans.tags import BEGIN, INSIDE, Scores
-from baselines.spans.windows import Reader, Tokens, Window, tile
+from baselines.spans.settings import TaggerPrediction
+from baselines.spans.tags import BEGIN, INSIDE
+from baselines.spans.windows import Reader, Window, tile
 from scorer.core.task import Task
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Viewed:
-    """A note's logits: views by tokens by tags."""
-
-    tokens: Tokens
-    logits: Scores
-
-
 def view_notes(
-    network: TaggerNetwork, reader: Reader, notes: Mapping[str, str], settings: Prediction
-) -> dict[str, Viewed]:
+    network: TaggerNetwork, reader: Reader, texts: Sequence[str], settings: TaggerPrediction
+) -> list[Scored]:
     """All the forward passes. Windows are batched across notes, and one that views share is run once."""
-    tokens = [reader.read(text) for text in notes.values()]
+    tokens = [*map(reader.read, texts)]
     logits = [np.empty((len(settings.views), len(note), network.tags), dtype=np.float32) for note in tokens]
     views_of: dict[Window, list[int]] = {}
     for place, view in enumerate(settings.views):
@@ -45,10 +37,10 @@ def view_notes(
             rows = network(inputs["input_ids"].to(device), inputs["attention_mask"].to(device)).cpu()
         for window, row, content in zip(batch, rows.numpy(), inputs["content"].numpy(), strict=True):
             logits[window.note][views_of[window], window.first : window.last] = row[content]
-    return dict(zip(notes, map(Viewed, tokens, logits), strict=True))
+    return [Scored(note.text, note.starts, note.ends, own) for note, own in zip(tokens, logits, strict=True)]
 
 
-def route(notes: Mapping[str, Viewed], settings: Prediction, task: Task) -> Predicted:
+def route(notes: Mapping[str, Scored], settings: TaggerPrediction, task: Task) -> Predicted:
     """The Specialist's spans for the routed categories, and the Anchor's, calibrated, for the others."""
     anchor = _branch(notes, [view.anchor for view in settings.views], settings, task)
     specialist = anchor
@@ -58,18 +50,17 @@ def route(notes: Mapping[str, Viewed], settings: Prediction, task: Task) -> Pred
     for name, note in notes.items():
         kept = (span for span in anchor[name] if span.category not in settings.routed)
         routed = (span for span in specialist[name] if span.category in settings.routed)
-        predicted[name] = ranked([*within_lengths(note.tokens.text, kept, settings), *routed])
+        predicted[name] = ranked([*within_lengths(note.text, kept, settings, task), *routed])
     return predicted
 
 
 def _branch(
-    notes: Mapping[str, Viewed], weights: Sequence[float], settings: Prediction, task: Task
+    notes: Mapping[str, Scored], weights: Sequence[float], settings: TaggerPrediction, task: Task
 ) -> Predicted:
     shares = np.array(weights, dtype=np.float32) / sum(weights)
     scored = {}
     for name, note in notes.items():
-        tokens = note.tokens
-        pieces = Scored(tokens.text, tokens.starts, tokens.ends, np.tensordot(shares, note.logits, axes=1))
+        pieces = replace(note, logits=np.tensordot(shares, note.logits, axes=1))
         scored[name] = whole_words(pieces) if settings.whole_words else pieces
     return decode(scored, settings, task)
 

@@ -1,92 +1,147 @@
 """The quick span system: a linear support vector machine on each token's features."""
 
-import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.svm import LinearSVC
 
+from baselines.interface import Fitted, Fold, Request
 from baselines.progress import tracked
 from baselines.run import Run
-from baselines.spans.data import Predicted, SpanData, read_data, read_input, submission, validation_metrics
+from baselines.spans.answers import Finder, Predicted, answering, read_input, submission
+from baselines.spans.data import SpanData, read
 from baselines.spans.decoding import Scored, check_categories, decode, ranked, within_lengths
-from baselines.spans.features import token_features, token_offsets
+from baselines.spans.features import FEATURES, token_features, token_offsets
+from baselines.spans.held_out import as_outputs, from_outputs
 from baselines.spans.settings import Decoding
-from baselines.spans.tags import encode, tag_count
-from baselines.spans.tuning import check_tuning, tune
-from baselines.systems import Request
+from baselines.spans.svm import fit_machines
+from baselines.spans.tags import OUTSIDE, Tagset
+from baselines.spans.tuning import check_tuning, tune_run
+from scorer.core.counts import Ints, Mask
 from scorer.core.task import Task
+from scorer.reading.problems import InputError
+
+__all__ = ["check", "export", "finder", "fit", "load", "predict", "read", "tune"]
 
 WEIGHTS = "model.safetensors"
 # Margins times this behave roughly as logits do.
 _SHARPNESS = 3.0
 _NEVER = -1e4
+_CHARACTERS_AT_ONCE = 500_000
 
 
-def train(run: Run, data: str) -> dict[str, Any]:
+def check(run: Run, data: SpanData) -> None:
     check_tuning(run)
-    corpus = read_data(run, data)
-    run.begin(corpus.identity())
-    model = _fit(run, corpus)
-    scored = _score(model, corpus.validation_notes)
-    tuned = tune(run.recipe.prediction, run.recipe.tuning, corpus, lambda new: _spans(scored, new, run.task))
-    run.write_arrays(WEIGHTS, model)
-    run.keep_tuned(tuned)
-    metrics = validation_metrics(corpus.validation, _spans(scored, tuned, run.task))
-    return metrics | {"parameters": model["weights"].size}
+
+
+def fit(part: Run, data: SpanData, fold: Fold) -> Fitted:
+    texts = [data.texts[item] for item in fold.train]
+    rows = sparse.vstack([token_features(some) for some in tracked([*_portions(texts)], "Reading")], "csr")
+    present = np.zeros(FEATURES, dtype=bool)
+    present[rows.indices] = True
+    features = np.flatnonzero(present).astype(np.int32)
+    rows = _narrowed(rows, _columns(features), len(features) + 1)
+    tagset = Tagset.of(part.task, per_category=True)
+    targets = np.concatenate([_targets(tagset, data, item) for item in fold.train])
+    weights, bias = fit_machines(rows, targets, part.recipe.cost, part.recipe.seed)
+    bias[~targets.any(axis=0)] = _NEVER
+    model = {"features": features, "weights": weights[:-1].astype(np.float16), "bias": bias}
+    part.write_arrays(WEIGHTS, model)
+    scored = _scorer(model)([data.texts[item] for item in fold.held_out])
+    return Fitted({"parameters": model["weights"].size}, as_outputs(fold.held_out, scored) if scored else {})
+
+
+def tune(run: Run, dataset: Callable[[], SpanData]) -> dict[str, Any]:
+    check_tuning(run)
+    data = dataset()
+    return tune_run(run, data, from_outputs(run.held_out(), data), run.recipe.prediction, _spans)
+
+
+def finder(run: Run) -> Finder:
+    check_categories(run.recipe.prediction.categories(), "prediction", run.task)
+    scorers = [_scorer(part.read_arrays(WEIGHTS)) for part in run.parts()]
+
+    def find(notes: Mapping[str, str]) -> Predicted:
+        scored = Scored.mean(score(list(notes.values())) for score in scorers)
+        return _spans(dict(zip(notes, scored, strict=True)), run.recipe.prediction, run.task)
+
+    return find
+
+
+def load(run: Run) -> Callable[[Sequence[str], bool], list[Any]]:
+    return answering(finder(run))
 
 
 def predict(run: Run, request: Request) -> str:
-    return submission(find_spans(run, read_input(request)))
+    notes = read_input(request)
+    return submission(finder(run)(notes), request.confidence)
 
 
-def find_spans(run: Run, notes: Mapping[str, str]) -> Predicted:
-    check_categories(run.recipe.prediction.categories(), "prediction", run.task)
-    return _spans(_score(run.read_arrays(WEIGHTS), notes), run.recipe.prediction, run.task)
-
-
-def _fit(run: Run, corpus: SpanData) -> dict[str, Any]:
-    rows = sparse.vstack([token_features(text) for text in tracked([*corpus.notes.values()], "Reading")])
-    tags = np.concatenate(
-        [
-            encode(*token_offsets(text), corpus.spans[name], run.task.positions)
-            for name, text in corpus.notes.items()
-        ]
+def export(run: Run, folder: Path) -> None:
+    raise InputError(
+        f"{run.folder}: a linear tagger is no transformers model; use baselines.load, or train spans-cpu"
     )
-    features = np.unique(rows.indices)
-    rows = _columns(rows, features).astype(np.float64)
-    weights = np.zeros((len(features), tag_count(len(run.task.labels))), dtype=np.float32)
-    bias = np.full(weights.shape[1], _NEVER, dtype=np.float32)
-    for tag in tracked(np.unique(tags).tolist(), "Training"):
-        if (tags == tag).all():
-            bias[tag] = 0
-            continue
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            machine = LinearSVC(C=run.recipe.cost, dual=True, tol=0.05, random_state=run.recipe.seed)
-            machine.fit(rows, tags == tag)
-        weights[:, tag], bias[tag] = machine.coef_[0], machine.intercept_[0]
-    return {"features": features, "weights": weights.astype(np.float16), "bias": bias}
 
 
-def _columns(rows: Any, features: Any) -> Any:
-    """The rows, with a column for each of these sorted features and none for others."""
-    places = np.searchsorted(features, rows.indices).clip(max=len(features) - 1).astype(np.int32)
-    values = rows.data * (features[places] == rows.indices)
-    return sparse.csr_matrix((values, places, rows.indptr), shape=(rows.shape[0], len(features)))
+def _targets(tagset: Tagset, data: SpanData, item: int) -> Mask:
+    """Tokens by tags. A token in spans of two categories has a tag of each."""
+    tags = tagset.encode(*token_offsets(data.texts[item]), data.targets[item])
+    targets = np.zeros((len(tags), tagset.size), dtype=bool)
+    np.put_along_axis(targets, tagset.columns[np.arange(tags.shape[1]), tags], True, axis=1)
+    targets[:, OUTSIDE] = ~tags.any(axis=1)
+    return targets
 
 
-def _score(model: dict[str, Any], notes: Mapping[str, str]) -> dict[str, Scored]:
-    weights = model["weights"].astype(np.float32)
-    scored = {}
-    for name, text in tracked([*notes.items()], "Predicting"):
-        margins = _columns(token_features(text), model["features"]) @ weights + model["bias"]
-        scored[name] = Scored(text, *token_offsets(text), _SHARPNESS * margins)
-    return scored
+def _portions(texts: Sequence[str]) -> Iterator[Sequence[str]]:
+    """Enough notes to share the work on their words, and few enough to keep memory small."""
+    first = size = 0
+    for last, text in enumerate(texts, 1):
+        size += len(text)
+        if size >= _CHARACTERS_AT_ONCE or last == len(texts):
+            yield texts[first:last]
+            first, size = last, 0
+
+
+def _columns(features: Ints) -> Ints:
+    """Each hash's place among the features. All others share one place, after the last."""
+    columns = np.full(FEATURES, len(features), dtype=np.int32)
+    columns[features] = np.arange(len(features))
+    return columns
+
+
+def _narrowed(rows: Any, columns: Ints, width: int) -> Any:
+    return sparse.csr_matrix((rows.data, columns[rows.indices], rows.indptr), shape=(rows.shape[0], width))
+
+
+def _scorer(model: Mapping[str, Any]) -> Callable[[Sequence[str]], list[Scored]]:
+    columns, weights = (
+        _columns(model["features"]),
+        np.pad(model["weights"].astype(np.float32), ((0, 1), (0, 0))),
+    )
+
+    def score(texts: Sequence[str]) -> list[Scored]:
+        scored = []
+        for some in tracked([*_portions(texts)], "Predicting"):
+            margins = _narrowed(token_features(some), columns, len(weights)) @ weights + model["bias"]
+            offsets = [*map(token_offsets, some)]
+            logits = np.split(_SHARPNESS * margins, np.cumsum([len(starts) for starts, _ in offsets])[:-1])
+            scored += [
+                Scored(text, *own, rows) for text, own, rows in zip(some, offsets, logits, strict=True)
+            ]
+        return scored
+
+    return score
 
 
 def _spans(scored: Mapping[str, Scored], settings: Decoding, task: Task) -> Predicted:
+    if settings.overlaps:
+        # The machine for O speaks of all categories. For one alone, a margin of zero divides in from out.
+        counted = np.arange(Tagset.of(task).size) != OUTSIDE
+        scored = {name: replace(note, logits=note.logits * counted) for name, note in scored.items()}
     decoded = decode(scored, settings, task)
-    return {name: ranked(within_lengths(scored[name].text, decoded[name], settings)) for name in decoded}
+    return {
+        name: ranked(within_lengths(scored[name].text, decoded[name], settings, task)) for name in decoded
+    }

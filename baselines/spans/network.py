@@ -1,6 +1,5 @@
 """The tagger's network: any Hugging Face encoder, under a linear or a window convolution head."""
 
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -8,14 +7,17 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 from transformers import AutoModel, AutoTokenizer
 
-from baselines.run import reading
-from baselines.spans.settings import Network
+from baselines.backbone import continue_head, load_backbone, loading_dtype, longest_input
+from baselines.run import Run, reading
+from baselines.spans.settings import TaggerArchitecture, TaggerRecipe
+from baselines.spans.tags import Tagset
+from scorer.reading.problems import InputError
 
-HEAD = "head.safetensors"
+MODEL, HEAD = "model", "head.safetensors"
 
 
-class Head(nn.Module):
-    def __init__(self, width: int, tags: int, settings: Network) -> None:
+class TagHead(nn.Module):
+    def __init__(self, width: int, tags: int, settings: TaggerArchitecture) -> None:
         super().__init__()
         self.convolutions = nn.ModuleList(
             nn.Conv1d(width, width, kernel, padding="same") for kernel in settings.convolutions
@@ -35,30 +37,62 @@ class Head(nn.Module):
 
 
 class TaggerNetwork(nn.Module):
-    def __init__(self, encoder: Any, tags: int, settings: Network) -> None:
+    def __init__(self, encoder: Any, tags: int, settings: TaggerArchitecture) -> None:
         super().__init__()
         self.encoder, self.tags = encoder, tags
-        self.head = Head(encoder.config.hidden_size, tags, settings)
+        self.head = TagHead(encoder.config.hidden_size, tags, settings)
 
     def forward(self, input_ids: Tensor, attention_mask: Tensor) -> Tensor:
-        return self.head(self.encoder(input_ids=input_ids, attention_mask=attention_mask)[0], attention_mask)
+        states = self.encoder(input_ids=input_ids, attention_mask=attention_mask)[0]
+        return self.head(states.float(), attention_mask)
 
 
-def save_network(network: TaggerNetwork, tokenizer: Any, folder: Path) -> None:
+def new_network(run: Run, continued: bool = False) -> tuple[TaggerNetwork, Any]:
+    """With its tokenizer. If `continued`, a backbone that is an earlier run gives its head too."""
+    recipe: TaggerRecipe = run.recipe
+    dropout, dtype = recipe.network.attention_dropout, loading_dtype(recipe.training)
+    encoder, tokenizer = load_backbone(recipe.backbone, recipe.seed, dropout, dtype=dtype)
+    _check_fit(recipe, encoder, tokenizer)
+    network = TaggerNetwork(encoder, Tagset.of(run.task).size, recipe.network)
+    if continued:
+        continue_head(network.head, run)
+    return network, tokenizer
+
+
+def save_network(network: TaggerNetwork, tokenizer: Any, part: Run) -> None:
     """The folder is also an ordinary Hugging Face model, so it can be another run's backbone."""
-    network.encoder.save_pretrained(folder)
-    tokenizer.save_pretrained(folder)
-    save_file(network.head.state_dict(), folder / HEAD)
+    network.encoder.save_pretrained(part.folder / MODEL)
+    tokenizer.save_pretrained(part.folder / MODEL)
+    save_file(network.head.state_dict(), part.folder / MODEL / HEAD)
 
 
-def load_network(folder: Path, tags: int, settings: Network) -> tuple[TaggerNetwork, Any]:
-    with reading(folder):
+def open_network(part: Run) -> tuple[TaggerNetwork, Any]:
+    with reading(part.folder / MODEL) as folder:
         # This comes first: given no such folder, transformers would ask the Hub for a model of that name.
         head = load_file(folder / HEAD)
-        encoder = AutoModel.from_pretrained(folder, dtype=torch.float32, use_safetensors=True)
-        network = TaggerNetwork(encoder, tags, settings)
+        encoder = AutoModel.from_pretrained(folder, dtype="auto", use_safetensors=True)
+        network = TaggerNetwork(encoder, Tagset.of(part.task).size, part.recipe.network)
         network.head.load_state_dict(head)
         tokenizer = AutoTokenizer.from_pretrained(folder)
         if len(tokenizer) <= len(tokenizer.all_special_ids):
             raise OSError("no tokenizer files")
-        return network.eval(), tokenizer
+    _check_fit(part.recipe, encoder, tokenizer)
+    return network.eval(), tokenizer
+
+
+def _check_fit(recipe: TaggerRecipe, encoder: Any, tokenizer: Any) -> None:
+    if encoder.config.is_encoder_decoder or not tokenizer.is_fast:
+        raise InputError(
+            f"{recipe.backbone}: tagging needs an encoder whose tokenizer gives offsets, like BERT"
+        )
+    if recipe.network.token_dropout and tokenizer.mask_token_id is None:
+        raise InputError(f"{recipe.backbone}: has no mask token; set network.token_dropout=0")
+    longest = longest_input(encoder.config, tokenizer)
+    sizes = {
+        "windows.size": recipe.windows.size,
+        "prediction.views": max(v.size for v in recipe.prediction.views),
+    }
+    if too_long := [setting for setting, size in sizes.items() if size > longest]:
+        raise InputError(
+            f"{recipe.backbone}: reads at most {longest} tokens; shorten {' and '.join(too_long)}"
+        )

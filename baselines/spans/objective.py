@@ -1,4 +1,4 @@
-"""The tagger's own loss terms. Logits are tokens by tags, without padding or special tokens."""
+"""The tagger's own loss terms. Logits are tokens by layers by tags, without padding or special tokens."""
 
 import torch
 from torch import Tensor, nn
@@ -11,8 +11,8 @@ _EPSILON = 1e-6
 def soft_f1(logits: Tensor, tags: Tensor) -> Tensor:
     """One minus the mean over categories of F1, counted with P(B) + P(I) for hard decisions."""
     probabilities = logits.softmax(dim=-1)
-    predicted = probabilities[:, BEGIN] + probabilities[:, INSIDE]
-    gold = nn.functional.one_hot((tags + 1) // 2, predicted.shape[1] + 1)[:, 1:]
+    predicted = probabilities[..., BEGIN] + probabilities[..., INSIDE]
+    gold = nn.functional.one_hot((tags + 1) // 2, predicted.shape[-1] + 1)[..., 1:]
     # 2TP + FP + FN is all that is predicted plus all that is gold.
     f1 = (2 * (predicted * gold).sum(dim=0) + _EPSILON) / (predicted.sum(dim=0) + gold.sum(dim=0) + _EPSILON)
     return 1 - f1.mean()
@@ -21,7 +21,7 @@ def soft_f1(logits: Tensor, tags: Tensor) -> Tensor:
 def r_drop(first: Tensor, second: Tensor) -> Tensor:
     """The symmetric Kullback-Leibler divergence of two passes, a mean over tokens."""
     first, second = first.log_softmax(dim=-1), second.log_softmax(dim=-1)
-    return ((first.exp() - second.exp()) * (first - second)).sum(dim=-1).mean() / 2
+    return ((first.exp() - second.exp()) * (first - second)).flatten(1).sum(dim=1).mean() / 2
 
 
 class GroupDRO(nn.Module):

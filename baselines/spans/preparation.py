@@ -10,6 +10,7 @@ from baselines.spans.settings import Preparation
 from scorer.core.counts import Ints, Mask
 from scorer.kinds.spans.notes import Span
 
+LINE_MARK = "\u00b6"
 # One character for one, so that offsets stay as they are.
 _PLAIN = str.maketrans(
     dict.fromkeys("\u00a0\u2007\u202f\ufeff", " ")
@@ -51,6 +52,8 @@ def prepare(text: str, settings: Preparation, protected: Iterable[Span] = ()) ->
         prepared = _without(prepared, _boilerplate(prepared.text, marked))
     if settings.compact:
         prepared = _without(prepared, _spare_whitespace(prepared.text, marked[prepared.origins]))
+    if settings.mark_lines:
+        prepared = Prepared(prepared.text.replace("\n", LINE_MARK), prepared.origins)
     return prepared
 
 

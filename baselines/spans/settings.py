@@ -4,6 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
+from baselines.runtime_settings import Runtime
 from baselines.settings import DropoutRate, Loss, Recipe, Settings, Share, Training
 
 WindowSize = Annotated[int, Field(ge=8)]
@@ -13,6 +14,8 @@ class Decoding(Settings):
     """From tag scores to spans. The tables are keyed by category."""
 
     viterbi: bool = True
+    # Decodes each category apart, so that spans of different categories can overlap.
+    overlaps: bool = False
     # Added to the log-probability of O: below zero, it trades precision for recall.
     outside_bias: float = 0.0
     thresholds: dict[int, Share] = Field(default_factory=dict)
@@ -24,22 +27,28 @@ class Decoding(Settings):
         return {name: list(getattr(self, name)) for name in ("thresholds", "min_length", "max_length")}
 
 
-class Tuning(Settings):
+class SpanTuning(Settings):
     """What is tried on validation. A prediction setting changes only for a better score."""
 
     outside_bias: list[float] = Field(default_factory=list)
+    # Each is tried with every bias.
+    overlaps: list[bool] = Field(default_factory=list)
     # Tried for each category.
     thresholds: list[Share] = Field(default_factory=list)
     # The categories whose limit is sought near their 5th and 95th percentile in training.
     min_length: list[int] = Field(default_factory=list)
     max_length: list[int] = Field(default_factory=list)
+    # Above 1, the metrics score each of so many parts of the held-out notes with settings tuned on the rest.
+    cross_fit: PositiveInt = 1
 
 
 class SpanRecipe(Recipe):
     # The scorer's tokenizer on validation; by default the task's.
     tokenizer: Literal["punkt", "plain"] | None = None
+    # Deals the folds. It is apart from `seed`, so that runs with different seeds hold out the same notes.
+    split_seed: NonNegativeInt = 0
     prediction: Decoding = Decoding()
-    tuning: Tuning = Tuning()
+    tuning: SpanTuning = SpanTuning()
 
 
 class LinearRecipe(SpanRecipe):
@@ -51,6 +60,8 @@ class Preparation(Settings):
     normalise: bool = True
     filter_lines: bool = True
     compact: bool = True
+    # Shows each line break to the model as a pilcrow. BERT's tokenizer would drop it.
+    mark_lines: bool = False
 
 
 class Windows(Settings):
@@ -62,7 +73,7 @@ class Windows(Settings):
     positive_bias: Share = 0.7
 
 
-class Network(Settings):
+class TaggerArchitecture(Settings):
     # The widths of the window convolution head; none for a linear head.
     convolutions: list[PositiveInt] = Field(default_factory=list)
     dropout: DropoutRate = 0.1
@@ -73,13 +84,15 @@ class Network(Settings):
 
 
 class TaggerLoss(Loss):
+    # Gives each category its own choice of O, B or I, so that overlapping spans are learnt.
+    per_category: bool = False
     soft_f1: NonNegativeFloat = 0.0
     r_drop: NonNegativeFloat = 0.0
     group_dro: Literal["off", "categories", "demographics"] = "off"
     group_dro_step: PositiveFloat = 0.01
 
 
-class View(Settings):
+class Tiling(Settings):
     """One tiling of a note, and its weight in each branch."""
 
     size: WindowSize
@@ -94,15 +107,13 @@ class View(Settings):
         return self
 
 
-class Prediction(Decoding):
-    views: list[View] = Field(default=[View(size=512)], min_length=1)
+class TaggerPrediction(Decoding, Runtime):
+    views: list[Tiling] = Field(default=[Tiling(size=512)], min_length=1)
     # The categories that the Specialist branch decides.
     routed: list[int] = Field(default_factory=list)
     # One tag for all the pieces of a word.
     whole_words: bool = False
     batch_tokens: PositiveInt = 1024
-    # Faster on a CPU, but a note's spans then depend a little on the notes batched with it.
-    int8: bool = False
 
     def categories(self) -> dict[str, list[int]]:
         return super().categories() | {"routed": self.routed}
@@ -114,7 +125,7 @@ class Prediction(Decoding):
         return self
 
 
-class TaggerTuning(Tuning):
+class TaggerTuning(SpanTuning):
     # Tried for each branch: lists with a weight for each view.
     anchor_weights: list[list[NonNegativeFloat]] = Field(default_factory=list)
     specialist_weights: list[list[NonNegativeFloat]] = Field(default_factory=list)
@@ -126,8 +137,14 @@ class TaggerRecipe(SpanRecipe):
     backbone: str
     preparation: Preparation = Preparation()
     windows: Windows = Windows()
-    network: Network = Network()
+    network: TaggerArchitecture = TaggerArchitecture()
     loss: TaggerLoss = TaggerLoss()
     training: Training = Training()
-    prediction: Prediction = Prediction()
+    prediction: TaggerPrediction = TaggerPrediction()
     tuning: TaggerTuning = TaggerTuning()
+
+    @model_validator(mode="after")
+    def _overlaps_are_learnt(self) -> Self:
+        if (self.prediction.overlaps or any(self.tuning.overlaps)) and not self.loss.per_category:
+            raise ValueError("overlapping spans need a model that is trained with loss.per_category = true")
+        return self

@@ -1,95 +1,150 @@
 """The neural span system, from "Sparse Category Routing and Fairness-Aware Optimization for Medical
 Decision Extraction"."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from baselines.backbone import load_backbone, longest_input, ready_to_predict
-from baselines.engine import fit
+import numpy as np
+
+from baselines import engine
+from baselines.interface import Fitted, Fold, Request
 from baselines.progress import say
 from baselines.run import Run
-from baselines.spans.data import Predicted, SpanData, read_data, read_input, submission, validation_metrics
-from baselines.spans.decoding import check_categories
+from baselines.runtime import int8_is_safe, ready_to_predict
+from baselines.spans.answers import Finder, Predicted, answering, read_input, report, submission
+from baselines.spans.data import SpanData, read
+from baselines.spans.decoding import Scored, check_categories
+from baselines.spans.exporting import export
+from baselines.spans.held_out import as_outputs, from_outputs
 from baselines.spans.inference import route, view_notes
-from baselines.spans.network import TaggerNetwork, load_network, save_network
+from baselines.spans.network import new_network, open_network, save_network
 from baselines.spans.preparation import count_lost
-from baselines.spans.settings import Preparation, TaggerRecipe
-from baselines.spans.tags import tag_count
-from baselines.spans.training import TaggerJob
-from baselines.spans.tuning import check_tuning, tune
+from baselines.spans.settings import Preparation, TaggerPrediction
+from baselines.spans.training import TaggerJob, check_training
+from baselines.spans.tuning import check_tuning, tune_run
 from baselines.spans.windows import Reader
-from baselines.systems import Request
+from scorer.commandline import warn
+from scorer.kinds.spans.gold import SpanGold
 from scorer.reading.problems import InputError
 
-MODEL = "model"
+__all__ = ["check", "export", "finder", "fit", "load", "predict", "read", "tune"]
 
 
-def train(run: Run, data: str) -> dict[str, Any] | None:
-    recipe: TaggerRecipe = run.recipe
+def check(run: Run, data: SpanData) -> None:
     check_tuning(run)
-    corpus = read_data(run, data)
-    network, reader = _new_network(run)
-    job = TaggerJob(network, reader, corpus, recipe)
-    run.begin(corpus.identity())
-    lost = _lost_share(corpus, recipe.preparation)
-    say(f"The line filter loses {lost:.2%} of the validation spans")
-    figures = fit(job, recipe.training, run)
+    check_training(run, data, Reader(new_network(run)[1], run.recipe.preparation))
+
+
+def fit(part: Run, data: SpanData, fold: Fold) -> Fitted | None:
+    recipe = part.recipe
+    network, tokenizer = new_network(part, continued=True)
+    reader = Reader(tokenizer, recipe.preparation)
+    job = TaggerJob(network, reader, data, fold, recipe)
+    figures = engine.fit(job, recipe.training, part, fold.stop_at)
     if figures is None:
         return None
-    save_network(network, reader.tokenizer, run.folder / MODEL)
-    parameters = sum(parameter.numel() for parameter in network.parameters())
-    ready_to_predict(network, recipe.prediction.int8)
-    viewed = view_notes(network, reader, corpus.validation_notes, recipe.prediction)
-    tuned = tune(recipe.prediction, recipe.tuning, corpus, lambda new: route(viewed, new, run.task))
-    run.keep_tuned(tuned)
-    metrics = validation_metrics(corpus.validation, route(viewed, tuned, run.task))
-    return metrics | figures | {"parameters": parameters, "spans_lost_to_filter": lost}
+    save_network(network, tokenizer, part)
+    figures["parameters"] = sum(parameter.numel() for parameter in network.parameters())
+    if not fold.held_out:
+        return Fitted(figures, {})
+    figures["spans_lost_to_filter"] = lost = _lost_share(
+        data.labelled.gold(fold.held_out), recipe.preparation
+    )
+    if recipe.preparation.filter_lines:
+        say(f"The line filter loses {lost:.2%} of the validation spans")
+    settings = _decided(recipe.prediction, recipe.prediction.int8 is True)
+    ready_to_predict(network, settings, tokenizer)
+    return Fitted(figures, _outputs(network, reader, data, fold.held_out, settings))
+
+
+def tune(run: Run, dataset: Callable[[], SpanData]) -> dict[str, Any]:
+    check_tuning(run)
+    data, settings = dataset(), run.recipe.prediction
+    if settings.int8 == "auto":
+        settings = _decided(settings, _int8_passes(run, data))
+    folds = _held_out(run, data, settings)
+    return tune_run(run, data, from_outputs(folds, data), settings, route)
+
+
+def finder(run: Run) -> Finder:
+    settings = run.recipe.prediction
+    check_categories(settings.categories(), "prediction", run.task)
+    models = [_ready(part, settings) for part in run.parts()]
+
+    def find(notes: Mapping[str, str]) -> Predicted:
+        viewed = Scored.mean(view_notes(*model, list(notes.values()), settings) for model in models)
+        return route(dict(zip(notes, viewed, strict=True)), settings, run.task)
+
+    return find
+
+
+def load(run: Run) -> Callable[[Sequence[str], bool], list[Any]]:
+    return answering(finder(run))
 
 
 def predict(run: Run, request: Request) -> str:
-    return submission(find_spans(run, read_input(request)))
+    notes = read_input(request)
+    return submission(finder(run)(notes), request.confidence)
 
 
-def find_spans(run: Run, notes: Mapping[str, str]) -> Predicted:
-    settings = run.recipe.prediction
-    check_categories(settings.categories(), "prediction", run.task)
-    return route(view_notes(*open_network(run), notes, settings), settings, run.task)
+def _ready(part: Run, settings: TaggerPrediction) -> tuple[Any, Reader]:
+    network, tokenizer = open_network(part)
+    ready_to_predict(network, settings, tokenizer)
+    return network, Reader(tokenizer, part.recipe.preparation)
 
 
-def open_network(run: Run) -> tuple[TaggerNetwork, Reader]:
-    network, tokenizer = load_network(run.folder / MODEL, tag_count(len(run.task.labels)), run.recipe.network)
-    _check_fit(run.recipe, network.encoder, tokenizer)
-    ready_to_predict(network, run.recipe.prediction.int8)
-    return network, Reader(tokenizer, run.recipe.preparation)
+def _decided(settings: TaggerPrediction, int8: bool) -> TaggerPrediction:
+    return settings.model_copy(update={"int8": int8})
 
 
-def _new_network(run: Run) -> tuple[TaggerNetwork, Reader]:
-    recipe: TaggerRecipe = run.recipe
-    encoder, tokenizer = load_backbone(recipe.backbone, recipe.seed, recipe.network.attention_dropout)
-    _check_fit(recipe, encoder, tokenizer)
-    network = TaggerNetwork(encoder, tag_count(len(run.task.labels)), recipe.network)
-    return network, Reader(tokenizer, recipe.preparation)
+def _int8_passes(run: Run, data: SpanData) -> bool:
+    if run.recipe.refits:
+        warn(['prediction.int8 = "auto": a refit has no held-out notes to check it on, so it stays off'])
+        return False
+    scores = []
+    for int8 in (False, True):
+        settings = _decided(run.recipe.prediction, int8)
+        notes = from_outputs(_held_out(run, data, settings), data)
+        gold = data.labelled.gold(list(notes))
+        named = dict(zip(gold.ids, notes.values(), strict=True))
+        scores.append(report(gold, route(named, settings, run.task)).score)
+    return int8_is_safe(*scores)
 
 
-def _check_fit(recipe: TaggerRecipe, encoder: Any, tokenizer: Any) -> None:
-    if encoder.config.is_encoder_decoder or not tokenizer.is_fast:
-        raise InputError(
-            f"{recipe.backbone}: tagging needs an encoder whose tokenizer gives offsets, like BERT"
-        )
-    if recipe.network.token_dropout and tokenizer.mask_token_id is None:
-        raise InputError(f"{recipe.backbone}: has no mask token; set network.token_dropout=0")
-    longest = longest_input(encoder.config, tokenizer)
-    sizes = {
-        "windows.size": recipe.windows.size,
-        "prediction.views": max(v.size for v in recipe.prediction.views),
-    }
-    if too_long := [setting for setting, size in sizes.items() if size > longest]:
-        raise InputError(
-            f"{recipe.backbone}: reads at most {longest} tokens; shorten {' and '.join(too_long)}"
-        )
+def _passes(settings: TaggerPrediction) -> list[tuple[int, ...]]:
+    """For each view, all that its logits depend on."""
+    bits = 8 if settings.int8 else {"fp32": 32, "fp16": 16, "bf16": -16}[settings.precision]
+    return [(view.size, view.offset, bits) for view in settings.views]
 
 
-def _lost_share(corpus: SpanData, settings: Preparation) -> float:
-    documents = corpus.validation.documents.values()
+def _outputs(
+    network: Any, reader: Reader, data: SpanData, items: Sequence[int], settings: TaggerPrediction
+) -> dict[str, Any]:
+    viewed = view_notes(network, reader, [data.texts[item] for item in items], settings)
+    return as_outputs(items, viewed) | {"passes": np.array(_passes(settings))}
+
+
+def _held_out(run: Run, data: SpanData, settings: TaggerPrediction) -> list[dict[str, Any]]:
+    """Each fold's logits for these views. Those that the run lacks are computed, and join the stored ones."""
+    folds = run.held_out()
+    for number, outputs in enumerate(folds, 1):
+        stored = [*map(tuple, outputs["passes"].tolist())]
+        views = dict(zip(_passes(settings), settings.views, strict=True))
+        if lacking := [key for key in views if key not in stored]:
+            if run.recipe.refits:
+                raise InputError(
+                    "a refit keeps no held-out model, so it cannot be tuned with new prediction.views, int8 "
+                    "or precision; set those when you train"
+                )
+            others = settings.model_copy(update={"views": [views[key] for key in lacking]})
+            more = _outputs(*_ready(run.fold(number), others), data, outputs["items"].tolist(), others)
+            outputs |= {key: np.concatenate([outputs[key], more[key]]) for key in ("passes", "logits")}
+            run.keep_held_out(number, outputs)
+        outputs["logits"] = outputs["logits"][[*map([*stored, *lacking].index, _passes(settings))]]
+    return folds
+
+
+def _lost_share(gold: SpanGold, settings: Preparation) -> float:
+    documents = gold.documents.values()
     lost = sum(count_lost(document.text, document.markup.spans, settings) for document in documents)
     return lost / max(1, sum(len(document.markup.spans) for document in documents))

@@ -1,12 +1,15 @@
 """BIO tags. 0 is O; the category in place k has B at 2k + 1 and I at 2k + 2."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from scorer.core.counts import Ints
+from scorer.core.task import Task
 from scorer.kinds.spans.notes import Span
 
 Scores = NDArray[np.float32]
@@ -21,19 +24,55 @@ class Found(NamedTuple):
     confidence: float
 
 
-def tag_count(categories: int) -> int:
-    return 2 * categories + 1
+def tagged_as(task: Task) -> dict[int, int]:
+    """The category that each is learnt and written as. A task that ignores categories needs only one."""
+    return {label: label if task.typed else next(iter(task.labels)) for label in task.labels}
 
 
-def encode(starts: Ints, ends: Ints, spans: Iterable[Span], positions: Mapping[int, int]) -> Ints:
-    """Each token's tag. Tags cannot overlap, so a span that meets an earlier one is left out."""
-    tags = np.zeros(len(starts), dtype=np.int64)
-    for start, end, category in spans:
-        covered = tags[np.searchsorted(ends, start, side="right") : np.searchsorted(starts, end)]
-        if len(covered) and not covered.any():
-            covered[:] = 2 * positions[category] + 2
-            covered[0] -= 1
-    return tags
+@dataclass(frozen=True)
+class Tagset:
+    """A token takes one tag in each layer, so only spans in different layers can overlap.
+
+    Either all categories share one layer, or each has a layer of its own B, its own I and the common O.
+    """
+
+    categories: tuple[int, ...]
+    per_category: bool
+
+    @classmethod
+    def of(cls, task: Task, per_category: bool = False) -> "Tagset":
+        return cls(tuple(dict.fromkeys(tagged_as(task).values())), per_category)
+
+    @property
+    def size(self) -> int:
+        return 2 * len(self.categories) + 1
+
+    @cached_property
+    def layers(self) -> list[tuple[int, ...]]:
+        """Each layer's categories."""
+        return [(category,) for category in self.categories] if self.per_category else [self.categories]
+
+    @cached_property
+    def columns(self) -> Ints:
+        """Layers by their tags: where each tag's logit is."""
+        own = np.arange(1, self.size).reshape(len(self.layers), -1)
+        return np.insert(own, 0, OUTSIDE, axis=1)
+
+    def encode(self, starts: Ints, ends: Ints, spans: Iterable[Span]) -> Ints:
+        """Tokens by layers. Within a layer, a span gets those of its tokens that no earlier one has."""
+        places = {
+            one: (layer, place) for layer, own in enumerate(self.layers) for place, one in enumerate(own)
+        }
+        tags = np.zeros((len(starts), len(self.layers)), dtype=np.int64)
+        # In one category's layer the outer of two nested spans goes first, so that it stays whole.
+        ordered = sorted(spans, key=lambda span: span.start - span.end) if self.per_category else spans
+        for start, end, category in ordered:
+            layer, place = places[category]
+            covered = tags[np.searchsorted(ends, start, side="right") : np.searchsorted(starts, end), layer]
+            free = covered == OUTSIDE
+            opens = free & ~np.concatenate([[False], free])[:-1]
+            covered[free] = 2 * place + 2 - opens[free]
+        return tags
 
 
 def viterbi(notes: Sequence[Scores]) -> list[Ints]:

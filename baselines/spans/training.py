@@ -7,40 +7,65 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from baselines.interface import Fold
 from baselines.job import Job
 from baselines.losses import find_loss
-from baselines.spans.data import SpanData, report
+from baselines.progress import say
+from baselines.run import Run
+from baselines.spans.answers import report
+from baselines.spans.data import SpanData
 from baselines.spans.inference import route, view_notes
 from baselines.spans.network import TaggerNetwork
 from baselines.spans.objective import GroupDRO, r_drop, soft_f1
 from baselines.spans.settings import TaggerRecipe
-from baselines.spans.tags import encode
+from baselines.spans.tags import Tagset
 from baselines.spans.windows import Reader, Window, biased_batches, tiled_batches
 from scorer.core.counts import Mask
-from scorer.kinds.spans.demographics import read_groups
-from scorer.reading.problems import InputError
+from scorer.kinds.spans.markup import count_conflicts
+from scorer.reading.problems import InputError, plural
+
+
+def check_training(run: Run, data: SpanData, reader: Reader) -> None:
+    loss = run.recipe.loss
+    tagset = Tagset.of(run.task, loss.per_category)
+    find_loss(loss, tagset.columns.shape[1])
+    if loss.group_dro == "demographics":
+        _demographics(data)
+    spans = [data.targets[item] for item in data.usable]
+    notes = map(reader.read, (data.texts[item] for item in data.usable), spans)
+    if not any(
+        tagset.encode(note.starts, note.ends, own).any() for note, own in zip(notes, spans, strict=True)
+    ):
+        raise InputError("no training span holds a token; check the offsets of the gold")
+    if not loss.per_category and (conflicts := sum(map(count_conflicts, spans))):
+        say(
+            f"The gold has {plural(conflicts, 'overlap')} between categories, where the first span gets the "
+            "tokens. To learn both, set loss.per_category=true and prediction.overlaps=true."
+        )
 
 
 class TaggerJob(Job):
     counts: Tensor
 
-    def __init__(self, network: TaggerNetwork, reader: Reader, data: SpanData, recipe: TaggerRecipe) -> None:
+    def __init__(
+        self, network: TaggerNetwork, reader: Reader, data: SpanData, fold: Fold, recipe: TaggerRecipe
+    ) -> None:
         super().__init__()
-        self.network, self.reader, self.data, self.recipe = network, reader, data, recipe
-        self.task = data.validation.task
-        self.token_loss = find_loss(recipe.loss, network.tags)
-        self.notes = [reader.read(text, data.spans[name]) for name, text in data.notes.items()]
+        self.network, self.reader, self.data, self.fold, self.recipe = network, reader, data, fold, recipe
+        self.task = data.labelled.task
+        self.tagset = Tagset.of(self.task, recipe.loss.per_category)
+        classes = self.tagset.columns.shape[1]
+        self.token_loss = find_loss(recipe.loss, classes)
+        self.notes = [reader.read(data.texts[item], data.targets[item]) for item in fold.train]
         self.tags = [
-            encode(note.starts, note.ends, spans, self.task.positions)
-            for note, spans in zip(self.notes, data.spans.values(), strict=True)
+            self.tagset.encode(note.starts, note.ends, data.targets[item])
+            for note, item in zip(self.notes, fold.train, strict=True)
         ]
-        counts = np.bincount(np.concatenate(self.tags), minlength=network.tags)
-        if not counts[1:].any():
-            raise InputError("no training span holds a token; check the offsets of the gold")
+        counts = np.bincount(np.concatenate(self.tags).ravel(), minlength=classes)
         self.register_buffer("counts", torch.from_numpy(counts))
         by_patient = recipe.loss.group_dro == "demographics"
-        self.groups = _demographics(data) if by_patient else None
-        groups = len(self.task.labels) + 1 if self.groups is None else self.groups.shape[1]
+        self.groups = _demographics(data)[list(fold.train)] if by_patient else None
+        groups = len(self.tagset.categories) + 1 if self.groups is None else self.groups.shape[1]
         self.dro = None if recipe.loss.group_dro == "off" else GroupDRO(groups, recipe.loss.group_dro_step)
 
     @property
@@ -52,13 +77,16 @@ class TaggerJob(Job):
         lengths, room = [len(note) for note in self.notes], self.reader.room(windows.size)
         if windows.sampling == "tiled":
             return tiled_batches(lengths, room, size, rng)
-        anchors = [np.flatnonzero(tags % 2) for tags in self.tags]
+        anchors = [np.flatnonzero((tags % 2).any(axis=1)) for tags in self.tags]
         return biased_batches(lengths, anchors, windows.positive_bias, room, size, rng)
 
     def collate(self, batch: Sequence[Window]) -> dict[str, Tensor]:
         tags = np.concatenate([self.tags[note][first:last] for note, first, last in batch])
         if self.groups is None:
-            members = np.eye(len(self.task.labels) + 1, dtype=bool)[(tags + 1) // 2]
+            inside = ((tags[..., None] - 1) // 2 == np.arange(len(self.tagset.layers[0]))).reshape(
+                len(tags), -1
+            )
+            members = np.column_stack([~tags.any(axis=1), inside])
         else:
             members = self.groups[[window.note for window in batch]].repeat([w.length for w in batch], axis=0)
         targets = {"tags": torch.from_numpy(tags), "members": torch.from_numpy(members)}
@@ -74,16 +102,20 @@ class TaggerJob(Job):
         logits = self.network(
             self._masked(input_ids.repeat(repeats), content), attention_mask.repeat(repeats)
         )
-        passes = logits[content].float().chunk(repeats[0])
-        losses = torch.stack([self.token_loss(one, tags, self.counts, settings) for one in passes]).mean(
-            dim=0
-        )
+        columns = torch.from_numpy(self.tagset.columns).to(logits.device)
+        passes = logits[content].float()[:, columns].chunk(repeats[0])
+        losses = torch.stack([self._token_losses(one, tags) for one in passes]).mean(dim=0)
         loss = self.dro(losses, members) if self.dro else losses.mean()
         if settings.soft_f1:
             loss = loss + settings.soft_f1 * torch.stack([soft_f1(one, tags) for one in passes]).mean()
         if settings.r_drop:
             loss = loss + settings.r_drop * r_drop(*passes)
         return loss
+
+    def _token_losses(self, logits: Tensor, tags: Tensor) -> Tensor:
+        """Summed over each token's layers."""
+        losses = self.token_loss(logits.flatten(end_dim=1), tags.flatten(), self.counts, self.recipe.loss)
+        return losses.view(tags.shape).sum(dim=1)
 
     def _masked(self, input_ids: Tensor, content: Tensor) -> Tensor:
         if not (rate := self.recipe.network.token_dropout):
@@ -98,13 +130,15 @@ class TaggerJob(Job):
                 view.model_copy(update={"anchor": 1, "specialist": 1}) for view in settings.views[:count]
             ]
             settings = settings.model_copy(update={"views": views})
-        viewed = view_notes(self.network, self.reader, self.data.validation_notes, settings)
-        return report(self.data.validation, route(viewed, settings, self.task)).score
+        gold = self.data.labelled.gold(self.fold.held_out)
+        viewed = view_notes(self.network, self.reader, list(gold.inputs.notes.values()), settings)
+        return report(gold, route(dict(zip(gold.ids, viewed, strict=True)), settings, self.task)).score
 
 
 def _demographics(data: SpanData) -> Mask:
-    """Training notes by subgroups."""
-    if data.stats_csv is None:
-        raise InputError('loss.group_dro = "demographics" needs a stats.csv in the --data folder')
-    groups, _ = read_groups(data.stats_csv, list(data.notes))
+    """Notes by subgroups."""
+    if not (groups := data.labelled.cohort().groups):
+        raise InputError(
+            'loss.group_dro = "demographics" needs a stats.csv of subgroups in the --data folder'
+        )
     return np.stack([members for named in groups.values() for members in named.values()], axis=1)

@@ -1,6 +1,6 @@
-"""Choosing the prediction settings by the scorer's final score on validation."""
+"""Choosing the prediction settings by the task's own score on the held-out notes."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any, TypeVar
 
@@ -8,9 +8,15 @@ import numpy as np
 
 from baselines.progress import tracked
 from baselines.run import Run
-from baselines.spans.data import Predicted, SpanData, report
-from baselines.spans.decoding import check_categories, refined_length
-from baselines.spans.settings import Decoding, Prediction, TaggerTuning, Tuning
+from baselines.spans.answers import Predicted, report, validation_metrics
+from baselines.spans.data import SpanData
+from baselines.spans.decoding import Scored, check_categories, scored_length
+from baselines.spans.held_out import keep_spans
+from baselines.spans.settings import Decoding, SpanTuning, TaggerPrediction, TaggerTuning
+from baselines.spans.tags import Tagset
+from scorer.core.counts import Mask
+from scorer.core.scores import score_rows
+from scorer.core.task import Task
 from scorer.reading.problems import InputError
 
 D = TypeVar("D", bound=Decoding)
@@ -22,7 +28,7 @@ _LENGTH_GRID = (0.5, 0.75, 0.9, 1.0, 1.1, 1.25, 1.5)
 
 
 def check_tuning(run: Run) -> None:
-    """Tuning comes last, so its settings are checked before any training."""
+    """SpanTuning comes last, so its settings are checked before any training."""
     tuning, prediction = run.recipe.tuning, run.recipe.prediction
     check_categories(prediction.categories(), "prediction", run.task)
     check_categories({limit: getattr(tuning, limit) for limit in _LENGTH_PERCENTILES}, "tuning", run.task)
@@ -34,34 +40,85 @@ def check_tuning(run: Run) -> None:
             )
 
 
-def tune(settings: D, tuning: Tuning, data: SpanData, predict: Callable[[D], Predicted]) -> D:
-    """One setting at a time, keeping each change that raises the score."""
-    best = report(data.validation, predict(settings)).score
-    for search in tracked(list(_searches(tuning, data)), "Tuning"):
+def tune_run(
+    run: Run,
+    data: SpanData,
+    held_out: Mapping[int, Scored],
+    settings: D,
+    decode: Callable[[Mapping[str, Scored], D, Task], Predicted],
+) -> dict[str, Any]:
+    """Keeps the tuned settings, and the spans that they give, in the run. Returns its metrics."""
+    gold = data.labelled.gold(list(held_out))
+    notes = dict(zip(gold.ids, held_out.values(), strict=True))
+    training = [item for item in data.usable if item not in held_out] or data.usable
+    tuning: SpanTuning = run.recipe.tuning
+
+    def tuned_on(rows: Mask | None) -> D:
+        def score(candidate: D) -> float:
+            return score_rows(gold, report(gold, decode(notes, candidate, run.task)).counts, rows).score
+
+        return tune(settings, list(searches(tuning, data, training)), score)
+
+    parts = _parts([data.groups[item] for item in held_out], tuning.cross_fit)
+    tuned = tuned_on(None)
+    predicted = dict(decode(notes, tuned, run.task))
+    run.keep_tuned(tuned)
+    keep_spans(run, gold.inputs.notes, predicted)
+    for part in parts:
+        own = {name: notes[name] for name, inside in zip(notes, part, strict=True) if inside}
+        predicted |= decode(own, tuned_on(~part), run.task)
+    return validation_metrics(gold, predicted)
+
+
+def tune(settings: D, searches: Sequence[Search], score: Callable[[D], float]) -> D:
+    """One search at a time, keeping each change that raises the score."""
+    best = score(settings)
+    for search in tracked(searches, "Tuning"):
         for candidate in [settings.model_copy(update=change) for change in search(settings)]:
-            if (score := report(data.validation, predict(candidate)).score) > best:
-                settings, best = candidate, score
+            if candidate != settings and (tried := score(candidate)) > best:
+                settings, best = candidate, tried
     return settings
 
 
-def _searches(tuning: Tuning, data: SpanData) -> Iterator[Search]:
+def searches(tuning: SpanTuning, data: SpanData, training: Sequence[int]) -> Iterator[Search]:
     for branch, candidates in _view_weights(tuning).items():
         yield partial(_reweighted, branch, candidates)
-    yield lambda _: [{"outside_bias": bias} for bias in tuning.outside_bias]
-    for category in data.validation.task.labels if tuning.thresholds else ():
+    yield partial(_decodings, tuning)
+    for category in Tagset.of(data.labelled.task).categories if tuning.thresholds else ():
         yield partial(_for_category, "thresholds", category, tuning.thresholds)
     for limit, percentile in _LENGTH_PERCENTILES.items():
         for category in getattr(tuning, limit):
-            yield partial(_for_category, limit, category, _length_grid(data, category, percentile))
+            yield partial(_for_category, limit, category, _length_grid(data, training, category, percentile))
 
 
-def _view_weights(tuning: Tuning) -> dict[str, list[list[float]]]:
+def _parts(groups: Sequence[Any], count: int) -> list[Mask]:
+    """For cross-fitting: whole groups, dealt in turn."""
+    if count == 1:
+        return []
+    distinct, places = np.unique(groups, return_inverse=True)
+    if len(distinct) < count:
+        raise InputError(f"tuning.cross_fit = {count}: too few patients or notes are held out; lower it")
+    return [places % count == part for part in range(count)]
+
+
+def _decodings(tuning: SpanTuning, settings: Decoding) -> list[dict[str, Any]]:
+    """These two are searched together, since the best bias depends on the decoding."""
+    return [
+        {"overlaps": overlaps, "outside_bias": bias}
+        for overlaps in dict.fromkeys([settings.overlaps, *tuning.overlaps])
+        for bias in dict.fromkeys([settings.outside_bias, *tuning.outside_bias])
+    ]
+
+
+def _view_weights(tuning: SpanTuning) -> dict[str, list[list[float]]]:
     if not isinstance(tuning, TaggerTuning):
         return {}
     return {"anchor": tuning.anchor_weights, "specialist": tuning.specialist_weights}
 
 
-def _reweighted(branch: str, candidates: list[list[float]], settings: Prediction) -> list[dict[str, Any]]:
+def _reweighted(
+    branch: str, candidates: list[list[float]], settings: TaggerPrediction
+) -> list[dict[str, Any]]:
     pairings = (zip(settings.views, weights, strict=True) for weights in candidates)
     return [{"views": [view.model_copy(update={branch: new}) for view, new in pairs]} for pairs in pairings]
 
@@ -72,11 +129,11 @@ def _for_category(table: str, category: int, values: list[Any], settings: Decodi
     return [{table: others}, *({table: others | {category: value}} for value in values)]
 
 
-def _length_grid(data: SpanData, category: int, percentile: int) -> list[int]:
+def _length_grid(data: SpanData, training: Sequence[int], category: int, percentile: int) -> list[int]:
     lengths = [
-        refined_length(data.notes[name], span.start, span.end)
-        for name, spans in data.spans.items()
-        for span in spans
+        scored_length(data.texts[item], span.start, span.end, data.labelled.task)
+        for item in training
+        for span in data.targets[item]
         if span.category == category
     ]
     if not lengths:

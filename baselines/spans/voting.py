@@ -15,14 +15,18 @@ class _Ballot(NamedTuple):
     weight: float
 
 
-def vote(members: Sequence[Sequence[Found]]) -> list[Found]:
-    """One span for each cluster. Its confidence is its support: the mean of the members' own, 0 if absent."""
+def vote(members: Sequence[Sequence[Found]], weights: Sequence[float] | None = None) -> list[Found]:
+    """One span for each cluster, with its support as its confidence.
+
+    The support is the weighted mean of the members' confidences, counting 0 for one that lacks the span.
+    """
+    weights = weights or [1.0] * len(members)
     ballots = defaultdict(list)
-    for member, spans in enumerate(members):
-        for start, end, category, confidence in ranked(spans):
-            ballots[category].append(_Ballot(start, end, member, confidence))
+    for member, (spans, weight) in enumerate(zip(members, weights, strict=True)):
+        for start, end, category, confidence in ranked(spans) if weight else ():
+            ballots[category].append(_Ballot(start, end, member, weight * confidence))
     return ranked(
-        Found(*_boundaries(cluster), category, sum(ballot.weight for ballot in cluster) / len(members))
+        Found(*_boundaries(cluster), category, sum(ballot.weight for ballot in cluster) / sum(weights))
         for category in ballots
         for stretch in _stretches(ballots[category])
         for cluster in _clusters(stretch)

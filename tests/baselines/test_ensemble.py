@@ -1,4 +1,5 @@
 import re
+import shutil
 
 import pytest
 
@@ -7,7 +8,7 @@ from baselines.spans.voting import vote
 from scorer.core.task import load_task
 from scorer.kinds.spans.annotations import read_corpus
 from scorer.kinds.spans.submission import span_submission
-from tests.baselines.helpers import notes_of, score_of
+from tests.baselines.helpers import notes_of, read_json, score_of, sets
 
 
 @pytest.mark.parametrize(
@@ -75,3 +76,63 @@ def test_a_file_for_other_notes_is_refused(baselines, meddec, files, tmp_path):
     assert "no entry for 8 notes" in baselines(
         "ensemble", files["test"][0], files["val"][0], *options, status=1
     )
+
+
+def test_selection_leaves_out_a_harmful_member(baselines, meddec, quick_run, files, tmp_path):
+    empty = tmp_path / "empty.json"
+    empty.write_text(
+        span_submission({record["file_name"]: [(0, 2, 4)] for record in read_json(files["val"][0])})
+    )
+    options = [*notes_of(meddec, "val"), "--output", tmp_path / "vote.json"]
+    output = baselines("ensemble", quick_run, empty, files["val"][0], "--select", *options)
+    *alone, together = map(float, re.findall(r"validation score ([\d.]+)", output))
+    assert round(score_of(meddec, "val", tmp_path / "vote.json"), 4) == together > max(alone)
+    assert "empty.json 0.00" in output
+    assert "--select needs --data" in baselines("ensemble", *files["val"], "--select", *options, status=1)
+
+
+def test_a_file_votes_as_the_run_that_wrote_it_with_confidences(
+    baselines, meddec, quick_run, files, tmp_path
+):
+    own, notes = tmp_path / "own.json", notes_of(meddec, "val")
+    baselines("predict", quick_run, *notes, "--confidence", "--output", own)
+    options = [
+        files["val"][0],
+        "--data",
+        meddec,
+        *notes,
+        "--task",
+        meddec / "task.toml",
+        "--confidence",
+        "--output",
+    ]
+    confidences = []
+    for member in (quick_run, own):
+        baselines("ensemble", member, *options, tmp_path / "vote.json")
+        confidences.append(
+            sorted(s["confidence"] for r in read_json(tmp_path / "vote.json") for s in r["predictions"])
+        )
+    assert confidences[1] == pytest.approx(confidences[0], abs=2e-4)
+    own.write_text(re.sub(r'"confidence": 0\.', '"confidence": 9', own.read_text()))
+    assert "a number from 0 to 1" in baselines("ensemble", own, *options, tmp_path / "vote.json", status=1)
+
+
+def test_nothing_is_tuned_on_a_members_training_notes(baselines, meddec, quick_run, tmp_path):
+    other = shutil.copytree(meddec, tmp_path / "other")
+    train, val = ((meddec / f"splits/{split}.txt").read_text().split() for split in ("train", "val"))
+    options = ["--data", meddec, *notes_of(meddec, "test"), "--output", tmp_path / "vote.json"]
+    for learnt, status, message in ((2, 0, "leaves out 2 validation notes"), (5, 1, "nothing can be tuned")):
+        (other / "splits/train.txt").write_text("\n".join(val[:learnt]))
+        (other / "splits/val.txt").write_text("\n".join(train[:2]))
+        baselines("train", "spans-quick", "--data", other, "--out", tmp_path / str(learnt))
+        assert message in baselines("ensemble", quick_run, tmp_path / str(learnt), *options, status=status)
+
+
+def test_members_with_folds_are_tuned_on_all_notes_from_their_stored_spans(baselines, meddec, tmp_path):
+    for name, refit in (("a", "true"), ("b", "false")):
+        settings = sets(folds=2, refit=refit, train_fraction=0.1, tuning="{}")
+        baselines("train", "spans-quick", "--data", meddec, "--out", tmp_path / name, *settings)
+    options = ["--data", meddec, *notes_of(meddec, "test"), "--output", tmp_path / "vote.json"]
+    output = baselines("ensemble", tmp_path / "a", tmp_path / "b", *options)
+    assert "on 35 notes" in output
+    assert output.count(f": validation score {read_json(tmp_path / 'a/metrics.json')['score']:.4f}\n") == 2

@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 
 from baselines.backbone import load_backbone
 from baselines.spans.decoding import Scored
-from baselines.spans.inference import Viewed, route, view_notes, whole_words
+from baselines.spans.inference import route, view_notes, whole_words
 from baselines.spans.network import TaggerNetwork
-from baselines.spans.settings import Network, Prediction, Preparation
-from baselines.spans.windows import Reader, Tokens, Window, biased_batches, tile, tiled_batches
+from baselines.spans.settings import Preparation, TaggerArchitecture, TaggerPrediction
+from baselines.spans.windows import Reader, Window, biased_batches, tile, tiled_batches
 from scorer.core.task import Task
 
 TASK = Task("two", "spans", "two", {1: "first", 2: "second"})
@@ -47,6 +47,11 @@ def test_the_positive_bias_is_the_share_of_windows_that_hold_a_span(bias):
     assert np.mean([last == 20_000 for _, _, last in windows]) == pytest.approx(bias, abs=0.03)
 
 
+def test_a_marked_line_break_is_a_token_at_its_own_offset(backbone):
+    tokens = Reader(backbone[1], Preparation(mark_lines=True)).read("a  \n b")
+    assert tokens.starts.tolist() == [0, 3, 5]
+
+
 def test_tokens_point_into_the_original_note(backbone):
     text = "Sex: F\n\nthe   \u201cgoal\u201d [SEP]"
     tokens = Reader(backbone[1], Preparation()).read(text)
@@ -56,27 +61,27 @@ def test_tokens_point_into_the_original_note(backbone):
 
 @pytest.mark.parametrize("convolutions", [[], [3, 5, 7]])
 def test_batched_views_give_the_logits_of_one_window_at_a_time(backbone, convolutions):
-    network = TaggerNetwork(backbone[0], 5, Network(convolutions=convolutions)).eval()
+    network = TaggerNetwork(backbone[0], 5, TaggerArchitecture(convolutions=convolutions)).eval()
     reader = Reader(backbone[1], Preparation())
-    settings = Prediction(views=[{"size": 12}, {"size": 12, "offset": 5}, {"size": 8}])
-    viewed = view_notes(network, reader, {"a": "started on xyzol 20 mg daily. " * 2, "b": "ok"}, settings)
-    for note in viewed.values():
+    settings = TaggerPrediction(views=[{"size": 12}, {"size": 12, "offset": 5}, {"size": 8}])
+    for note in view_notes(network, reader, ["started on xyzol 20 mg daily. " * 2, "ok"], settings):
+        tokens = reader.read(note.text)
         for view, logits in zip(settings.views, note.logits, strict=True):
-            for _, first, last in tile(0, len(note.tokens), view.size - 2, view.offset):
-                inputs = reader.inputs([note.tokens], [Window(0, first, last)])
+            for _, first, last in tile(0, len(tokens), view.size - 2, view.offset):
+                inputs = reader.inputs([tokens], [Window(0, first, last)])
                 with torch.no_grad():
                     alone = network(inputs["input_ids"], inputs["attention_mask"])[0, 1:-1]
                 assert logits[first:last] == pytest.approx(alone.numpy(), abs=1e-5)
 
 
 def test_routed_categories_come_uncalibrated_from_the_specialist():
-    tokens = Tokens("a b c d", np.zeros(4), np.array([0, 2, 4, 6]), np.array([1, 3, 5, 7]))
+    tokens = "a b c d", np.array([0, 2, 4, 6]), np.array([1, 3, 5, 7])
     # The first view finds both categories in "a b", the second in "c d".
     logits = 9 * np.eye(5, dtype=np.float32)[[[1, 3, 0, 0], [0, 0, 1, 3]]]
     views = [{"size": 8, "anchor": 3, "specialist": 1}, {"size": 8, "anchor": 1, "specialist": 3}]
 
     def spans(**settings):
-        found = route({"n": Viewed(tokens, logits)}, Prediction(views=views, **settings), TASK)["n"]
+        found = route({"n": Scored(*tokens, logits)}, TaggerPrediction(views=views, **settings), TASK)["n"]
         return sorted(span[:3] for span in found)
 
     assert spans() == [(0, 1, 1), (2, 3, 2)]

@@ -111,5 +111,5 @@ def test_a_newer_or_damaged_run_is_refused(baselines, meddec, quick_run, part, c
 
 
 def test_an_option_for_labels_is_refused(baselines, meddec, quick_run, tmp_path):
-    options = [*notes_of(meddec, "val"), "--output", tmp_path / "val.json", "--confidence"]
-    assert "leave out --confidence" in baselines("predict", quick_run, *options, status=1)
+    options = [*notes_of(meddec, "val"), "--output", tmp_path / "val.json", "--rerank_model", "any"]
+    assert "leave out --rerank_model" in baselines("predict", quick_run, *options, status=1)

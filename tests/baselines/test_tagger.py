@@ -1,11 +1,16 @@
+import json
 import shutil
 import sys
 from pathlib import Path
 
 import pytest
+from transformers import pipeline
 
 from baselines.run import Run
-from baselines.spans.tagger import find_spans
+from baselines.spans.inference import view_notes
+from baselines.spans.network import open_network
+from baselines.spans.tagger import finder
+from baselines.spans.windows import Reader
 from scorer.kinds.spans.notes import read_notes
 from tests.baselines.helpers import notes_of, read_json, score_of, sets
 
@@ -43,7 +48,7 @@ def test_the_run_folder_has_curves_and_no_pickle(run):
 
 def test_spans_are_written_most_confident_first(baselines, meddec, run, tmp_path):
     baselines("predict", run, "--input", meddec / "raw_text", "--output", tmp_path / "all.json")
-    found = find_spans(Run.open(run), read_notes(meddec / "raw_text"))
+    found = finder(Run.open(run))(read_notes(meddec / "raw_text"))
     for record in read_json(tmp_path / "all.json"):
         confidence = {span[:3]: round(span.confidence, 4) for span in found[record["file_name"]]}
         written = [confidence[tuple(span.values())] for span in record["predictions"]]
@@ -95,6 +100,7 @@ def test_the_papers_recipe_needs_only_another_backbone_and_step_count(
         ({"windows__size": 513}, "at most 512 tokens; shorten windows.size"),
         ({"prediction__routed": "[12]"}, "has no category 12; use 1-9"),
         ({"tuning__anchor_weights": "[[1, 1, 1]]"}, "each list needs 2 weights"),
+        ({"prediction__overlaps": "true"}, "trained with loss.per_category = true"),
         ({"loss__name": "nowhere:loss"}, "cannot import nowhere:loss"),
     ],
 )
@@ -131,3 +137,41 @@ def test_the_loss_in_the_docs_trains_and_its_run_predicts_without_it(
         read_json(tmp_path / "own/curves.json")["loss"] != read_json(tmp_path / "stock/curves.json")["loss"]
     )
     baselines("predict", tmp_path / "own", *notes_of(meddec, "val"), "--output", tmp_path / "val.json")
+
+
+def test_tuning_again_with_new_views_and_int8_gives_the_score_of_its_predictions(
+    baselines, meddec, run, tmp_path
+):
+    settings = sets(prediction__views="[{size=20, anchor=2}, {size=48}]", prediction__int8="auto")
+    output = baselines("tune", run, *settings, "--out", tmp_path / "run")
+    assert read_json(tmp_path / "run/prediction.json")["int8"] is ("predicts with it" in output)
+    baselines("predict", tmp_path / "run", *notes_of(meddec, "val"), "--output", tmp_path / "val.json")
+    assert score_of(meddec, "val", tmp_path / "val.json") == read_json(tmp_path / "run/metrics.json")["score"]
+
+
+def test_a_run_is_continued_with_its_head(baselines, meddec, tiny_tagger, run, tmp_path):
+    settings = sets(backbone=run, training__steps=1, training__validations=1, training__learning_rate=1e-6)
+    baselines("train", tiny_tagger, "--data", meddec, "--out", tmp_path / "more", *settings)
+    assert read_json(tmp_path / "more/metrics.json")["score"] > 0.35
+
+
+@pytest.mark.parametrize("mark_lines", [False, True])
+def test_the_exported_pipeline_has_the_runs_tags_and_label_names(baselines, run, mark_lines, tmp_path):
+    manifest = shutil.copytree(run, tmp_path / "run") / "run.json"
+    manifest.write_text(
+        manifest.read_text().replace('"mark_lines": false', f'"mark_lines": {json.dumps(mark_lines)}')
+    )
+    baselines("export", tmp_path / "run", "--output", tmp_path / "hub")
+    text = "Started on bamomycin.\nSlept well."
+    tokens = pipeline("token-classification", str(tmp_path / "hub"), ignore_labels=[])(text)
+    opened = Run.open(tmp_path / "run")
+    network, tokenizer = open_network(opened)
+    settings = opened.recipe.prediction
+    (note,) = view_notes(network, Reader(tokenizer, opened.recipe.preparation), [text], settings)
+    note.logits[..., 0] += settings.outside_bias
+    names = ["O", *(f"{kind}-{name}" for name in opened.task.labels.values() for kind in "BI")]
+    expected = [
+        (start, names[tag]) for start, tag in zip(note.starts, note.logits[0].argmax(axis=1), strict=True)
+    ]
+    assert [(token["start"], token["entity"]) for token in tokens] == expected
+    assert len({name for _, name in expected}) > 1

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import pairwise, product
 
 import numpy as np
@@ -7,11 +8,11 @@ from hypothesis import strategies as st
 
 from baselines.spans.decoding import Scored, decode, ranked, within_lengths
 from baselines.spans.settings import Decoding
-from baselines.spans.tags import Found, encode, runs, viterbi
+from baselines.spans.tags import Found, Tagset, runs, viterbi
 from scorer.core.task import Task
 from scorer.kinds.spans.notes import Span
 
-TASK = Task("two", "spans", "two", {0: "first", 20: "second"})
+TASK = Task("two", "spans", "two", {0: "first", 20: "second"}, metric="medexact")
 NAMES = ["O", "B-0", "I-0", "B-20", "I-20"]
 
 
@@ -29,10 +30,17 @@ def test_viterbi_finds_the_path_that_brute_force_does(lengths, seed, lure):
         assert tuple(found) == max(paths, key=lambda path: sum(map(lambda r, t: r[t], scores, path)))
 
 
-def test_the_first_of_two_overlapping_spans_gets_the_tags():
+def test_a_span_that_meets_an_earlier_one_keeps_its_other_tokens():
     starts = np.arange(0, 18, 3)
-    spans = [Span(3, 8, 20), Span(6, 11, 0), Span(9, 11, 0), Span(13, 16, 0), Span(2, 3, 0)]
-    assert encode(starts, starts + 2, spans, TASK.positions).tolist() == [0, 3, 4, 1, 1, 2]
+    spans = [Span(3, 8, 20), Span(6, 14, 0), Span(9, 11, 0), Span(2, 3, 0)]
+    assert Tagset.of(TASK).encode(starts, starts + 2, spans).T.tolist() == [[0, 3, 4, 1, 2, 0]]
+
+
+def test_with_tags_for_each_category_overlapping_spans_are_whole_and_the_outer_of_a_nest_wins():
+    starts = np.arange(0, 18, 3)
+    spans = [Span(3, 8, 20), Span(9, 11, 0), Span(6, 14, 0)]
+    tags = Tagset.of(TASK, per_category=True).encode(starts, starts + 2, spans)
+    assert tags.T.tolist() == [[0, 0, 1, 2, 2, 0], [0, 1, 2, 0, 0, 0]]
 
 
 def test_runs_part_at_a_begin_a_new_category_and_a_stray_inside():
@@ -64,8 +72,9 @@ def test_length_limits_count_the_refined_span_and_leave_its_offsets():
     text = "(aspirin), IV."
     padded, cut, short = Found(0, 10, 0, 1), Found(2, 4, 20, 1), Found(10, 14, 20, 1)
     limits = Decoding(max_length={0: 7}, min_length={20: 3})
-    assert [*within_lengths(text, [padded, cut, short], limits)] == [padded, cut]
-    assert not [*within_lengths(text, [padded], Decoding(max_length={0: 6}))]
+    assert [*within_lengths(text, [padded, cut, short], limits, TASK)] == [padded, cut]
+    assert not [*within_lengths(text, [padded], Decoding(max_length={0: 6}), TASK)]
+    assert [*within_lengths(text, [padded, cut, short], limits, replace(TASK, metric="micro_f1"))] == [short]
 
 
 def test_spans_are_listed_once_and_most_confident_first():

@@ -1,0 +1,100 @@
+"""Found spans as scores, submission files and Python values, and back from files."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from baselines.interface import Request
+from baselines.spans.tags import Found, tagged_as
+from scorer.core.task import Task
+from scorer.evaluation import Report, evaluate, read_predictions
+from scorer.kinds.spans.gold import SpanGold
+from scorer.kinds.spans.notes import SPAN_KEYS, category_id, document_id, read_notes, read_split
+from scorer.kinds.spans.records import read_records
+from scorer.kinds.spans.submission import OtherSplitError, SpanInputs
+from scorer.reading.files import Source
+from scorer.reading.numbers import whole_number
+from scorer.reading.problems import InputError, plural, shown, some
+
+Predicted = Mapping[str, Sequence[Found]]
+Finder = Callable[[Mapping[str, str]], Predicted]
+_CONFIDENCE = "confidence"
+
+
+def read_input(request: Request) -> dict[str, str]:
+    return read_notes(request.input, read_split(request.split_file) if request.split_file else None)
+
+
+def report(gold: SpanGold, predicted: Predicted) -> Report:
+    return evaluate(gold, _records(predicted, confidence=False))
+
+
+def validation_metrics(gold: SpanGold, predicted: Predicted) -> dict[str, Any]:
+    result = report(gold, predicted)
+    worst = result.scores.worst
+    return {
+        "score": result.score,
+        **result.scores.metrics,
+        "worst_group_score": worst.score if worst else None,
+        "signature": result.signature,
+    }
+
+
+def submission(predicted: Predicted, confidence: bool) -> str:
+    """A JSON list, one note a line."""
+    return "[\n" + ",\n".join(map(json.dumps, _records(predicted, confidence))) + "\n]\n"
+
+
+def answering(find: Finder) -> Callable[[Sequence[str], bool], list[Any]]:
+    """For `baselines.load`: each text's spans, as a submission lists them."""
+
+    def answer(texts: Sequence[str], confidence: bool) -> list[Any]:
+        found = find({str(place): text for place, text in enumerate(texts)})
+        return [record["predictions"] for record in _records(found, confidence)]
+
+    return answer
+
+
+def read_file(path: Path, notes: dict[str, str], task: Task, advice: str) -> Predicted:
+    """A submission's spans for these notes. One that states no confidence has 1."""
+    try:
+        documents = read_predictions(SpanInputs(task, notes, split=list(notes)), path).documents
+    except OtherSplitError:
+        documents = {}
+    # An absent entry would pass for a vote against every span.
+    if absent := [shown(name) for name in notes if name not in documents]:
+        raise InputError(f"{path}: no entry for {plural(len(absent), 'note')} ({some(absent)}); {advice}")
+    confidences, tags = dict(_confidences(path, task)), tagged_as(task)
+    return {
+        name: [
+            Found(span.start, span.end, tags[span.category], confidences.get((name, *span), 1.0))
+            for span in documents[name].spans
+        ]
+        for name in notes
+    }
+
+
+def _records(predicted: Predicted, confidence: bool) -> list[dict[str, Any]]:
+    def entry(span: Found) -> dict[str, Any]:
+        offsets = dict(zip(SPAN_KEYS, span[:3], strict=True))
+        return offsets | {_CONFIDENCE: round(span.confidence, 4)} if confidence else offsets
+
+    return [{"file_name": name, "predictions": [*map(entry, spans)]} for name, spans in predicted.items()]
+
+
+def _confidences(path: Path, task: Task) -> Iterator[tuple[tuple[Any, ...], float]]:
+    try:
+        records = read_records(Source.read(path).unpacked((".json", ".jsonl", ".ndjson")))
+    except InputError:
+        # The scorer has accepted the file, so it is in one of the formats that hold no confidences.
+        return
+    for record in filter(None, records):
+        name = document_id(str(record["file_name"]))
+        for entry in record["predictions"]:
+            if not isinstance(entry, dict) or (value := entry.get(_CONFIDENCE)) is None:
+                continue
+            if type(value) not in (int, float) or not 0 <= value <= 1:
+                raise InputError(f"{path}: note {shown(name)}: a {_CONFIDENCE} must be a number from 0 to 1")
+            start, end, category = map(entry.get, SPAN_KEYS)
+            yield (name, whole_number(start), whole_number(end), category_id(category, task)), value
