@@ -78,7 +78,7 @@ def test_a_run_is_scored_by_the_tasks_metric_and_worst_group(
     recipe = (
         ["spans-quick", *sets(train_fraction=0.1)]
         if system == "quick"
-        else [tiny_tagger, *sets(training__steps=40)]
+        else [tiny_tagger, *sets(training__steps=90, training__head_learning_rate=0.02)]
     )
     baselines("train", *recipe, "--data", data, "--task", data / "task.toml", "--out", tmp_path / "run")
     baselines("predict", tmp_path / "run", *notes_of(data, "val"), "--output", tmp_path / "val.json")
