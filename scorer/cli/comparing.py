@@ -4,13 +4,15 @@ from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from scorer.cli.options import gold_options, resamples_option, seed_option, size_option
 from scorer.commandline import warn
-from scorer.core.gold import Gold
+from scorer.core.gold import PRIVATE, PUBLIC, Gold
+from scorer.evaluation import Report
 from scorer.output.tables import RENDERERS
 from scorer.reading.files import write_file
-from scorer.stats.comparison import compare
+from scorer.stats.comparison import compare_reports, evaluate_all, input_warnings
 
 
 @click.command("compare")
@@ -20,26 +22,67 @@ from scorer.stats.comparison import compare
     "--format", "style", type=click.Choice([*RENDERERS, "json"]), default="table", show_default=True
 )
 @click.option("--output", metavar="FILE", help="Write here instead of printing.")
+@click.option("--overview", metavar="DIR", help="Fill this new folder with tables and figures for a paper.")
 @resamples_option
 @seed_option
 @size_option
 def compare_command(
-    gold: Gold[Any], submissions: tuple[str, ...], style: str, output: str | None, **settings: int
+    gold: Gold[Any],
+    submissions: tuple[str, ...],
+    style: str,
+    output: str | None,
+    overview: str | None,
+    resamples: int,
+    seed: int,
+    max_bytes: int,
 ) -> None:
-    """Compare submissions: paired differences, corrected p-values and rank intervals.
+    """Compare submissions: rank ranges, and who is clearly ahead of whom.
 
     \b
-    Example:
+    Examples:
       scorer compare --gold test.pack ours.json baseline.json --format latex
+      scorer compare --gold test.pack runs/*.json --overview overview
     """
     if len(set(submissions)) < max(2, len(submissions)):
         raise click.UsageError("Name at least two submissions, each once.")
     stems = [Path(path).stem for path in submissions]
     names = stems if len(set(stems)) == len(stems) else submissions
-    comparison = compare(gold, dict(zip(names, submissions, strict=True)), **settings)
-    warn(comparison.warnings)
+    reports = evaluate_all(gold, dict(zip(names, submissions, strict=True)), max_bytes)
+    warn(said := input_warnings(gold, reports))
+    if overview:
+        _write_overview(gold, reports, overview, resamples, seed)
+        if (
+            not output
+            and click.get_current_context().get_parameter_source("style") is ParameterSource.DEFAULT
+        ):
+            return
+    comparison = compare_reports(gold, reports, resamples, seed, warn_of_holm=style == "json")
+    warn(text for text in comparison.warnings if text not in said)
     if output:
         write_file(output, comparison.render(style) + "\n")
         click.echo(f"Comparison saved to: {output}")
     else:
         click.echo(comparison.render(style))
+
+
+def _write_overview(
+    gold: Gold[Any], reports: dict[str, Report], folder: str, resamples: int, seed: int
+) -> None:
+    from scorer.overview.runs import SystemRun
+    from scorer.overview.writing import DISCLOSURE, write_overview
+
+    public, private = gold.usage == PUBLIC, gold.usage == PRIVATE
+    has_parts = public.any() and private.any()
+    write_overview(
+        gold,
+        [SystemRun(name, report.counts, report.predictions) for name, report in reports.items()],
+        folder,
+        title=gold.task.title,
+        rows=private if has_parts else None,
+        public_rows=public if has_parts else None,
+        resamples=resamples,
+        seed=seed,
+    )
+    part = ", ranked on the private part," * bool(has_parts)
+    # Standard output may carry the comparison as JSON.
+    click.echo(f"Overview{part} saved to: {Path(folder, 'index.html')}\n{DISCLOSURE}", err=True)

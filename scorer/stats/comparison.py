@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
-from itertools import combinations, pairwise
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -148,8 +148,7 @@ def compare(
     if not isinstance(submissions, Mapping):
         raise TypeError('submissions must map names to predictions, as {"ours": "ours.json", ...} does')
     reports = evaluate_all(gold, submissions, max_bytes)
-    comparison = compare_reports(gold, reports, int(resamples), int(seed))
-    return replace(comparison, warnings=(*comparison.warnings, *holm_warnings(comparison)))
+    return compare_reports(gold, reports, int(resamples), int(seed))
 
 
 def evaluate_all(gold: Gold[Any], submissions: Mapping[str, Any], max_bytes: int) -> dict[str, Report]:
@@ -166,14 +165,23 @@ def evaluate_all(gold: Gold[Any], submissions: Mapping[str, Any], max_bytes: int
     return reports
 
 
-def compare_reports(gold: Gold[Any], reports: Mapping[str, Report], resamples: int, seed: int) -> Comparison:
+def compare_reports(
+    gold: Gold[Any], reports: Mapping[str, Report], resamples: int, seed: int, warn_of_holm: bool = True
+) -> Comparison:
     counts = {name: report.counts for name, report in reports.items()}
     comparison = compare_counts(gold, counts, resamples=resamples, seed=seed)
+    holm_warnings = _holm_warnings(comparison) if warn_of_holm else ()
+    return replace(
+        comparison, warnings=(*input_warnings(gold, reports), *holm_warnings, *comparison.warnings)
+    )
+
+
+def input_warnings(gold: Gold[Any], reports: Mapping[str, Report]) -> list[str]:
     of_files = (f"{name}: {text}" for name, report in reports.items() for text in report.predictions.warnings)
-    return replace(comparison, warnings=(*gold.warnings, *of_files, *comparison.warnings))
+    return [*gold.warnings, *of_files]
 
 
-def holm_warnings(comparison: Comparison) -> Iterator[str]:
+def _holm_warnings(comparison: Comparison) -> Iterator[str]:
     pairs = len(comparison.leads)
     if (needed := round(pairs / ALPHA)) > comparison.resamples:
         yield (
@@ -189,7 +197,6 @@ def compare_counts(
     rows: Mask | None = None,
     resamples: int = RESAMPLES,
     seed: int = 0,
-    neighbours_only: bool = False,
 ) -> Comparison:
     """Compare one or more scored systems on the chosen items. Equal scores keep the order given."""
     resampler = Resampler(gold, rows, resamples, seed, ranking_only=True)
@@ -211,9 +218,8 @@ def compare_counts(
         )
         for place, (name, rank) in enumerate(zip(names, ranks_of(scores), strict=True))
     ]
-    places = range(len(names))
-    needed = dict(zip(combinations(places, 2), tests.leads_needed().tolist(), strict=True))
-    pairs = list(pairwise(places) if neighbours_only else needed)
+    needed = dict(zip(combinations(range(len(names)), 2), tests.leads_needed().tolist(), strict=True))
+    pairs = list(needed)
     leads = [
         Lead(
             names[a],

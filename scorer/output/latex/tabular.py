@@ -4,8 +4,10 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from scorer.output.latex.floats import COLUMN_WIDTH, PAGE_WIDTH
-from scorer.output.latex.text import cleaned, typeset, width, wrapped
+from scorer.output.latex.text import cleaned, typeset, width, words, wrapped
 
 # Each font size in points, with its em (small sizes are drawn wider) and how narrow its cells may get.
 _SIZES = {9: (9.25, 16), 8: (8.5, 10), 7: (8.0, 8)}
@@ -30,24 +32,25 @@ class Tabular:
 
     def laid_out(self) -> tuple[list[str], bool]:
         """A `tabular` for each float, and whether they need both columns of the page."""
-        natural = [self._natural_width(place) for place in range(len(self.header))]
-        everything = list(range(len(natural)))
+        cells = np.array([[*map(_cell_width, row)] for row in self.rows]).reshape(-1, len(self.header)).T
+        natural = [
+            min(_WIDEST_CELL, max([*own, _heading_width(heading)]) + 0.01)
+            for heading, own in zip(self.header, cells.tolist(), strict=True)
+        ]
         for size, (_, narrowest) in _SIZES.items():
-            for most in range(_WIDEST_CELL, narrowest - 1, -1):
-                widths = [min(own, most) for own in natural]
-                if (points := _points(widths, size)) <= PAGE_WIDTH:
-                    return list(self._parts(everything, widths, size)), points > COLUMN_WIDTH
+            if _points([min(own, narrowest) for own in natural], size) > PAGE_WIDTH:
+                continue
+            widths = natural.copy()
+            while _points(widths, size) > PAGE_WIDTH:
+                # Narrow the column in which the fewest lines would wrap.
+                loose = [place for place, own in enumerate(widths) if own > narrowest]
+                place = min(loose, key=lambda x: cells[x][cells[x] > widths[x] - 1].sum() / widths[x] ** 2)
+                widths[place] = max(narrowest, widths[place] - 1)
+            parts = self._parts(list(range(len(widths))), widths, size)
+            return list(parts), _points(widths, size) > COLUMN_WIDTH
         widths = [min(own, _PANEL_CELL) for own in natural]
         panels = self._panels(widths)
         return [part for panel in panels for part in self._parts(panel, widths, _PANEL_SIZE)], True
-
-    def _natural_width(self, place: int) -> float:
-        """That of the widest cell. A heading wraps instead, into about three lines at most."""
-        heading = cleaned(self.header[place])
-        cells = (
-            width(cleaned(row[place])) * (1.15 if isinstance(row[place], Strong) else 1) for row in self.rows
-        )
-        return max([*cells, *map(width, heading.split()), width(heading) / 2.5]) + 0.01
 
     def _panels(self, widths: list[float]) -> list[list[int]]:
         keys, others = list(range(self.key_columns)), range(self.key_columns, len(widths))
@@ -83,6 +86,15 @@ class Tabular:
                     r"\end{tabular}",
                 ]
             )
+
+
+def _cell_width(text: str) -> float:
+    return width(cleaned(text)) * (1.15 if isinstance(text, Strong) else 1)
+
+
+def _heading_width(text: str) -> float:
+    """A heading wraps, into about three lines at most."""
+    return max(*(width(word.strip()) for word in words(text)), width(cleaned(text)) / 2.5)
 
 
 def _points(widths: list[float], size: int) -> float:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import cache
 from itertools import groupby
 
 from scorer.output.escaping import latex_text
@@ -77,12 +78,12 @@ def width(text: str) -> float:
 
 
 def wrapped(text: str, most: float) -> list[str]:
-    """Lines no wider than `most` ems. A word is cut only if it is wider than that by itself."""
+    """Lines no wider than `most` ems. One of `words` is cut only if it is wider than that by itself."""
     lines, used = [""], 0.0
-    for word in cleaned(text).split():
-        if used and used + width(" " + word) > most:
+    for word in words(text):
+        if used and used + width(word) > most:
             lines, used = [*lines, ""], 0.0
-        for character in " " + word if used else word:
+        for character in word if used else word.lstrip():
             if used and used + width(character) > most + 1e-9:
                 lines, used = [*lines, ""], 0.0
             lines[-1] += character
@@ -90,6 +91,12 @@ def wrapped(text: str, most: float) -> list[str]:
     return lines
 
 
+def words(text: str) -> list[str]:
+    """The text, cut where a line may end: before a space, and after a hyphen between letters."""
+    return re.split(r"(?= )|(?<=[^\W\d]-)(?=[^\W\d])", cleaned(text))
+
+
+@cache
 def _character_width(character: str) -> float:
     if character in " .,:;'![]()fijlrtI|":
         return 0.34

@@ -1,0 +1,1 @@
+"""The tables and figures of a shared task's overview paper."""
