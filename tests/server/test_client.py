@@ -81,7 +81,8 @@ def test_submitting_a_folder_sends_its_ann_files_and_not_its_notes(season):
         ]
         (folder / f"{name}.ann").write_text("".join(lines), "utf-8")
         (folder / f"{name}.txt").write_text(document.text, "utf-8")
-    assert "Score: 1.0" in scorer(season, "submit", "--predictions", folder)
+    receipt = scorer(season, "submit", "--predictions", folder)
+    assert "Score: 1.0" in receipt and "Final entry: this upload" in receipt
     assert "Already uploaded" in scorer(season, "submit", "--predictions", folder)
     with season.event.database.read() as session:
         assert b".txt" not in session.get_one(Upload, 1).data
