@@ -230,12 +230,14 @@ class KillTrial:
         with closing(self.event.database), served(self.folder, "--workers", "2") as self.server:
             for token, task in itertools.product(self.tokens, (CORRECTED, PUBLISHED)):
                 self.send(token, task)
-            for attempt in itertools.islice(itertools.cycle(rounds), kills):
+            for done, attempt in enumerate(itertools.islice(itertools.cycle(rounds), kills), 1):
                 while not attempt():
                     pass
                 self.outcomes[attempt.__name__.replace("kill_", "kills of ")] += 1
                 stored = self.check_uploads(self.event, set(self.acknowledged))
                 require(stored == self.acknowledged.keys(), "no upload is stored twice")
+                if done % 20 == 0:
+                    print(f"{done} kills so far", file=sys.stderr)
             self.run("backup", "--output", self.root / "backups/backup.zip")
         require(not list(self.root.rglob(".medtask-*")), "no scratch file is left")
 

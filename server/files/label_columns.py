@@ -16,14 +16,19 @@ _LEAST_AGREEMENT = 0.8
 _FLAGS = {"", "0", "1", "0.0", "1.0", "true", "false"}
 
 
-def holds_labels(data: bytes, gold: Gold[Any]) -> bool:
-    if not (rows := _rows(data)):
-        return False
-    truths = None
-    for pairs in _alignments(rows, gold):
-        if len(pairs) >= min(_LEAST_ROWS, len(gold.ids)):
-            truths = truths or gold.true_marks()
-            labels = [truths[item] for item in pairs]
+class AnswerKey:
+    """A gold's answers, prepared once for comparing with any number of files."""
+
+    def __init__(self, gold: Gold[Any]) -> None:
+        self.gold = gold
+        self.items = {gold.id_key(name): item for item, name in enumerate(gold.ids)}
+        self.truths = gold.true_marks()
+
+
+def holds_labels(rows: list[list[str]], key: AnswerKey) -> bool:
+    for pairs in _alignments(rows, key):
+        if len(pairs) >= min(_LEAST_ROWS, len(key.truths)):
+            labels = [key.truths[item] for item in pairs]
             columns: list[Sequence[Hashable]] = list(zip(*pairs.values(), strict=True))
             # Labels can also be a column each.
             flags = [column for column in columns if {str(cell).lower() for cell in column} <= _FLAGS]
@@ -33,7 +38,7 @@ def holds_labels(data: bytes, gold: Gold[Any]) -> bool:
     return False
 
 
-def _rows(data: bytes) -> list[list[str]]:
+def table_rows(data: bytes) -> list[list[str]]:
     """The rows that have the usual number of cells, header and all."""
     if b"\0" in data[:4096] or data[:100].lstrip().startswith((b"{", b"[")):
         return []
@@ -51,15 +56,14 @@ def _rows(data: bytes) -> list[list[str]]:
     return [row for row in rows if len(row) == widths[0][0]]
 
 
-def _alignments(rows: list[list[str]], gold: Gold[Any]) -> Iterator[dict[int, list[str]]]:
+def _alignments(rows: list[list[str]], key: AnswerKey) -> Iterator[dict[int, list[str]]]:
     """Each way to pair the gold's items with rows: by a column of ids, or by position."""
-    items = {gold.id_key(name): item for item, name in enumerate(gold.ids)}
     for column in zip(*rows, strict=True):
         if len(set(column)) > len(column) / 2:
-            keys = map(gold.id_key, column)
-            yield {items[key]: row for key, row in zip(keys, rows, strict=True) if key in items}
-    if 0 <= len(rows) - len(gold.ids) <= 2:
-        yield dict(enumerate(rows[-len(gold.ids) :]))
+            names = map(key.gold.id_key, column)
+            yield {key.items[name]: row for name, row in zip(names, rows, strict=True) if name in key.items}
+    if 0 <= len(rows) - len(key.truths) <= 2:
+        yield dict(enumerate(rows[-len(key.truths) :]))
 
 
 def _agreement(one: Sequence[Hashable], other: Sequence[Hashable]) -> float:

@@ -18,7 +18,7 @@ from scorer.packs import PACK_FORMAT
 from scorer.reading.files import GZIP_MAGIC, MAX_BYTES, Source
 from scorer.reading.problems import InputError
 from server.event.folder import DATABASE_FILE
-from server.files.label_columns import holds_labels
+from server.files.label_columns import AnswerKey, holds_labels, table_rows
 
 _PACK_START = re.compile(rb'\{\s*"format":\s*"%s"' % PACK_FORMAT.encode())
 _ANNOTATION_SUFFIXES = (".ann", ".json")
@@ -39,18 +39,19 @@ _DAMAGE = (
 def gold_in(file: IO[bytes], name: str, golds: Mapping[str, Gold[Any]]) -> str | None:
     """What was found, as the start of a sentence. Of each file in an archive, the first 50 MB are read."""
     file.seek(0)
-    ids = {key: {*map(gold.id_key, gold.ids)} for key, gold in golds.items()}
+    keys = {gold_name: AnswerKey(gold) for gold_name, gold in golds.items()}
     for inner, data in _contents(file, name, _DEEPEST_ARCHIVE):
         path, where = PurePosixPath(inner), name if inner == name else f"{inner}, in {name},"
         if _PACK_START.match(data):
             return f"{where} is a gold pack"
         if path.name == DATABASE_FILE:
             return f"{where} is an event's database"
-        for key, gold in golds.items():
-            if path.suffix.lower() in _ANNOTATION_SUFFIXES and gold.id_key(path.stem) in ids[key]:
-                return f"{where} is named like the annotations of an item in the gold {key}"
-            if holds_labels(data, gold) or _answers(Source(inner, data), gold):
-                return f"{where} holds the answers of the gold {key}, or nearly"
+        rows = table_rows(data)
+        for gold_name, key in keys.items():
+            if path.suffix.lower() in _ANNOTATION_SUFFIXES and key.gold.id_key(path.stem) in key.items:
+                return f"{where} is named like the annotations of an item in the gold {gold_name}"
+            if holds_labels(rows, key) or _answers(Source(inner, data), key):
+                return f"{where} holds the answers of the gold {gold_name}, or nearly"
     return None
 
 
@@ -76,16 +77,16 @@ def _contents(file: IO[bytes], name: str, depth: int) -> Iterator[tuple[str, byt
         yield name, file.read(MAX_BYTES)
 
 
-def _answers(source: Source, gold: Gold[Any]) -> bool:
+def _answers(source: Source, key: AnswerKey) -> bool:
     """Whether, sent as a submission, it would have most items exactly right."""
+    gold = key.gold
     if PurePosixPath(source.name.lower().removesuffix(".gz")).suffix not in gold.inputs.suffixes:
         return False
     try:
         marks = gold.marks(gold.inputs.parse(source))
     except InputError:
         return False
-    truths = gold.true_marks()
     # A sample submission with one answer throughout is mostly right where one answer is most of the gold.
     ((usual, _),) = Counter(marks).most_common(1)
-    right = [mark == truth for mark, truth in zip(marks, truths, strict=True) if truth != usual]
+    right = [mark == truth for mark, truth in zip(marks, key.truths, strict=True) if truth != usual]
     return sum(right) > _MOSTLY * len(right)
