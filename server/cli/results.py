@@ -70,31 +70,46 @@ def publish(event: Event, task: str, phase: str | None, undo: bool, reopen: bool
 
 @click.command()
 @with_event()
-@click.argument("kind", type=click.Choice(["results", "site", "files"]))
+@click.argument("kind", type=click.Choice(["results", "overview", "site", "files"]))
 @click.option("--output", type=PATH, metavar="DIR|ZIP", required=True, help="A new folder, or a .zip file.")
-def export(event: Event, kind: str, output: Path) -> None:
-    """Export the results, a static site, or every submitted file.
+@click.option("--task", metavar="NAME", help="For the overview: only this task.")
+@click.option("--phase", metavar="NAME", help="For the overview: only this phase of that task.")
+def export(event: Event, kind: str, output: Path, task: str | None, phase: str | None) -> None:
+    """Export the results, an overview paper's tables and figures, a static site, or every submitted file.
 
     \b
-    results  every board as CSV and LaTeX, all scores (hidden ones too), the teams and the audit log
-    site     what a visitor sees now, as pages that need no server
-    files    every upload, byte for byte
+    results   every board as CSV and LaTeX, all scores (hidden ones too), the teams and the logs
+    overview  rankings, breakdowns, agreement and the hardest items, as CSV, LaTeX, figures and a page
+    site      what a visitor sees now, as pages that need no server
+    files     every upload, byte for byte, named by team
 
     \b
     Example:
       leaderboard export my-event site --output public_html
     """
+    from scorer.overview.writing import DISCLOSURE
     from server.boards.statistics import refresh_statistics
-    from server.exports.archives import export_files, write_export
+    from server.exports.archives import Files, export_files, write_export
     from server.exports.links import dead_links
+    from server.exports.overview import overview_export
     from server.web.app import create_app
 
+    if (task and kind != "overview") or (phase and not task):
+        raise click.UsageError("--task goes with the overview, and --phase with --task.")
     click.echo(f"Exporting the {kind}.", err=True)
     refresh_statistics(event)
-    app = create_app(event)
-    write_export(export_files(event, app, kind), output, private=kind != "site")
-    for warning in dead_links(event, app) if kind == "site" else ():
-        click.echo(f"Warning: {warning}, so it is plain text in the export.", err=True)
+    app, rules = create_app(event), event.rules
+    files: Files
+    if task:
+        files = overview_export(event, [rules.phase(task, phase)] if phase else rules.task(task).phases.values())
+    else:
+        files = export_files(event, app, kind)
+    write_export(files, output, private=kind != "site")
+    if kind == "site":
+        for warning in dead_links(event, app):
+            click.echo(f"Warning: {warning}, so it is plain text in the export.", err=True)
+    if kind == "overview":
+        click.echo(DISCLOSURE, err=True)
     click.echo(f"Wrote {output}" + ("" if kind == "site" else ", which is for organisers only"))
 
 

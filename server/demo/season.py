@@ -25,6 +25,7 @@ from server.teams import accounts
 from server.teams.administration import mark_baseline
 from server.teams.announcements import announce
 from server.uploads.accepting import Incoming, accept
+from server.uploads.describing import describe
 
 ACTOR = "demo"
 YOUR_TEAM = "Night Shift"
@@ -114,9 +115,10 @@ def _fill(event: Event, phase: Phase, systems: DemoSystems) -> None:
             team_id = accounts.find_team(session, team).id
         moment = start + timedelta(days=day, minutes=generator.randrange(24 * 60))
         name = f"predictions{systems.corpus.suffix}"
-        return accept(
-            event, phase, Incoming(team_id, io.BytesIO(data), name, moment, system, description)
-        ).submission_id
+        incoming = Incoming(team_id, io.BytesIO(data), name, moment, system, description)
+        number = accept(event, phase, incoming).submission_id
+        describe(event, team_id, number, {"code_url": "https://example.org/code", "outside_data": "no"}, None)
+        return number
 
     for name, file in list(systems.files.items())[1:]:
         number = upload(

@@ -16,6 +16,7 @@ from scorer.reading.protection import protect_archive
 from server.boards.statistics import awaited_phases, refresh_in_background
 from server.errors import Forbidden
 from server.event.event import Event
+from server.exports.overview import overview_export
 from server.exports.results import results_export
 from server.exports.site import site_export
 from server.store.models import Submission, Upload
@@ -56,6 +57,8 @@ def files_export(event: Event) -> Iterator[tuple[str, bytes]]:
 def export_files(event: Event, app: Flask, kind: str) -> Files:
     if kind == "files":
         return files_export(event)
+    if kind == "overview":
+        return overview_export(event, event.rules.phases())
     if phases := awaited_phases(event):
         refresh_in_background(event)
         raise Forbidden(f"The rank ranges of {phases[0].key} are being computed; export in a minute.")

@@ -6,7 +6,7 @@ from scorer.output.tables import Strong, TextTable, csv_bytes
 from scorer.stats.ranks import explanation, range_text
 from server.boards.across import Facet, best_of, metric_facets
 from server.boards.standings import Board, Standing
-from server.boards.visibility import Figures
+from server.boards.visibility import Figures, View
 from server.gold.versions import FINAL
 
 BEST_IS_FLATTERED = (
@@ -101,6 +101,10 @@ def _legend(board: Board) -> str:
     view, sentences = board.view, [board.tie_rule]
     if board.ranks:
         sentences.append(explanation(view.scheme.unit))
-    if any(entry.best_of for entry in board.entries):
-        sentences += [view.entry_rule.text, BEST_IS_FLATTERED]
-    return " ".join(sentences)
+    if board.part == FINAL:
+        sentences.append(best_run_note(view))
+    return " ".join(sentences).strip()
+
+
+def best_run_note(view: View) -> str:
+    return f"{view.entry_rule.text} {BEST_IS_FLATTERED}" if view.entry_rule.final_entry == "best" else ""

@@ -7,6 +7,7 @@ import pytest
 
 from server.teams.accounts import add_team
 from server.teams.announcements import announce
+from server.uploads.describing import describe
 from tests.latex import compile_paper
 from tests.server.kit import LABELS, PRIVATE, answers, label_pack
 
@@ -117,3 +118,37 @@ def test_a_long_board_fits_a_two_column_paper(season):
     season.publish()
     (season.root / "results.tex").write_bytes(season.client.get("/tasks/triage/main/results.tex").data)
     assert compile_paper(season.root, r"\input{results.tex}").stat().st_size
+
+
+def test_what_teams_said_and_who_withdrew_reach_the_pages_and_the_exports(season):
+    said = {"description": "A forest.", "paper_url": "https://example.org/a?b=c&d", "outside_data": "yes"}
+    season.publish()
+    describe(season.event, 2, 3, said, None)
+    season.run("team withdraw", "A")
+    for kind in ("results", "site"):
+        season.run("export", kind, "--output", season.root / kind)
+    assert [row["status"] for row in rows(season.root / "results/teams.csv")] == ["withdrawn", "approved"]
+    last = rows(season.root / "results/triage/main/submissions.csv")[-1]
+    assert [last[name] for name in said] == ["A forest.", said["paper_url"], "True"]
+    assert [page.name for page in season.root.glob("site/entries/*")] == ["3.html"]
+    page = (season.root / "site/entries/3.html").read_text("utf-8")
+    assert '<a href="https://example.org/a?b=c&amp;d" rel="nofollow' in page and "Uses outside data" in page
+
+
+def test_the_overview_has_the_boards_ranking_and_every_run(season):
+    season.add_task("--name", "empty", labels=LABELS[::-1])
+    season.accepted(season.team("Cheats"), answers())
+    season.run("team disqualify", "Cheats")
+    season.run("baseline", season.accepted(season.team("Organisers"), answers(range(40)))["id"])
+    describe(season.event, 2, 3, {"code_url": "https://example.org/code", "outside_data": "no"}, None)
+    season.publish()
+    output = season.root / "overview"
+    assert "no note text" in season.run("export", "overview", "--output", output).stderr
+    assert re.findall(r'href="(.*?)"', (output / "index.html").read_text("utf-8")) == ["triage/main/index.html"]
+    page = (output / "triage/main/index.html").read_text("utf-8")
+    for said in ("Entry 1", "Entry 2", "(baseline)", "example.org/code", "Uses no outside data"):
+        assert said in page
+    assert "Cheats" not in page
+    RANKING
+    refused = season.run("export", "overview", "--task", "empty", "--output", season.root / "none", status=1)
+    assert "No team has a scored upload" in refused.output and not (season.root / "none").exists()
