@@ -58,7 +58,7 @@ def test_a_board_explains_itself_above_the_table(season):
     season.accepted(season.team("A"), answers())
     season.publish()
     above, _, table = season.client.get("/tasks/triage").text.partition("<table")
-    assert all(f"<dt>{term}</dt>" in above for term in ("Accuracy", "Rank range", "95% interval"))
+    assert all(f"<dt>{term}</dt>" in above for term in ("The score", "Rank range", "95% interval"))
     assert ">Rank range</th>" in table and '<svg class="axis"' in table
 
 
