@@ -101,7 +101,9 @@ def export(event: Event, kind: str, output: Path, task: str | None, phase: str |
     app, rules = create_app(event), event.rules
     files: Files
     if task:
-        files = overview_export(event, [rules.phase(task, phase)] if phase else rules.task(task).phases.values())
+        files = overview_export(
+            event, [rules.phase(task, phase)] if phase else rules.task(task).phases.values()
+        )
     else:
         files = export_files(event, app, kind)
     write_export(files, output, private=kind != "site")

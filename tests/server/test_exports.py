@@ -144,11 +144,17 @@ def test_the_overview_has_the_boards_ranking_and_every_run(season):
     season.publish()
     output = season.root / "overview"
     assert "no note text" in season.run("export", "overview", "--output", output).stderr
-    assert re.findall(r'href="(.*?)"', (output / "index.html").read_text("utf-8")) == ["triage/main/index.html"]
+    assert re.findall(r'href="(.*?)"', (output / "index.html").read_text("utf-8")) == [
+        "triage/main/index.html"
+    ]
     page = (output / "triage/main/index.html").read_text("utf-8")
     for said in ("Entry 1", "Entry 2", "(baseline)", "example.org/code", "Uses no outside data"):
         assert said in page
     assert "Cheats" not in page
-    RANKING
+    ranking = [row for row in rows(output / "triage/main/tables/ranking.csv") if row["Rank"]]
+    assert [
+        (row["Team"], float(row["Accuracy"]), [int(row[f"Rank range: {end}"]) for end in ("from", "to")])
+        for row in ranking
+    ] == [(entry["team"], entry["score"], entry["rank_range"]) for entry in season.board()["entries"]]
     refused = season.run("export", "overview", "--task", "empty", "--output", season.root / "none", status=1)
     assert "No team has a scored upload" in refused.output and not (season.root / "none").exists()
