@@ -53,15 +53,22 @@ class Blend:
         return cls(best[:-1], float(best[-1]), counts)
 
     @classmethod
-    def select(cls, members: Floats, judge: Judge, counts: Sequence[int], settings: Tuning) -> "Blend":
+    def select(cls, members: Floats, judge: Judge, each: Ints, settings: Tuning) -> "Blend":
         """By the task's own score, each candidate with the logit adjustment that suits it."""
 
-        def score(weights: Floats) -> float:
-            logits = cls(weights, 0.0, counts)(members)
-            decision = fit_decision(judge, logits, counts, settings)
-            return judge.score(decision.classes(logits))
+        def blend(weights: Floats) -> "Blend":
+            return cls(weights, 0.0, shared_counts(each, weights))
 
-        return cls(select(len(members), score), 0.0, counts)
+        def score(weights: Floats) -> float:
+            logits = blend(weights)(members)
+            return judge.score(fit_decision(judge, logits, blend(weights).counts, settings).classes(logits))
+
+        return blend(select(len(members), score))
+
+
+def shared_counts(each: Ints, weights: Floats) -> list[int]:
+    """From each member's training rows by label. A blend gives a label only if all in it have learnt it."""
+    return each[weights > 0].min(axis=0).tolist()
 
 
 def ensemble(plan: Ensemble) -> str:
@@ -72,23 +79,22 @@ def ensemble(plan: Ensemble) -> str:
     held = shared_held_out(runs)
     decisions = [stored_decision(run) for run in runs]
     members = np.array([one.logits / own.temperature for one, own in zip(held, decisions, strict=True)])
-    # A label is blended only if every member has learnt it.
-    counts = np.min([own.counts for own in decisions], axis=0).tolist()
+    each = np.array([own.counts for own in decisions])
     balanced = any(run.recipe.tuning.balanced for run in runs)
     judge = Judge(plan.task, held[0].classes, held[0].subgroups, balanced)
     lowest_tau = min(run.recipe.tuning.lowest_tau for run in runs)
     settings = Tuning(temperature=False, logit_adjustment=True, lowest_tau=lowest_tau)
     if plan.select:
-        blend = Blend.select(members, judge, counts, settings)
+        blend = Blend.select(members, judge, each, settings)
     else:
-        blend = Blend.fit(members, judge.classes, counts)
-    decision = fit_decision(judge, blend(members), counts, settings)
+        blend = Blend.fit(members, judge.classes, each.min(axis=0).tolist())
+    decision = fit_decision(judge, blend(members), blend.counts, settings)
     plain = Judge(plan.task, held[0].classes, held[0].subgroups)
     for run, one, own, weight in zip(runs, held, decisions, blend.weights, strict=True):
         say(f"{run.folder}: weight {weight:.2f}, validation score {plain.score(own.classes(one.logits)):.4f}")
     score = plain.score(decision.classes(blend(members)))
     say(f"Blend, tuned on {len(judge.classes):,} rows: tau {decision.tau:g}, validation score {score:.4f}")
-    unused = np.zeros((len(ids), len(counts)))
+    unused = np.zeros((len(ids), len(plan.task.labels)))
     outputs = [
         _logits(run, plan.request.input) / own.temperature if weight else unused
         for run, own, weight in zip(runs, decisions, blend.weights, strict=True)

@@ -6,7 +6,7 @@ import numpy as np
 
 from baselines.interface import Ensemble
 from baselines.labels.data import read_inputs
-from baselines.labels.ensemble import blended_runs
+from baselines.labels.ensemble import blended_runs, shared_counts
 from baselines.labels.held_out import shared_held_out
 from baselines.labels.models import load_models
 from baselines.labels.sources import read_rows
@@ -29,17 +29,16 @@ def ensemble(plan: Ensemble) -> str:
     ids = read_inputs(runs[0], plan.request.input).ids
     held, own = shared_held_out(runs), [stored_cuts(run) for run in runs]
     members = np.array([cuts.calibrated(one.logits) for one, cuts in zip(held, own, strict=True)])
-    # A label is blended only if every member has learnt it.
-    counts = np.min([cuts.counts for cuts in own], axis=0)
+    each = np.array([cuts.counts for cuts in own])
     judge = SetJudge(plan.task, held[0].classes, held[0].subgroups)
 
     def score(weights: Floats) -> float:
         blended = np.tensordot(weights, members, axes=1)
-        return shared_cut(judge, blended, counts, CutTuning(logit_adjustment=False))[1]
+        return shared_cut(judge, blended, shared_counts(each, weights), CutTuning(logit_adjustment=False))[1]
 
     weights = select(len(runs), score) if plan.select else np.full(len(runs), 1 / len(runs))
     blended = np.tensordot(weights, members, axes=1)
-    cuts = fit_cuts(judge, blended, counts, runs[0].recipe.tuning)
+    cuts = fit_cuts(judge, blended, shared_counts(each, weights), runs[0].recipe.tuning)
     for run, one, alone, weight in zip(runs, held, own, weights, strict=True):
         figure = judge.score(np.flatnonzero(alone.chosen(one.logits)))
         say(f"{run.folder}: weight {weight:.2f}, validation score {figure:.4f}")

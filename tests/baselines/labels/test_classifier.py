@@ -1,3 +1,4 @@
+import shutil
 import signal
 import socket
 import subprocess
@@ -9,7 +10,15 @@ from baselines.labels.jobs import FineTuning
 from baselines.run import Run
 from scorer import evaluate, load_gold
 from tests.baselines.helpers import sets
-from tests.baselines.labels.helpers import predict, refusal, synthetic_rows, train, write_table
+from tests.baselines.labels.helpers import (
+    predict,
+    read_csv,
+    refusal,
+    succeed,
+    synthetic_rows,
+    train,
+    write_table,
+)
 
 pytestmark = pytest.mark.usefixtures("no_plots")
 
@@ -144,3 +153,82 @@ def test_two_processes_write_one_run(encoder, corpus, tmp_path):
     metrics = Run.open(tmp_path / "run").metrics
     assert (metrics["processes"], metrics["steps"]) == (2, 160)
     assert scored(tmp_path / "run", corpus) > 0.9
+
+
+def test_weights_that_do_not_load_are_an_error(encoder, corpus, tmp_path):
+    import torch
+
+    weights = shutil.copytree(encoder, tmp_path / "wrapped") / "pytorch_model.bin"
+    torch.save({f"module.{name}": value for name, value in torch.load(weights).items()}, weights)
+    options = ["--data", corpus, "--out", tmp_path / "run", *sets(backbone=weights.parent)]
+    assert "has others such as module." in refusal("train", "abstracts-paper", *options)
+    assert not (tmp_path / "run").exists()
+
+
+def trained_weights(backbone, corpus, out, **values):
+    from safetensors.torch import load_file
+
+    short = {"training__steps": 3, "training__learning_rate": 0.01, "model__padding": "batch"}
+    train("abstracts-paper", corpus, out, backbone=backbone, **short, **values)
+    return load_file(out / "backbone/model.safetensors")
+
+
+def test_gradient_checkpointing_runs_layers_again_and_changes_no_weight(
+    encoder, corpus, tmp_path, monkeypatch
+):
+    from transformers.models.bert.modeling_bert import BertLayer
+
+    forward, calls = BertLayer.forward, []
+    monkeypatch.setattr(
+        BertLayer, "forward", lambda *given, **more: calls.append(1) or forward(*given, **more)
+    )
+    plain = trained_weights(encoder, corpus, tmp_path / "a", training__freeze_embeddings=True)
+    once = len(calls)
+    again = trained_weights(
+        encoder,
+        corpus,
+        tmp_path / "b",
+        training__freeze_embeddings=True,
+        training__gradient_checkpointing=True,
+    )
+    assert len(calls) == 2 * once + 3 * 2
+    assert all(plain[name].allclose(again[name]) for name in plain)
+
+
+@pytest.mark.parametrize("weights", ["fp32", "bf16"])
+def test_lora_leaves_a_plain_model_with_changes_of_low_rank(weights, encoder, corpus, tmp_path):
+    import torch
+
+    before = torch.load(encoder / "pytorch_model.bin")
+    after = trained_weights(encoder, corpus, tmp_path, training__lora_rank=2, training__weights=weights)
+    assert after.keys() == before.keys()
+    changed = {name for name in after if not after[name].equal(before[name].to(after[name].dtype))}
+    assert changed and all(name.startswith("encoder.") and after[name].ndim == 2 for name in changed)
+    name = "encoder.layer.0.output.dense.weight"
+    assert after[name].dtype == {"fp32": torch.float32, "bf16": torch.bfloat16}[weights]
+    assert torch.linalg.matrix_rank(after[name] - before[name], rtol=0.05) in (1, 2)
+    assert scored(tmp_path, corpus, "--set=prediction.precision=bf16") > 0
+
+
+def test_a_run_checks_int8_on_validation(encoder, corpus, tmp_path):
+    options = sets(backbone=encoder, prediction__int8="auto", folds=2, refit=True)
+    said = succeed("train", "abstracts-cpu", "--data", corpus, "--out", tmp_path, *options)
+    assert Run.open(tmp_path).recipe.prediction.int8 is ("predicts with it" in said)
+    assert scored(tmp_path, corpus) > 0.5
+
+
+def test_a_run_that_is_out_of_memory_fails_alone(encoder, corpus, tmp_path, monkeypatch):
+    import torch
+
+    forward = FineTuning.forward
+
+    def greedy(self, **inputs):
+        # No allocator can grant this, so nothing is really taken.
+        torch.empty(2**60 if len(inputs["targets"]) > 8 else 0, dtype=torch.uint8)
+        return forward(self, **inputs)
+
+    monkeypatch.setattr(FineTuning, "forward", greedy)
+    (tmp_path / "sweep.toml").write_text('recipes = ["abstracts-paper"]\ngrid.training.batch_size = [64, 4]')
+    options = ["--data", corpus, "--out", tmp_path, *sets(backbone=encoder, training__steps=1)]
+    assert "lower training.batch_size" in refusal("sweep", tmp_path / "sweep.toml", *options)
+    assert [row["seeds"] for row in read_csv(tmp_path / "results.csv")] == ["0", "1"]

@@ -111,3 +111,10 @@ def test_only_seen_tokens_learn_and_merging_them_changes_no_logit(encoder, tmp_p
     assert np.allclose(tuning.model.logits(["liver heart"]), unmerged, atol=1e-6)
     moved = (tuning.encoder.get_input_embeddings().weight != before).any(dim=1)
     assert moved[tuning.model.tokenizer.convert_tokens_to_ids(["liver", "heart"])].tolist() == [True, False]
+
+
+def test_the_notebooks_head_normalises_first_and_starts_orthogonal():
+    head = Head(8, 3, ["mean", "attention"], "normed", [0.1])
+    assert [type(part).__name__ for part in head.dense] == ["LayerNorm", "Linear", "GELU", "Dropout"]
+    for layer in (head.dense[1], head.output):
+        assert torch.allclose(layer.weight @ layer.weight.T, torch.eye(layer.out_features), atol=1e-5)

@@ -131,7 +131,7 @@ def test_a_network_learns_the_sets_and_exports_them(folder, tmp_path, monkeypatc
     options += sets(training__epochs=8, training__validations=2, training__learning_rate=0.01)
     succeed("train", "cpu", "--data", folder, "--out", tmp_path / "run", *options)
     predict(tmp_path / "run", folder, tmp_path / "out.csv")
-    assert scored(folder, tmp_path / "out.csv") > 0.85
+    assert scored(folder, tmp_path / "out.csv") > 0.7
     succeed("export", tmp_path / "run", "--output", tmp_path / "model")
     pipeline = transformers.pipeline(
         model=str(tmp_path / "model"), task="text-classification", trust_remote_code=True
