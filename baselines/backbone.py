@@ -1,7 +1,6 @@
 """Loading a pretrained model, or saying why it cannot be done."""
 
 import os
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -83,16 +82,6 @@ def longest_input(config: Any, tokenizer: Any) -> int:
     """In tokens, the special ones included."""
     positions = getattr(config, "max_position_embeddings", None) or tokenizer.model_max_length
     return int(min(positions, tokenizer.model_max_length))
-
-
-def ready_to_predict(network: Any, int8: bool) -> None:
-    """Move a network to its device. On a CPU, `int8` gives its encoder eight-bit linear layers."""
-    network.to(device := best_device())
-    if int8 and device.type == "cpu":
-        # torch warns that this interface is deprecated; what replaces it is another package.
-        with warnings.catch_warnings(action="ignore"):
-            layers = {torch.nn.Linear: torch.ao.quantization.per_channel_dynamic_qconfig}
-            torch.ao.quantization.quantize_dynamic(network.encoder, layers, inplace=True)
 
 
 def best_device() -> torch.device:

@@ -44,8 +44,9 @@ def fit(job: Job, settings: Training, run: Run, stop_at: float | None = None) ->
     if settings.gradient_checkpointing:
         if not job.encoder.supports_gradient_checkpointing:
             raise InputError("training.gradient_checkpointing: this backbone does not support it")
-        # The reentrant kind would give no gradients above frozen embeddings.
-        job.encoder.gradient_checkpointing_enable({"use_reentrant": False})
+        # transformers renamed this within version 5.
+        enable = getattr(job.encoder, "activation_checkpointing_enable", None)
+        (enable or job.encoder.gradient_checkpointing_enable)({"use_reentrant": False})
     with adapted(job.encoder, settings):
         if any(one.requires_grad and one.dtype != torch.float32 for one in job.parameters()):
             raise InputError("training.weights: half-precision weights cannot learn; set training.lora_rank")

@@ -129,9 +129,6 @@ class Run:
         settings = merged(self.recipe.model_dump(mode="json"), overrides)
         return replace(self, recipe=validated(type(self.recipe), settings, self.name))
 
-    def begin(self, data: Any) -> None:
-        self.claim(digest_of(data), None)
-
     def claim(self, data_digest: str, source: str | None) -> None:
         """Take the folder, to start or resume."""
         identity = {

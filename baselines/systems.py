@@ -1,51 +1,16 @@
-"""The systems that a recipe can name, and what each must offer. Nothing is imported until it is used."""
+"""The systems that a recipe can name. Nothing is imported until it is used."""
 
-import random
-from collections.abc import Sequence
 from dataclasses import dataclass
-from importlib import import_module
-from pathlib import Path
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from scorer.commandline import require_extra
-from scorer.core.task import Task
 from scorer.reading.problems import InputError
-
-if TYPE_CHECKING:
-    from baselines.run import Run
-    from baselines.settings import Recipe
-
-T = TypeVar("T")
 
 _EXTRAS = {
     "baselines": ("pydantic", "safetensors", "sklearn"),
     "neural": ("torch", "transformers", "accelerate", "datasets", "matplotlib"),
 }
-
-
-@dataclass(frozen=True)
-class Request:
-    """What to predict. `overrides` are `--set` values for the recipe's `prediction` table."""
-
-    input: str
-    split_file: str | None = None
-    confidence: bool = False
-    rerank_url: str | None = None
-    rerank_model: str | None = None
-    overrides: Sequence[str] = ()
-
-
-@dataclass(frozen=True)
-class Ensemble:
-    """Members are runs or submission files. `validation` has a file for each member that is a file."""
-
-    task: Task
-    members: Sequence["Run | Path"]
-    request: Request
-    data: str | None = None
-    validation: Sequence[Path] = ()
-    support: float | None = None
 
 
 @dataclass(frozen=True)
@@ -56,12 +21,8 @@ class SystemEntry:
     settings: str
     module: str
 
-    def recipe_type(self) -> "type[Recipe]":
+    def recipe_type(self) -> Any:
         return resolve_name(self.settings)
-
-    def load(self) -> Any:
-        require(self.extra)
-        return import_module(self.module)
 
 
 SYSTEMS = {
@@ -114,9 +75,3 @@ def find_system(name: object, where: str) -> SystemEntry:
     if not isinstance(name, str) or name not in SYSTEMS:
         raise InputError(f"{where}: system must be one of {', '.join(SYSTEMS)}")
     return SYSTEMS[name]
-
-
-def training_share(items: Sequence[T], recipe: "Recipe") -> list[T]:
-    """The seeded `train_fraction` of the items, at least one, in their own order."""
-    count = max(1, round(recipe.train_fraction * len(items)))
-    return [items[place] for place in sorted(random.Random(recipe.seed).sample(range(len(items)), count))]

@@ -24,8 +24,7 @@ def train(run: Run, source: str) -> None:
     started = time.monotonic()
     try:
         with memory_advice():
-            system: Any = system_of(run)
-            metrics = system.train(run, source) if hasattr(system, "train") else _train(run, source)
+            metrics = _train(run, source)
     except AlreadyTrainedError:
         say(f"{run.folder} is already trained, with this recipe and data")
         return

@@ -12,7 +12,6 @@ from baselines.interface import Fitted, Fold
 from baselines.labels.classifier import fit_network, load_model, new_model, read_classifier
 from baselines.labels.data import LabelData, Rows
 from baselines.labels.exporting import write_pipeline
-from baselines.labels.ngrams import NEVER
 from baselines.labels.objective import Objective
 from baselines.labels.svm import fit_svms
 from baselines.multilabel.assessment import tune
@@ -27,6 +26,8 @@ __all__ = ["check", "export", "fit", "load", "load_model", "predict", "read", "t
 
 # A support vector machine's margins times this behave roughly as logits do.
 _SHARPNESS = 5.0
+# The shift of a label without training rows. A lower one would overflow the pipeline's sigmoid.
+_NEVER = -50.0
 _PROBE_VISITS = 50_000
 
 
@@ -71,7 +72,7 @@ def fit(part: Run, data: LabelData, fold: Fold) -> Fitted | None:
 def export(run: Run, folder: Path) -> None:
     """The pipeline's score for a label is above 0.5 where the run's logit is above its cut."""
     cuts = chosen_cuts(run)
-    shift = (cuts.slope * cuts.margins(np.zeros(len(cuts.cuts)))).clip(min=NEVER)
+    shift = (cuts.slope * cuts.margins(np.zeros(len(cuts.cuts)))).clip(min=_NEVER)
     write_pipeline(run, read_classifier(run), folder, cuts.slope, shift, "multi_label_classification")
     if cuts.at_least_one:
         warn(

@@ -176,11 +176,11 @@ def trained_weights(backbone, corpus, out, **values):
 def test_gradient_checkpointing_runs_layers_again_and_changes_no_weight(
     encoder, corpus, tmp_path, monkeypatch
 ):
-    from transformers.models.bert.modeling_bert import BertLayer
+    from transformers.models.bert.modeling_bert import BertIntermediate
 
-    forward, calls = BertLayer.forward, []
+    forward, calls = BertIntermediate.forward, []
     monkeypatch.setattr(
-        BertLayer, "forward", lambda *given, **more: calls.append(1) or forward(*given, **more)
+        BertIntermediate, "forward", lambda *given, **more: calls.append(1) or forward(*given, **more)
     )
     plain = trained_weights(encoder, corpus, tmp_path / "a", training__freeze_embeddings=True)
     once = len(calls)
