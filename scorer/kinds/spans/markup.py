@@ -45,15 +45,19 @@ def _refined(text: str, spans: list[Span]) -> Iterator[Span]:
 def count_conflicts(spans: list[Span]) -> int:
     """How many spans begin inside a span of another category."""
     conflicts = 0
+    # Where the open spans of each category end, and the last of those ends.
     reach: dict[int, int] = {}
+    furthest = 0
     for start, end, category in sorted(spans):
         if start >= end:
             continue
-        for other in [*reach]:
-            if reach[other] <= start:
-                del reach[other]
+        if start >= furthest:
+            reach, furthest = {category: end}, end
+            continue
+        reach = {other: last for other, last in reach.items() if last > start}
         conflicts += len(reach) > (category in reach)
         reach[category] = max(end, reach.get(category, end))
+        furthest = max(furthest, end)
     return conflicts
 
 

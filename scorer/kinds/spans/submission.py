@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from operator import itemgetter
 from typing import Any
 
 from scorer.core.gold import Inputs
@@ -21,6 +22,7 @@ from scorer.reading.numbers import plain, whole_number
 from scorer.reading.problems import InputError, Problems, plural, shown_number
 
 MAX_TEXT_MULTIPLE = 200
+_SPAN_VALUES = itemgetter(*SPAN_KEYS)
 
 
 @dataclass(frozen=True, repr=False)
@@ -114,17 +116,18 @@ class _SpanReader:
         self.clashes: dict[str, None] = {}
         self._allowed = {*task.labels, *task.ignored}
         self._advice = f"use {task.describe_labels()}"
-        self._named = lru_cache(maxsize=1024)(self._category)
+        self._known = lru_cache(maxsize=1024)(self._category)
 
     def spans(self, listing: Listing, length: int) -> Iterator[Span]:
         for number, entry in enumerate(listing.entries):
             try:
-                start, end = whole_number(entry["start_offset"]), whole_number(entry["end_offset"])
-                written = plain(entry["category"])
+                start, end, written = _SPAN_VALUES(entry)
             except (KeyError, TypeError, IndexError):
                 self.problems.add(listing.place(number), key_advice(entry, SPAN_KEYS))
                 continue
-            category = self._named(written) if isinstance(written, str) else self._category(written)
+            if type(start) is not int or type(end) is not int:
+                start, end = whole_number(start), whole_number(end)
+            category = self._known(written) if type(written) in (int, str) else self._category(plain(written))
             if start is None or end is None or not 0 <= start < end <= length:
                 self.problems.add(listing.place(number), _offset_advice(entry, start, end, length))
             elif category is not None:
