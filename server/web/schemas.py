@@ -112,7 +112,7 @@ class EntryJson(BaselineJson):
     rank_range: list[int] | None = Field(description="Best and worst rank, at 95%. Final boards only.")
     best_of: int | None = Field(description="How many uploads this is the best of, where the best counts.")
     tier: int | None = Field(description="Each team is clearly ahead of all in later tiers. Final only.")
-    p_next: float | None = Field(description="Holm-corrected p-value against the next team.")
+    p_next: float | None = Field(description="The p-value against the next team, adjusted for all pairs.")
     tied_with_next: bool | None = Field(description="True if the two cannot be told apart.")
 
 

@@ -7,65 +7,85 @@ import re
 import zipfile
 
 import pytest
+from sqlalchemy import select
 
 from scorer import evaluate, load_gold
 from scorer.cli import main as scorer
 from server.demo.corpora import write_notes
+from server.store.models import Base
+from server.teams.accounts import register, sha256
 from tests.server.kit import DEADLINE, LABELS, PRIVATE, answers, label_pack
 
-OUTSIDERS = ("visitor", "owner", "rival")
 SITES = ["islet"] * 2 + ["north", "south"] * 19
+OUT = ("waiting", "withdrawn", "disqualified")
+SECRETS = r"@canary|reasoncanary|(team|organiser)_[0-9a-f]{40}"
 
 
-def walk(season, token, task, entries):
-    """The status and body of every GET route, with archives unpacked."""
-    browser = season.browser(token)
-    headers = {"Authorization": f"Bearer {token}"} if token else {}
+def paths(season, method, task, numbers):
+    """Every address of every route. A new kind of argument fails here until it is given values."""
     choices = {
         "task": [task],
         "phase": ["main"],
-        "number": range(1, entries + 2),
-        "name": ["none"],
-        "part": ["final", "public"],
-        "table": ["groups", "classes"],
+        "number": numbers,
+        "name": ["listcanary.txt", "later.txt", "event.db"],
         "filename": ["site.css"],
     }
-    seen = {}
     for rule in season.app.url_map.iter_rules():
-        if "GET" not in rule.methods:
-            continue
-        kinds = {"kind": ["results", "site", "files"] if "exports" in rule.rule else ["csv", "tex"]}
-        names = sorted(rule.arguments)
-        for values in itertools.product(*((choices | kinds)[name] for name in names)):
-            path = rule.build(dict(zip(names, values, strict=True)))[1]
-            for query in ("", "?part=public", "?part=final") if path.endswith("/leaderboard") else ("",):
-                response = browser.get(path + query, headers=headers, buffered=True)
-                assert response.status_code < 500
-                body = response.data
-                if response.mimetype == "application/zip":
-                    archive = zipfile.ZipFile(io.BytesIO(body))
-                    body = b"".join(archive.read(name) for name in sorted(archive.namelist()))
-                seen[path + query] = (
-                    response.status_code,
-                    re.sub(r'"(csrf_token|form_key)" value="[^"]+"', "", body.decode()),
-                )
+        if method in rule.methods:
+            listed = {
+                name: among.split(", ") for among, name in re.findall(r"<any\((.*?)\):(\w+)>", rule.rule)
+            }
+            names = sorted(rule.arguments)
+            for values in itertools.product(*((choices | listed)[name] for name in names)):
+                yield rule.build(dict(zip(names, values, strict=True)))[1]
+
+
+def queries(path, entries):
+    if path.endswith("/compare"):
+        return ["", *(f"?a={number}&b={number % entries + 1}" for number in range(1, entries + 1))]
+    return ["", "?part=public", "?part=final"] if path.endswith("/leaderboard") else [""]
+
+
+def for_organisers(path):
+    """The site export is, in the end, for everyone."""
+    return path.startswith("/organiser") and not path.endswith("site.zip")
+
+
+def walk(season, token, task, entries, wanted=lambda path: True):
+    """The status and body of every GET route, with archives unpacked."""
+    browser = season.browser(token)
+    headers = {"Authorization": f"Bearer {token}"} if token else {}
+    seen = {}
+    for path in filter(wanted, paths(season, "GET", task, range(1, entries + 2))):
+        for query in queries(path, entries):
+            response = browser.get(path + query, headers=headers, buffered=True)
+            assert response.status_code < 500
+            body = response.data
+            if response.mimetype == "application/zip":
+                archive = zipfile.ZipFile(io.BytesIO(body))
+                body = b"".join(archive.read(name) for name in sorted(archive.namelist()))
+            text = re.sub(r'"(csrf_token|form_key)" value="[^"]+"', "", body.decode(errors="replace"))
+            seen[path + query] = response.status_code, text
     return seen
 
 
 def public_surface(season, tokens, task, entries):
-    """All that is not for organisers alone: the site export is, in the end, for everyone."""
-    walks = {role: walk(season, tokens[role], task, entries) for role in tokens}
-    for role in OUTSIDERS:
-        assert {status for path, (status, _) in walks[role].items() if path.startswith("/organiser")} <= {
-            401,
-            403,
-        }
-    private = {
-        path: walks["organiser"].pop(path)[1]
-        for path in list(walks["organiser"])
-        if path.startswith("/organiser") and not path.endswith("site.zip")
+    """By role, all that is not for organisers alone."""
+    walks = {
+        role: walk(season, token, task, entries) for role, token in tokens.items() if role != "organiser"
     }
-    return walks, private
+    for pages in walks.values():
+        assert {status for path, (status, _) in pages.items() if path.startswith("/organiser")} <= {401, 403}
+    chair = walk(season, tokens["organiser"], task, entries, lambda path: not for_organisers(path))
+    return walks | {"organiser": chair}
+
+
+def organisers_surface(season, task, entries):
+    return text_of(walk(season, season.organiser_token, task, entries, for_organisers))
+
+
+def text_of(pages):
+    return "".join(body for _, body in pages.values())
 
 
 def cast(season):
@@ -78,17 +98,110 @@ def cast(season):
     }
 
 
-@pytest.mark.parametrize("blind", [False, True], ids=["live", "blind"])
-def test_hidden_gold_changes_nothing_that_outsiders_see(new_season, clock, blind):
+def whole_cast(season):
+    """Entries 1 to 3 are the owner's, the withdrawn team's and the disqualified team's."""
+    tokens = cast(season) | {role: season.team(f"Team {role}canary") for role in OUT[1:]}
+    terms = sha256(season.event.rules.text(season.event.rules.terms))
+    tokens["waiting"] = register(season.event, "Team waitingcanary", "w@canary.example", "", terms, "here")
+    for row, role in enumerate(("owner", *OUT[1:])):
+        season.accepted(tokens[role], answers([row, 20 + row], note=f"{role}file"), system=f"{role}system")
+    season.run("team withdraw", "Team withdrawncanary", "--reason", "reasoncanary")
+    season.run("team disqualify", "Team disqualifiedcanary", "--reason", "reasoncanary")
+    return tokens
+
+
+def release(season, name, content, *options):
+    (season.root / name).write_text(content)
+    season.run("file add", season.root / name, "--task", "triage", *options)
+
+
+def test_each_role_sees_what_is_its_own_and_no_more(sqlite_season, clock):
+    season = sqlite_season
+    season.add_task("--blind", "--closes", DEADLINE, private=PRIVATE, sites=SITES)
+    season.add_task("--phase", "later", "--opens", "2031-01-01 00:00 UTC", labels=LABELS[::-1])
+    tokens = whole_cast(season)
+    release(season, "listcanary.txt", "datacanary")
+    release(season, "later.txt", "latercanary", "--phase", "later")
+    season.run("team grant", "Owner", "--task", "triage", "--phase", "main", "--uploads", "4321")
+    for state in ("open", "published"):
+        if state == "published":
+            clock.advance(days=20)
+            season.publish("--phase", "main")
+        for role, pages in public_surface(season, tokens, "triage", 3).items():
+            text, where = text_of(pages), (state, role)
+            assert not re.search(f"{SECRETS}|latercanary|SQLite format|network address", text), where
+            assert ("datacanary" in text) == (role in ("owner", "rival")), where
+            assert ("listcanary" in pages["/team"][1] + pages["/api/v1/tasks/triage/files"][1]) == (
+                role in ("owner", "rival")
+            )
+            assert ("4,321" in text) == (where == ("open", "owner"))
+            assert ("ownersystem" in text) == (role == "owner" or state == "published"), where
+            for own in (
+                "ownerfile",
+                "waitingcanary",
+                *(role + what for role in OUT[1:] for what in ("canary", "file", "system")),
+            ):
+                assert (own in text) == own.startswith(role), (where, own)
+    text = organisers_surface(season, "triage", 3)
+    assert all(word in text for word in ("w@canary", "reasoncanary", "withdrawnfile", "network address"))
+
+
+def test_no_role_changes_what_is_not_its_own(sqlite_season, clock):
+    season = sqlite_season
+    season.add_task("--blind")
+    tokens = whole_cast(season)
+    release(season, "listcanary.txt", "datacanary")
+    season.browser(tokens["organiser"]).post("/organiser/announcements", announcement="News")
+
+    def stored():
+        # Sign-ins, and the addresses that they come from, are each visitor's own to change.
+        tables = [
+            each for each in Base.metadata.sorted_tables if each.name not in ("sign_ins", "team_addresses")
+        ]
+        with season.event.database.read() as session:
+            return [session.execute(select(table)).all() for table in tables]
+
+    before = stored()
+    fields = dict.fromkeys(("sure", "name", "reason", "announcement", "description", "uploads"), "1")
+    for role, token in tokens.items():
+        browser = season.browser(token)
+        form = browser.form("/sign-in", "/sign-in", phase="triage/main", place="triage", **fields)
+        browser.client.environ_base["HTTP_AUTHORIZATION"] = f"Bearer {token}"
+        for form.action in paths(season, "POST", "triage", range(1, 4)):
+            mine = {
+                "organiser": "/organiser",
+                "owner": ("/entries/1/", "/team/", "/api/"),
+                "rival": ("/team/", "/api/"),
+            }.get(role, ())
+            if not (form.action.startswith(mine) or form.action.startswith(("/sign-", "/register"))):
+                response = form.send(file=answers([9]), **{"phase": "main"} if "/api/" in form.action else {})
+                assert response.status_code in (401, 403, 404), (role, form.action)
+                assert not re.search(SECRETS, response.text)
+    assert stored() == before
+
+
+@pytest.mark.parametrize(
+    ("new_season", "scores", "final_entry"),
+    [
+        ("sqlite", "live", "chosen"),
+        ("sqlite", "blind", "best"),
+        ("sqlite", "blind", "chosen"),
+        ("postgres", "live", "best"),
+    ],
+    indirect=["new_season"],
+)
+def test_hidden_gold_changes_nothing_that_outsiders_see(new_season, clock, scores, final_entry):
     """Two events differ only in hidden gold, so any difference between their pages is a leak."""
+    blind = scores == "blind"
     hidden = range(40) if blind else PRIVATE
     start, observed = clock.now, []
     for labels in (LABELS, [(label + (row in hidden)) % 3 for row, label in enumerate(LABELS)]):
         clock.now, season = start, new_season()
         options = ["--opens", "2030-03-02 00:00 UTC", "--closes", DEADLINE, *["--blind"] * blind]
         season.add_task(*options, labels=labels, private=PRIVATE, sites=SITES)
+        season.edit(f'scores = "{scores}"', f'scores = "{scores}"\nfinal_entry = "{final_entry}"')
         tokens = cast(season)
-        states = {"upcoming": public_surface(season, tokens, "triage", 0)[0]}
+        states = {"upcoming": public_surface(season, tokens, "triage", 0)}
         clock.advance(days=1)
         files = [
             ("owner", [0]),
@@ -99,21 +212,25 @@ def test_hidden_gold_changes_nothing_that_outsiders_see(new_season, clock, blind
         ]
         states["receipts"] = [season.upload(tokens[role], answers(wrong)).json for role, wrong in files]
         season.run("baseline", 4)
-        states["open"] = public_surface(season, tokens, "triage", 4)[0]
+        states["open"] = public_surface(season, tokens, "triage", 4)
         preview = label_pack(season.root / "new.pack", labels[::-1], PRIVATE, sites=SITES)
         season.run("gold replace", "triage", "--gold", preview)
         clock.advance(days=30)
         season.publish()
         published = season.ranks()
         season.publish("--undo")
-        states["closed"] = public_surface(season, tokens, "triage", 4)[0]
+        states["closed"] = public_surface(season, tokens, "triage", 4)
         observed.append((states, published))
     (first, first_results), (second, second_results) = observed
     assert first == second
     assert first_results != second_results
 
 
-@pytest.mark.parametrize("blind", [False, True], ids=["live", "blind"])
+@pytest.mark.parametrize(
+    ("new_season", "blind"),
+    [("sqlite", False), ("sqlite", True), ("postgres", True)],
+    indirect=["new_season"],
+)
 def test_no_note_file_contact_or_hidden_score_is_where_it_should_not_be(season, clock, blind):
     corpus = write_notes(season.root / "notes", {"test": 12}, sentences=8)
     for note in (season.root / "notes/raw_text").iterdir():
@@ -157,16 +274,15 @@ def test_no_note_file_contact_or_hidden_score_is_where_it_should_not_be(season, 
             clock.advance(days=30)
         if state == "published":
             season.run("publish", "--task", "medexact")
-        walks, organisers_only = public_surface(season, tokens, "medexact", 2)
-        for role, pages in walks.items():
-            text = "".join(body for _, body in pages.values())
+        for role, pages in public_surface(season, tokens, "medexact", 2).items():
+            text = text_of(pages)
             assert (private in text) == (state == "published")
             assert (public in text) == (state == "published" or not blind)
             for own in ("filecanary", "namecanary", "systemcanary"):
                 assert (own in text) == (role == "owner")
-            assert not re.search(r"notecanary|@canary|span_recall|(team|organiser)_[0-9a-f]{40}", text)
+            assert not re.search(f"notecanary|span_recall|{SECRETS}", text)
             assert ("start_offset" in text) == (role == "owner")
-        text = "".join(organisers_only.values())
+        text = organisers_surface(season, "medexact", 2)
         assert private in text and "filecanary" in text and "@canary" in text
         assert "notecanary" not in text and "SYNTHETIC DISCHARGE" not in text
 

@@ -1,4 +1,4 @@
-"""A whole season, in Chromium without JavaScript, against gunicorn."""
+"""A season from data release to the overview, in Chromium without JavaScript, against gunicorn."""
 
 import hashlib
 import shutil
@@ -8,6 +8,7 @@ import pytest
 
 from benchmarks.server_process import served
 from server import times
+from server.boards.statistics import refresh_statistics
 from tests.server.kit import LABELS, PRIVATE, answers, label_pack
 
 playwright = pytest.importorskip("playwright.sync_api")
@@ -41,6 +42,12 @@ def send(page, phase, data, system=""):
     press(page, "Upload")
 
 
+def downloaded(page, name):
+    with page.expect_download() as download:
+        page.get_by_role("link", name=name).click()
+    return download.value.path()
+
+
 def fits(page):
     return page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
@@ -48,6 +55,7 @@ def fits(page):
 def test_a_whole_season(season, chromium):
     sites = ["north", "south"] * 20
     season.add_task("--phase", "dev", "--daily_quota", "2", labels=LABELS[::-1])
+    season.edit("max_upload_mb = 50", "max_upload_mb = 1")
     rival, complaints = season.team("Rival"), []
     with served(season.folder) as server:
         options = {"base_url": server.url, "java_script_enabled": False}
@@ -78,11 +86,39 @@ def test_a_whole_season(season, chromium):
         chair.goto("/sign-in")
         chair.get_by_label("Token").fill(season.organiser_token)
         press(chair, "Sign in")
+        chair.get_by_role("link", name="Data files").click()
+        data = b"Id,text\n" + b"".join(b"%d,A synthetic case\n" % row for row in range(40))
+        chair.locator("[type=file]").set_input_files(
+            {"name": "cases.csv", "mimeType": "text/csv", "buffer": data}
+        )
+        chair.get_by_role("combobox").select_option("triage")
+        press(chair, "Add the file")
+        chair.goto("/organiser")
+        chair.get_by_label("New announcement").fill("The **data** is out.")
+        press(chair, "Post")
+
+        token = team.locator("#token").inner_text()
+        team.reload()
+        expect(team.locator("#token")).to_have_text(token)
+        team.goto("/team")
+        expect(team.get_by_role("region", name="Announcements")).to_contain_text("The data is out.")
+        expect(team.get_by_role("link", name="cases.csv")).to_have_count(0)
         press(chair, "Approve")
+
+        # A team-mate follows a link while signed out, and lands on that page.
+        press(team, "Sign out")
+        team.goto("/team/triage/dev")
+        team.locator("main").get_by_role("link", name="Sign in").click()
+        team.get_by_label("Token").fill(token)
+        press(team, "Sign in")
+        expect(team).to_have_url("/team/triage/dev")
+        assert downloaded(team, "cases.csv").read_bytes() == data
 
         send(team, "dev", b"Id,Predicted\n0,9\n")
         expect(team.get_by_role("alert")).to_contain_text("2 problems")
         expect(team.locator("#quota")).to_have_text("2 today")
+        send(team, "dev", b"0" * 3_000_000)
+        expect(team.get_by_role("alert")).to_contain_text("over the limit of 1 MB")
         good = answers(range(4), labels=LABELS[::-1])
         send(team, "dev", good, "First try")
         expect(team.locator(".score")).to_have_text("0.9000")
@@ -98,8 +134,10 @@ def test_a_whole_season(season, chromium):
         send(team, "test", answers(range(20, 24)), "Careful")
         expect(team.locator("main")).to_contain_text("its score is hidden")
         send(team, "test", answers(range(20, 40)), "Reckless")
-        team.goto("/team/triage/test")
+        send(team, "test", answers(range(20, 24)))
+        expect(team.locator("#final")).to_contain_text("Entry 4, not this upload")
         press(team, "Choose entry 3")
+        expect(team.locator("#final")).to_contain_text("by the team's choice")
         season.accepted(rival, answers([39]), phase="test")
 
         season.edit(FAR, times.now().isoformat())
@@ -122,10 +160,24 @@ def test_a_whole_season(season, chromium):
         expect(team.locator("[data-mine]")).to_contain_text("Careful")
         assert fits(team)
 
-        chair.goto("/organiser")
-        with chair.expect_download() as download:
-            chair.get_by_role("link", name="site.zip").click()
-        with zipfile.ZipFile(download.value.path()) as archive:
+        team.goto("/entries/3")
+        team.get_by_label("Description").fill(f"نظام للفرز.\n\nSee https://example.org/{'long' * 60}")
+        team.get_by_label("Link to the paper").fill("https://example.org/paper")
+        team.get_by_label("Outside data").select_option("No")
+        press(team, "Save")
+        expect(team.get_by_role("link", name="Paper")).to_have_attribute("href", "https://example.org/paper")
+        assert fits(team)
+
+        # The exports wait for the rank ranges, which the server computes in the background.
+        refresh_statistics(season.event)
+        chair.set_viewport_size(team.viewport_size)
+        for path in ("/organiser/audit", "/organiser/teams/2", "/organiser"):
+            chair.goto(path)
+            assert fits(chair)
+        with zipfile.ZipFile(downloaded(chair, "overview.zip")) as archive:
+            tables = [archive.read(name).decode() for name in archive.namelist() if name.endswith(".tex")]
+            assert any("Rival" in table and "0.75" in table for table in tables)
+        with zipfile.ZipFile(downloaded(chair, "site.zip")) as archive:
             archive.extractall(season.root / "site")
 
     chair.goto((season.root / "site/index.html").as_uri())
