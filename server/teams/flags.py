@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Select, func, select
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from server.event.event import Event
@@ -37,7 +37,7 @@ def team_flags(session: Session) -> list[TeamFlag]:
     addresses = session.execute(
         select(TeamAddress.address, TeamAddress.team_id).join(Team).where(_TAKING_PART)
     )
-    signs = {
+    signs: dict[str, list[Any]] = {
         "Identical predictions": list(_alike_uploads(session)),
         "The same e-mail address": contacts,
         "The same network address": [(address, team_id, None) for address, team_id in addresses],
@@ -64,7 +64,7 @@ def _sharers(rows: list[Any]) -> dict[tuple[int, ...], set[int]]:
 def _alike_uploads(session: Session) -> Iterator[tuple[Any, int, int]]:
     """Anyone can run a baseline, so uploads that match one are no sign of anything."""
 
-    def scored(*columns: Any) -> Select[Any]:
+    def scored(*columns: Any) -> Any:
         return (
             select(*columns)
             .select_from(Scoring)

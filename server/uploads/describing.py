@@ -9,8 +9,8 @@ from server import text
 from server.errors import Conflict, Forbidden
 from server.event import audit
 from server.event.event import Event
-from server.store.models import Publication, Submission
-from server.uploads.deadlines import check_approved
+from server.store.models import Submission
+from server.uploads.deadlines import check_approved, published_phases
 from server.uploads.history import find_submission
 
 _OUTSIDE_DATA = {"": None, "yes": True, "no": False}
@@ -47,7 +47,7 @@ def describe(event: Event, team_id: int, submission_id: int, typed: dict[str, st
                 "A team-mate changed this entry while you were writing. Theirs is shown here, and yours is "
                 "still in the form: save again to replace theirs."
             )
-        if changes and session.get(Publication, submission.phase):
+        if changes and submission.phase in published_phases(session):
             if "system" in changes:
                 raise Forbidden("The results are published, so the system's name can no longer be changed.")
             detail = f"entry {submission.id} in {submission.phase}, after publication: {', '.join(changes)}"

@@ -161,7 +161,7 @@ def _check_same_account() -> None:
 def _fingerprint() -> str:
     files = []
     for name, file in request.files.items(multi=True):
-        files.append([name, file.filename, hashlib.file_digest(file.stream, "sha256").hexdigest()])  # type: ignore[arg-type]
+        files.append([name, file.filename, hashlib.file_digest(file.stream, "sha256").hexdigest()])  # type: ignore[call-overload]
         file.stream.seek(0)
     sent = [g.form_key, request.path, [*request.form.items(multi=True)], files]
     return hashlib.sha256(json.dumps(sent).encode()).hexdigest()
