@@ -7,7 +7,6 @@ import zipfile
 import pytest
 
 from benchmarks.server_process import served
-from server import times
 from server.boards.statistics import refresh_statistics
 from tests.server.kit import LABELS, PRIVATE, answers, label_pack
 
@@ -140,7 +139,7 @@ def test_a_whole_season(season, chromium):
         expect(team.locator("#final")).to_contain_text("by the team's choice")
         season.accepted(rival, answers([39]), phase="test")
 
-        season.edit(FAR, times.now().isoformat())
+        season.edit("2999-01-01", "2001-01-01")
         team.goto("/team/triage/test")
         expect(team.locator(".facts .badge")).to_have_text("Closed")
         expect(team.get_by_label("Predictions")).to_have_count(0)
