@@ -47,13 +47,16 @@ def main() -> None:
 @main.command()
 @click.argument("folder", metavar="RUN")
 @click.option("--input", "table", required=True)
-@click.option("--gold", required=True)
+@click.option("--gold")
 @click.option("--turns", default=5, help="The contenders take turns, each on the same share of the rows.")
-def predict(folder: str, table: str, gold: str, turns: int) -> None:
+@click.option("--rows", "most", type=int, help="Time only so many rows. The gold then goes unused.")
+@click.option("--cpu_time", is_flag=True, help="For one thread on a busy machine.")
+def predict(folder: str, table: str, gold: str | None, turns: int, most: int | None, cpu_time: bool) -> None:
     """From texts to logits, tokenising included. Loading the model is not."""
     run = Run.open(folder)
     inputs = read_inputs(run, table)
-    texts = [clean(text, run.recipe.data) for text in inputs.texts]
+    texts = [clean(text, run.recipe.data) for text in inputs.texts[:most]]
+    clock = time.process_time if cpu_time else time.perf_counter
     exact, eight_bit = (
         load_classifier(run.overridden([f"prediction.int8={on}"])) for on in ("false", "true")
     )
@@ -75,15 +78,19 @@ def predict(folder: str, table: str, gold: str, turns: int) -> None:
     seconds, logits = dict.fromkeys(contenders, 0.0), {name: [] for name in contenders}  # type: Any, Any
     for part in np.array_split(np.arange(len(texts)), turns):
         for name, function in contenders.items():
-            started = time.perf_counter()
+            started = clock()
             logits[name].append(function([texts[row] for row in part]))
-            seconds[name] += time.perf_counter() - started
-    labels, answers = np.array(list(run.task.labels)), load_gold(gold, task=run.task)
+            seconds[name] += clock() - started
+    labels, decision = np.array(list(run.task.labels)), stored_decision(run)
+    chosen = {name: labels[decision.classes(np.concatenate(logits[name]))] for name in contenders}
     for name in contenders:
-        chosen = labels[stored_decision(run).classes(np.concatenate(logits[name]))].tolist()
-        score = evaluate(answers, dict(zip(inputs.ids, chosen, strict=True))).score
         ratio = seconds["pipeline"] / seconds[name]
-        click.echo(f"{name:<9}{len(texts) / seconds[name]:8.1f} rows/s {ratio:6.2f}x   score {score:.4f}")
+        line = f"{name:<9}{len(texts) / seconds[name]:8.1f} rows/s {ratio:6.2f}x"
+        line += f"   {(chosen[name] != chosen['pipeline']).sum()} labels differ"
+        if gold and not most:
+            answers = dict(zip(inputs.ids, chosen[name].tolist(), strict=True))
+            line += f"   score {evaluate(load_gold(gold, task=run.task), answers).score:.4f}"
+        click.echo(line)
 
 
 @main.command()
