@@ -18,7 +18,7 @@ from baselines.interface import Fitted, Fold
 from baselines.labels.assessment import tune
 from baselines.labels.data import LabelData, read
 from baselines.labels.jobs import FineTuning, HeadTraining
-from baselines.labels.models import Model, fitted, megabytes
+from baselines.labels.models import Model, before_tuning, fitted, megabytes
 from baselines.labels.network import Classifier
 from baselines.labels.ngrams import NEVER
 from baselines.labels.objective import Objective, OneLabel
@@ -65,7 +65,7 @@ def fit_network(part: Run, data: LabelData, fold: Fold, objective: Objective) ->
         return Fitted(figures, {})
     counts = objective.counts.cpu().numpy()
     # As `predict` will find it, so that the decision is tuned on the logits that it will be given.
-    stored = part.overridden(["prediction.int8=false"]) if part.recipe.prediction.int8 == "auto" else part
+    stored = before_tuning(part)
     result = fitted(load_model(stored), objective.train_rows, objective.held_out, counts, data.digest)
     return Fitted(result.figures | figures, result.outputs)
 

@@ -133,7 +133,7 @@ def read_dataset(run: Run, source: str, reader: TableReader) -> LabelData:
     keys = group_keys(table.texts, patients, settings)
     held_out = _fresh_rows(table, training, settings) if official else hold_out(keys, table.strata, settings)
     if not held_out and run.recipe.folds == 1:
-        raise InputError(f"{source}: too few rows to hold any out; a label needs two different texts")
+        raise InputError(f"{source}: too few rows to hold any out; a label needs two different texts or patients")
     if run.task.worst_group_weight and not table.subgroups:
         warn([f"{source} has no group_* columns, so tuning cannot see the task's worst group"])
     # These are used only after training, so a fault in either must show now.

@@ -23,6 +23,12 @@ def load_part(part: Run) -> Model:
     return system.load_model(part)
 
 
+def before_tuning(part: Run) -> Run:
+    """Until tuning has settled `prediction.int8 = "auto"`, a model predicts without int8."""
+    unsettled = getattr(part.recipe.prediction, "int8", False) == "auto"
+    return part.overridden(["prediction.int8=false"]) if unsettled else part
+
+
 def load_models(run: Run) -> Iterable[Model]:
     """One at a time, so that only one fold's need be in memory."""
     return map(load_part, run.parts())

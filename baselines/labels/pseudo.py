@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import softmax
 
 from baselines.labels.data import LabelData, Rows, among, read_unlabelled
-from baselines.labels.models import load_part
+from baselines.labels.models import before_tuning, load_part
 from baselines.labels.text import clean
 from baselines.run import Run
 
@@ -18,7 +18,7 @@ def pseudo_labelled(teacher: Run, data: LabelData) -> LabelData:
     cleaned = dict.fromkeys(clean(text, teacher.recipe.data) for text in read_unlabelled(teacher))
     if not (texts := [text for text in cleaned if text and text not in labelled]):
         return data
-    probabilities = softmax(load_part(teacher)(texts), axis=1)
+    probabilities = softmax(load_part(before_tuning(teacher))(texts), axis=1)
     classes, surest = probabilities.argmax(axis=1), np.argsort(-probabilities.max(axis=1), kind="stable")
     by_class = (surest[classes[surest] == place] for place in np.unique(classes))
     keep = teacher.recipe.pseudo_labels.keep
