@@ -138,7 +138,8 @@ class Resampler:
     def totals(self, counts: Counts, weights: Weights | None = None) -> Floats:
         if weights is None:
             return np.array([[counts.total(view)] for view in self.views])
-        return np.array([weighted_totals(counts, weights, view) for view in self.views])
+        # Each column's resamples stay side by side in memory, which spares a slow copy.
+        return np.array([weighted_totals(counts, weights, view).T for view in self.views]).swapaxes(1, 2)
 
     def present(self, weights: Weights) -> Mask:
         return np.array([weights[view].any(axis=0) for view in self.views])
