@@ -9,7 +9,7 @@ import torch
 from transformers.pytorch_utils import Conv1D
 
 from baselines.settings import Training
-from scorer.commandline import require_extra
+from scorer.internal.commands import require_extra
 
 
 @contextmanager

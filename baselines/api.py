@@ -4,8 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from baselines.systems import require
-from scorer.reading.files import StrPath
-from scorer.reading.problems import InputError
+from scorer.internal.files import InputError, StrPath
 
 
 class Predictor:

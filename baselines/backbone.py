@@ -15,7 +15,7 @@ from baselines.progress import say
 from baselines.record import continued_run
 from baselines.run import MANIFEST, Run, reading
 from baselines.settings import Training
-from scorer.reading.problems import InputError
+from scorer.internal.files import InputError
 
 _HEAD = "head.safetensors"
 

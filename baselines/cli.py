@@ -7,10 +7,9 @@ from typing import Any
 import click
 
 from baselines.systems import require
-from scorer.commandline import kit_group
-from scorer.core.task import TOKENIZERS
-from scorer.reading.files import Source, files_in, write_file
-from scorer.reading.problems import InputError
+from scorer.internal.commands import kit_group
+from scorer.internal.files import InputError, Source, files_in, write_file
+from scorer.internal.scoring import TOKENIZERS
 
 _PATH = click.Path(path_type=Path)
 _data = click.option(

@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from baselines.run import Run
-from scorer.reading.files import replacing
+from scorer.internal.files import replacing
 
 _TITLES = {
     "loss": "Training loss",

@@ -26,7 +26,7 @@ from baselines.job import Job
 from baselines.progress import progress, say
 from baselines.run import Run, is_main_process
 from baselines.settings import Training
-from scorer.reading.problems import InputError
+from scorer.internal.files import InputError
 
 _CURVE_POINTS = 100
 _FP16_OVERFLOWS = 50

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Sequence
 
 from baselines.interface import Dataset, Fold
 from baselines.progress import say
-from scorer.reading.problems import InputError
+from scorer.internal.files import InputError
 
 
 def plan_folds(dataset: Dataset, count: int, learnt: Sequence[bool]) -> list[Fold]:

@@ -10,7 +10,7 @@ from typing import Any, Protocol, TypeVar, cast
 from baselines.run import Run
 from baselines.settings import Recipe
 from baselines.systems import require
-from scorer.core.task import Task
+from scorer.internal.scoring import Task
 
 T = TypeVar("T")
 

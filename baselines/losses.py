@@ -12,8 +12,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from baselines.settings import Loss
-from scorer.commandline import warn
-from scorer.reading.problems import InputError
+from scorer.internal.commands import warn
+from scorer.internal.files import InputError
 
 LossFunction = Callable[[Tensor, Tensor, Tensor, Loss], Tensor]
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from scorer.reading.problems import InputError
+from scorer.internal.files import InputError
 
 # Only CUDA's error has a class of its own. The CPU's and Apple's are plain RuntimeErrors.
 _EXHAUSTED = re.compile("out of memory|can't allocate memory|not enough memory")

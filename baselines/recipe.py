@@ -11,8 +11,7 @@ from pydantic import BaseModel, ValidationError
 
 from baselines.settings import Recipe
 from baselines.systems import find_system
-from scorer.reading.files import Source, files_in
-from scorer.reading.problems import InputError, Problems
+from scorer.internal.files import InputError, Problems, Source, files_in
 
 RECIPES = Path(__file__).with_name("recipes")
 SWEEPS = Path(__file__).with_name("sweeps")

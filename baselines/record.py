@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from baselines.interface import Dataset, Fold
 from baselines.run import MANIFEST, Run
-from scorer.commandline import warn
-from scorer.reading.unicode import normalised
+from scorer.internal.commands import warn
+from scorer.internal.files import normalised
 
 _RECORD = "items.safetensors"
 Prints = NDArray[np.uint64]

@@ -19,12 +19,9 @@ from safetensors.numpy import load, save
 from baselines.recipe import merged, parse_overrides, validated
 from baselines.settings import Settings
 from baselines.systems import SystemEntry, find_system
-from scorer.core.task import Task
-from scorer.reading.files import Source, StrPath, is_vacant, write_file
-from scorer.reading.problems import InputError
-from scorer.reading.protection import protect
-from scorer.task_files import stored_task
-from scorer.version import __version__
+from scorer.internal.commands import __version__
+from scorer.internal.files import InputError, Source, StrPath, is_vacant, protect, write_file
+from scorer.internal.scoring import Task, stored_task
 
 FORMAT = 2
 MANIFEST, METRICS, TUNED = "run.json", "metrics.json", "prediction.json"

@@ -9,8 +9,8 @@ from torch import Tensor, nn
 from baselines.backbone import best_device
 from baselines.progress import say
 from baselines.runtime_settings import Runtime
-from scorer.commandline import require_extra
-from scorer.reading.problems import InputError
+from scorer.internal.commands import require_extra
+from scorer.internal.files import InputError
 
 # How much validation score `prediction.int8 = "auto"` may give up.
 INT8_TOLERANCE = 0.005

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from baselines.progress import tracked
-from scorer.core.counts import Floats
+from scorer.internal.scoring import Floats
 
 _ROUNDS = 12
 

@@ -19,8 +19,8 @@ from baselines.progress import say
 from baselines.recipe import RECIPES, SWEEPS, find_toml, merged, read_extended, validated
 from baselines.run import Run
 from baselines.settings import Settings
-from scorer.commandline import warn
-from scorer.reading.problems import InputError
+from scorer.internal.commands import warn
+from scorer.internal.files import InputError
 
 # In a variant, this key names the variant whose models it tunes again.
 _TUNE = "tune"

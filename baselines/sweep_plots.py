@@ -10,8 +10,8 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
-from scorer.core.counts import ratio
-from scorer.reading.files import replacing
+from scorer.internal.files import replacing
+from scorer.internal.scoring import ratio
 
 # With more classes than this, the cells have no room for numbers.
 _FEW = 12

@@ -9,11 +9,9 @@ import numpy as np
 
 from baselines.sweep import Row, Sweep
 from baselines.systems import require
-from scorer.commandline import warn
-from scorer.output.escaping import spreadsheet_text
-from scorer.output.tables import TextTable
-from scorer.reading.files import write_file
-from scorer.reading.tables import table_text
+from scorer.internal.commands import warn
+from scorer.internal.files import spreadsheet_text, table_text, write_file
+from scorer.internal.results import TextTable
 
 
 class Summary(NamedTuple):

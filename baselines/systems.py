@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
-from scorer.commandline import require_extra
-from scorer.reading.problems import InputError
+from scorer.internal.commands import require_extra
+from scorer.internal.files import InputError
 
 _EXTRAS = {
     "baselines": ("pydantic", "safetensors", "sklearn"),

@@ -16,7 +16,7 @@ from baselines.memory import memory_advice
 from baselines.progress import say
 from baselines.record import fingerprints, inherited_prints, keep_record
 from baselines.run import AlreadyTrainedError, Run, digest_of, is_main_process
-from scorer.reading.problems import InputError
+from scorer.internal.files import InputError
 
 
 def train(run: Run, source: str) -> None:

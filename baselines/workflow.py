@@ -10,11 +10,8 @@ from baselines.interface import Ensemble, Request, system_of
 from baselines.recipe import RECIPES, load_recipe, read_extended
 from baselines.run import Run
 from baselines.systems import KINDS
-from scorer.core.task import Task
-from scorer.loading import DEFAULT_TASK
-from scorer.reading.files import new_folder
-from scorer.reading.problems import InputError
-from scorer.task_files import load_task
+from scorer.internal.files import InputError, new_folder
+from scorer.internal.scoring import DEFAULT_TASK, Task, load_task
 
 # Short for the recipe of that name for the task's kind, such as labels-quick.
 _GENERAL = ("quick", "cpu")

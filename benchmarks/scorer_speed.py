@@ -21,7 +21,6 @@ from typing import Any
 import numpy as np
 
 from scorer import evaluate, load_gold
-from scorer.core.task import load_task
 from scorer.kinds.labels.gold import LabelGold
 from scorer.kinds.spans.annotations import read_corpus
 from scorer.kinds.spans.gold import SpanGold
@@ -29,6 +28,7 @@ from scorer.kinds.spans.submission import span_records, span_submission
 from scorer.output.tables import TextTable
 from scorer.reading.files import write_file
 from scorer.stats.comparison import compare_counts
+from scorer.task_files import load_task
 
 SCORER = [sys.executable, "-m", "scorer"]
 

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from scorer.reading.problems import InputError
+from scorer.internal.files import InputError
 
 
 class Refusal(InputError):

@@ -29,7 +29,7 @@ from baselines.losses import find_loss
 from baselines.progress import say
 from baselines.run import Run, reading
 from baselines.runtime import ready_to_predict
-from scorer.reading.problems import InputError
+from scorer.internal.files import InputError
 
 __all__ = ["check", "export", "fit", "load", "predict", "pseudo_labelled", "read", "tune"]
 

@@ -13,12 +13,10 @@ from baselines.labels.sources import read_people, read_rows, tables_of, with_col
 from baselines.labels.splitting import group_keys, hold_out, same_text
 from baselines.labels.text import clean
 from baselines.run import Run, digest_of
-from scorer.commandline import warn
-from scorer.core.counts import Ints
-from scorer.core.gold import Groups
-from scorer.core.task import Task
-from scorer.kinds.labels.rows import Examples
-from scorer.reading.problems import InputError, plural
+from scorer.internal.commands import warn
+from scorer.internal.files import InputError, plural
+from scorer.internal.labels import Examples
+from scorer.internal.scoring import Groups, Ints, Task
 
 
 @dataclass(frozen=True, repr=False)
@@ -133,7 +131,7 @@ def read_dataset(run: Run, source: str, reader: TableReader) -> LabelData:
     keys = group_keys(table.texts, patients, settings)
     held_out = _fresh_rows(table, training, settings) if official else hold_out(keys, table.strata, settings)
     if not held_out and run.recipe.folds == 1:
-        raise InputError(f"{source}: too few rows to hold any out; a label needs two different texts or patients")
+        raise InputError(f"{source}: too few rows to hold any out; a label needs two texts or patients")
     if run.task.worst_group_weight and not table.subgroups:
         warn([f"{source} has no group_* columns, so tuning cannot see the task's worst group"])
     # These are used only after training, so a fault in either must show now.

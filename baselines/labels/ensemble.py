@@ -19,11 +19,10 @@ from baselines.labels.text import clean
 from baselines.progress import say
 from baselines.run import Run
 from baselines.selection import select
-from scorer.commandline import warn
-from scorer.core.counts import Floats, Ints
-from scorer.evaluation import read_predictions
-from scorer.kinds.labels.submission import LabelInputs
-from scorer.reading.problems import InputError
+from scorer.internal.commands import warn
+from scorer.internal.files import InputError
+from scorer.internal.labels import LabelInputs
+from scorer.internal.scoring import Floats, Ints, read_predictions
 
 # Draws the weights towards an even blend, as much as this many rows would.
 _EVENNESS = 10.0

@@ -13,9 +13,9 @@ from baselines.labels.network import Classifier
 from baselines.labels.portable import PooledClassifierConfig, PooledForSequenceClassification
 from baselines.progress import say
 from baselines.run import Run
-from scorer.commandline import warn
-from scorer.core.counts import Floats
-from scorer.reading.problems import InputError
+from scorer.internal.commands import warn
+from scorer.internal.files import InputError
+from scorer.internal.scoring import Floats
 
 _SAMPLES = ["The patient was given aspirin for chest pain, and was sent home on day 3.", "No."]
 # Small enough that tanh is a straight line for any logit times this.

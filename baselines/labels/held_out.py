@@ -10,9 +10,8 @@ import numpy as np
 
 from baselines.labels.data import Rows, among
 from baselines.run import Run, reading
-from scorer.core.counts import Floats, Ints
-from scorer.core.gold import Groups
-from scorer.reading.problems import InputError
+from scorer.internal.files import InputError
+from scorer.internal.scoring import Floats, Groups, Ints
 
 DECISION = "decision.json"
 _GROUP = "group "

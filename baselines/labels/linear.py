@@ -22,8 +22,8 @@ from baselines.labels.settings import Linear, Ngrams
 from baselines.labels.svm import fit_svms
 from baselines.progress import say
 from baselines.run import Run, reading
-from scorer.core.counts import Floats, Ints
-from scorer.reading.problems import InputError
+from scorer.internal.files import InputError
+from scorer.internal.scoring import Floats, Ints
 
 __all__ = ["check", "export", "fit", "load", "predict", "pseudo_labelled", "read", "tune"]
 

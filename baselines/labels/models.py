@@ -11,8 +11,8 @@ from baselines.interface import Fitted, system_of
 from baselines.labels.data import Rows
 from baselines.labels.held_out import held_out_arrays
 from baselines.run import Run
-from scorer.core.counts import Floats, Ints
-from scorer.reading.files import MEGABYTE
+from scorer.internal.files import MEGABYTE
+from scorer.internal.scoring import Floats, Ints
 
 # A row of logits for each text, with a column for each of the task's labels.
 Model = Callable[[Sequence[str]], Floats]

@@ -11,7 +11,7 @@ from baselines.batching import by_length, padded
 from baselines.labels.head import Head
 from baselines.labels.settings import Network
 from baselines.progress import tracked
-from scorer.core.counts import Floats
+from scorer.internal.scoring import Floats
 
 Tokens = Sequence[list[int]]
 # A CPU is fastest while a batch's activations fit its cache.

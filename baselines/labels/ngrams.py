@@ -9,7 +9,7 @@ from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
 
 from baselines.labels.settings import Ngrams
-from scorer.reading.problems import InputError
+from scorer.internal.files import InputError
 
 # The logit of a label that training did not see.
 NEVER = -1000.0

@@ -12,7 +12,7 @@ from baselines.labels.decision import Decision, Judge
 from baselines.labels.linear import class_weights
 from baselines.losses import find_loss
 from baselines.run import Run
-from scorer.core.counts import Floats, Ints
+from scorer.internal.scoring import Floats, Ints
 
 
 class Objective(nn.Module, ABC):

@@ -13,9 +13,8 @@ from baselines.labels.models import load_models, mean_logits
 from baselines.labels.rerank import Reranker
 from baselines.labels.text import clean
 from baselines.run import Run, reading
-from scorer.core.counts import Floats, Ints
-from scorer.core.task import Task
-from scorer.kinds.labels.submission import label_submission
+from scorer.internal.labels import label_submission
+from scorer.internal.scoring import Floats, Ints, Task
 
 
 def predict(run: Run, request: Request) -> str:

@@ -17,9 +17,9 @@ from baselines.labels.settings import Rerank
 from baselines.labels.text import normalise_arabic
 from baselines.progress import progress, say
 from baselines.run import Run
-from scorer.commandline import warn
-from scorer.core.counts import Floats, Ints
-from scorer.reading.problems import InputError, plural
+from scorer.internal.commands import warn
+from scorer.internal.files import InputError, plural
+from scorer.internal.scoring import Floats, Ints
 
 _HEADER = json.dumps({"rerank_cache_format": 1})
 _PROMPT = """Classify the text into exactly one of the categories.

@@ -9,7 +9,7 @@ from baselines.labels.data import LabelData
 from baselines.labels.held_out import HeldOut, read_held_out
 from baselines.labels.models import load_part
 from baselines.run import Run
-from scorer.reading.problems import InputError
+from scorer.internal.files import InputError
 
 
 def settled_held_out(

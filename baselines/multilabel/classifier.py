@@ -19,8 +19,8 @@ from baselines.multilabel.data import positive_weights, read
 from baselines.multilabel.decision import SetJudge, shared_cut
 from baselines.multilabel.prediction import chosen_cuts, load, predict
 from baselines.run import Run
-from scorer.commandline import warn
-from scorer.core.counts import Floats
+from scorer.internal.commands import warn
+from scorer.internal.scoring import Floats
 
 __all__ = ["check", "export", "fit", "load", "load_model", "predict", "read", "tune"]
 

@@ -17,9 +17,8 @@ from baselines.multilabel.settings import CutTuning
 from baselines.progress import say
 from baselines.run import Run
 from baselines.selection import select
-from scorer.core.counts import Floats, Ints
-from scorer.evaluation import read_predictions
-from scorer.kinds.multilabel.submission import MultilabelInputs, cells_of, multilabel_submission
+from scorer.internal.labels import MultilabelInputs, cells_of, multilabel_submission
+from scorer.internal.scoring import Floats, Ints, read_predictions
 
 
 def ensemble(plan: Ensemble) -> str:

@@ -11,8 +11,8 @@ from baselines.labels.text import clean
 from baselines.multilabel.data import label_lists
 from baselines.multilabel.decision import Cuts
 from baselines.run import Run, reading
-from scorer.core.counts import Floats
-from scorer.kinds.multilabel.submission import multilabel_submission
+from scorer.internal.labels import multilabel_submission
+from scorer.internal.scoring import Floats
 
 # With thousands of labels, the logits of a whole test set would not fit in memory.
 _CELLS_AT_ONCE = 20_000_000

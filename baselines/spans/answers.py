@@ -7,15 +7,19 @@ from typing import Any
 
 from baselines.interface import Request
 from baselines.spans.tags import Found, tagged_as
-from scorer.core.task import Task
-from scorer.evaluation import Report, evaluate, read_predictions
-from scorer.kinds.spans.gold import SpanGold
-from scorer.kinds.spans.notes import SPAN_KEYS, category_id, document_id, read_notes, read_split
-from scorer.kinds.spans.records import read_records
-from scorer.kinds.spans.submission import OtherSplitError, SpanInputs
-from scorer.reading.files import Source
-from scorer.reading.numbers import whole_number
-from scorer.reading.problems import InputError, plural, shown, some
+from scorer.internal.files import InputError, Source, plural, shown, some, whole_number
+from scorer.internal.scoring import Report, Task, evaluate, read_predictions
+from scorer.internal.spans import (
+    SPAN_KEYS,
+    OtherSplitError,
+    SpanGold,
+    SpanInputs,
+    category_id,
+    document_id,
+    read_notes,
+    read_records,
+    read_split,
+)
 
 Predicted = Mapping[str, Sequence[Found]]
 Finder = Callable[[Mapping[str, str]], Predicted]

@@ -11,24 +11,26 @@ from scipy.sparse.csgraph import connected_components
 from baselines.interface import Dataset, training_share
 from baselines.run import Run, is_main_process
 from baselines.spans.tags import tagged_as
-from scorer.commandline import warn
-from scorer.core.gold import Cohort
-from scorer.core.task import Task
-from scorer.kinds.spans.annotations import Corpus, read_corpus
-from scorer.kinds.spans.cohort_table import read_cohort
-from scorer.kinds.spans.demographics import patient_of
-from scorer.kinds.spans.gold import SpanGold
-from scorer.kinds.spans.markup import is_refined
-from scorer.kinds.spans.notes import Span
-from scorer.kinds.spans.preparing import prepare_gold
-from scorer.kinds.spans.refine import widen
-from scorer.reading.problems import InputError, plural, shown, some
+from scorer.internal.commands import warn
+from scorer.internal.files import InputError, plural, shown, some
+from scorer.internal.scoring import Cohort, Task
+from scorer.internal.spans import (
+    Corpus,
+    Span,
+    SpanGold,
+    is_refined,
+    patient_of,
+    prepare_gold,
+    read_cohort,
+    read_corpus,
+    widen,
+)
 
 _LAYOUT = ("data", "raw_text", "splits/train.txt", "splits/val.txt")
 
 
 @dataclass(frozen=True, repr=False)
-class Labelled:
+class LabelledNotes:
     """The training notes, then the validation notes, with their gold spans as written."""
 
     task: Task
@@ -54,7 +56,7 @@ class Labelled:
 
 @dataclass(frozen=True, repr=False)
 class SpanData(Dataset):
-    labelled: Labelled
+    labelled: LabelledNotes
     # For each note, its spans as they are learnt.
     targets: Sequence[list[Span]]
 
@@ -80,7 +82,7 @@ def read(run: Run, source: str) -> SpanData:
     )
 
 
-def read_labelled(task: Task, folder: str, needs_validation: bool = True) -> Labelled:
+def read_labelled(task: Task, folder: str, needs_validation: bool = True) -> LabelledNotes:
     root = Path(folder)
     if not root.is_dir():
         raise InputError(f"{folder}: no such folder; --data must name one with {', '.join(_LAYOUT)}")
@@ -96,7 +98,7 @@ def read_labelled(task: Task, folder: str, needs_validation: bool = True) -> Lab
             "keep each in one, or validation flatters the system"
         )
     notes, spans = train.notes | val.notes, train.spans | val.spans
-    return Labelled(
+    return LabelledNotes(
         task,
         list(notes),
         list(notes.values()),

@@ -9,11 +9,9 @@ from scipy.special import log_softmax
 
 from baselines.spans.settings import Decoding
 from baselines.spans.tags import OUTSIDE, Found, Scores, Tagset, runs, viterbi
-from scorer.core.counts import Ints
-from scorer.core.task import Task
-from scorer.kinds.spans.markup import is_refined
-from scorer.kinds.spans.refine import refine_span
-from scorer.reading.problems import InputError
+from scorer.internal.files import InputError
+from scorer.internal.scoring import Ints, Task
+from scorer.internal.spans import is_refined, refine_span
 
 
 @dataclass(frozen=True, eq=False, repr=False)

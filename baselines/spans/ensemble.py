@@ -12,13 +12,13 @@ from baselines.record import seen
 from baselines.run import Run, digest_of
 from baselines.selection import select
 from baselines.spans.answers import Predicted, read_file, read_input, report, submission
-from baselines.spans.data import Labelled, read, read_labelled
+from baselines.spans.data import LabelledNotes, read, read_labelled
 from baselines.spans.held_out import kept_spans
 from baselines.spans.voting import vote
-from scorer.commandline import warn
-from scorer.core.counts import Floats
-from scorer.kinds.spans.gold import SpanGold
-from scorer.reading.problems import InputError, plural
+from scorer.internal.commands import warn
+from scorer.internal.files import InputError, plural
+from scorer.internal.scoring import Floats
+from scorer.internal.spans import SpanGold
 
 _HALF = 0.5
 _SUPPORTS = [step / 20 for step in range(1, 21)]
@@ -84,7 +84,7 @@ def _tuned(plan: Ensemble, data: str) -> tuple[Floats, float]:
     return weights, support
 
 
-def _fair_items(plan: Ensemble, labelled: Labelled, data: str) -> list[int]:
+def _fair_items(plan: Ensemble, labelled: LabelledNotes, data: str) -> list[int]:
     """The validation notes and those that every member held out, less any that a member has only learnt."""
     notes = dict(zip(labelled.names, labelled.texts, strict=True))
     held_by_all = np.full(len(notes), all(isinstance(member, Run) for member in plan.members))

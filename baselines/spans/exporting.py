@@ -12,7 +12,7 @@ from baselines.run import Run
 from baselines.spans.network import MODEL, TaggerNetwork, open_network
 from baselines.spans.preparation import LINE_MARK
 from baselines.spans.tags import OUTSIDE, Tagset
-from scorer.reading.problems import InputError
+from scorer.internal.files import InputError
 
 
 def export(run: Run, folder: Path) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.feature_extraction import FeatureHasher
 
-from scorer.core.counts import Ints
+from scorer.internal.scoring import Ints
 
 FEATURES = 2**24
 _TOKEN = re.compile(r"[^\W_]+|\S")

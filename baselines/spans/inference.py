@@ -15,7 +15,7 @@ from baselines.spans.network import TaggerNetwork
 from baselines.spans.settings import TaggerPrediction
 from baselines.spans.tags import BEGIN, INSIDE
 from baselines.spans.windows import Reader, Window, tile
-from scorer.core.task import Task
+from scorer.internal.scoring import Task
 
 
 def view_notes(

@@ -20,9 +20,8 @@ from baselines.spans.settings import Decoding
 from baselines.spans.svm import fit_machines
 from baselines.spans.tags import OUTSIDE, Tagset
 from baselines.spans.tuning import check_tuning, tune_run
-from scorer.core.counts import Ints, Mask
-from scorer.core.task import Task
-from scorer.reading.problems import InputError
+from scorer.internal.files import InputError
+from scorer.internal.scoring import Ints, Mask, Task
 
 __all__ = ["check", "export", "finder", "fit", "load", "predict", "read", "tune"]
 

@@ -11,7 +11,7 @@ from baselines.backbone import continue_head, load_backbone, loading_dtype, long
 from baselines.run import Run, reading
 from baselines.spans.settings import TaggerArchitecture, TaggerRecipe
 from baselines.spans.tags import Tagset
-from scorer.reading.problems import InputError
+from scorer.internal.files import InputError
 
 MODEL, HEAD = "model", "head.safetensors"
 

@@ -23,9 +23,9 @@ from baselines.spans.settings import Preparation, TaggerPrediction
 from baselines.spans.training import TaggerJob, check_training
 from baselines.spans.tuning import check_tuning, tune_run
 from baselines.spans.windows import Reader
-from scorer.commandline import warn
-from scorer.kinds.spans.gold import SpanGold
-from scorer.reading.problems import InputError
+from scorer.internal.commands import warn
+from scorer.internal.files import InputError
+from scorer.internal.spans import SpanGold
 
 __all__ = ["check", "export", "finder", "fit", "load", "predict", "read", "tune"]
 

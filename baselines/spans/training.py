@@ -20,9 +20,9 @@ from baselines.spans.objective import GroupDRO, r_drop, soft_f1
 from baselines.spans.settings import TaggerRecipe
 from baselines.spans.tags import Tagset
 from baselines.spans.windows import Reader, Window, biased_batches, tiled_batches
-from scorer.core.counts import Mask
-from scorer.kinds.spans.markup import count_conflicts
-from scorer.reading.problems import InputError, plural
+from scorer.internal.files import InputError, plural
+from scorer.internal.scoring import Mask
+from scorer.internal.spans import count_conflicts
 
 
 def check_training(run: Run, data: SpanData, reader: Reader) -> None:

@@ -14,10 +14,8 @@ from baselines.spans.decoding import Scored, check_categories, scored_length
 from baselines.spans.held_out import keep_spans
 from baselines.spans.settings import Decoding, SpanTuning, TaggerPrediction, TaggerTuning
 from baselines.spans.tags import Tagset
-from scorer.core.counts import Mask
-from scorer.core.scores import score_rows
-from scorer.core.task import Task
-from scorer.reading.problems import InputError
+from scorer.internal.files import InputError
+from scorer.internal.scoring import Mask, Task, score_rows
 
 D = TypeVar("D", bound=Decoding)
 # Given the settings so far, the changes to try.

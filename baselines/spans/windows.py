@@ -11,8 +11,8 @@ import torch
 from baselines.batching import by_length, padded
 from baselines.spans.preparation import prepare
 from baselines.spans.settings import Preparation
-from scorer.core.counts import Ints
-from scorer.kinds.spans.notes import Span
+from scorer.internal.scoring import Ints
+from scorer.internal.spans import Span
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -79,7 +79,7 @@ class Counts:
         return buffer.getvalue()
 
     @classmethod
-    def from_bytes(cls, data: bytes, columns: Columns | None = None) -> "Counts":
+    def from_bytes(cls, data: bytes, columns: Columns) -> "Counts":
         """Stored counts, matched by name to the columns that their gold has now."""
         with np.load(io.BytesIO(data)) as stored:
             if "names" in stored:
@@ -92,7 +92,6 @@ class Counts:
                     else Columns.for_labels(labels)
                 )
             counts = cls(stored["item"], stored["column"], stored["value"], written)
-        columns = columns or written
         if not columns.widths.items() <= written.widths.items():
             raise ValueError("These counts lack a column that their gold has; score the file again")
         return cls.from_blocks(columns, {name: counts.block(name) for name in columns.widths})

@@ -6,12 +6,10 @@ from functools import cached_property
 from itertools import islice
 from typing import Any
 
-from scorer.reading.files import StrPath
 from scorer.reading.numbers import whole_number
 from scorer.reading.unicode import normalised
 
 TOKENIZERS = ("punkt", "plain")
-LABEL_METRICS = {"macro_f1": "Macro-F1", "accuracy": "Accuracy", "weighted_f1": "Weighted F1"}
 TASK_ADVICE = "for a table of labels, name its task with --task"
 TASK_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
 _NAMED_IDS = 30
@@ -66,18 +64,6 @@ class Task:
         stored = {key: [*value] if isinstance(value, tuple) else value for key, value in asdict(self).items()}
         del stored["notices"]
         return stored | {"labels": [list(pair) for pair in self.labels.items()]}
-
-    @classmethod
-    def from_dict(cls, stored: dict[str, Any]) -> "Task":
-        from scorer.task_files import stored_task  # TRANSITIONAL
-
-        return stored_task(stored)
-
-
-def load_task(task: StrPath | Task) -> Task:
-    from scorer import task_files  # TRANSITIONAL
-
-    return task_files.load_task(task)
 
 
 def folded(name: str) -> str:

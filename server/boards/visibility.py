@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy.orm import Session
 
-from scorer.core.metrics import Scheme
+from scorer.internal.scoring import Scheme
 from server.event.rules import Phase, Rules
 from server.gold.versions import FINAL, PUBLIC, current_version, load_version
 from server.store.models import GoldVersion, Publication, Scoring

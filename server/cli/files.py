@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from scorer.downloads import byte_progress, size_text
-from scorer.reading.problems import InputError
+from scorer.internal.files import InputError, byte_progress, size_text
 from server.cli.options import PATH, actor, print_table, with_event
 
 if TYPE_CHECKING:

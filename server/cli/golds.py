@@ -9,11 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from scorer.commandline import warn
-from scorer.core.gold import Gold
-from scorer.packs import read_pack
-from scorer.reading.files import Source
-from scorer.reading.problems import SHOWN_PROBLEMS, plural
+from scorer.internal.commands import warn
+from scorer.internal.files import SHOWN_PROBLEMS, Source, plural
+from scorer.internal.scoring import Gold, read_pack
 from server.cli.options import actor, pack_option, print_table, split_options, with_event
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from scorer.commandline import require_extra, warn
+from scorer.internal.commands import require_extra, warn
 from server.cli.options import PATH, actor, folder_argument, port_option, require_server, with_event
 
 if TYPE_CHECKING:

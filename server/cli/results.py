@@ -87,7 +87,7 @@ def export(event: Event, kind: str, output: Path, task: str | None, phase: str |
     Example:
       leaderboard export my-event site --output public_html
     """
-    from scorer.overview.writing import DISCLOSURE
+    from scorer.internal.results import DISCLOSURE
     from server.boards.statistics import refresh_statistics
     from server.exports.archives import Files, export_files, write_export
     from server.exports.links import dead_links

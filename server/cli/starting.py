@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from scorer.commandline import warn
-from scorer.packs import read_pack
-from scorer.reading.files import Source
+from scorer.internal.commands import warn
+from scorer.internal.files import Source
+from scorer.internal.scoring import read_pack
 from server.cli.golds import prepared_gold
 from server.cli.options import (
     Time,

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import click
 
-from scorer.reading.files import write_file
+from scorer.internal.files import write_file
 from server.demo.corpora import write_corpora
 from server.demo.season import ACTOR, YOUR_TEAM, play_season, write_rules
 from server.demo.systems import build_systems

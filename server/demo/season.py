@@ -7,9 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from scorer.core.gold import IGNORED, PRIVATE
-from scorer.packs import pack_bytes, read_pack
-from scorer.reading.files import Source, write_file
+from scorer.internal.files import Source, write_file
+from scorer.internal.scoring import IGNORED, PRIVATE, pack_bytes, read_pack
 from server import times
 from server.boards.publication import publish
 from server.boards.statistics import refresh_statistics

@@ -11,8 +11,7 @@ from pathlib import Path
 
 from sqlalchemy import update
 
-from scorer.reading.files import new_folder, replacing
-from scorer.reading.problems import InputError
+from scorer.internal.files import InputError, new_folder, replacing
 from server.event import audit
 from server.event.creation import new_sqlite
 from server.event.event import Event, configured_postgres, open_database

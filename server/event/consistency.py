@@ -5,7 +5,7 @@ from pathlib import Path
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from scorer.reading.problems import Problems
+from scorer.internal.files import Problems
 from server.event.rules import Rules
 from server.gold.versions import current_versions
 from server.store.models import Submission

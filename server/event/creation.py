@@ -7,10 +7,8 @@ from pathlib import Path
 import tomlkit
 from sqlalchemy.orm import Session
 
-from scorer.core.task import Task
-from scorer.reading.files import Source, new_folder, replacing
-from scorer.reading.problems import InputError
-from scorer.task_files import BUILT_IN, load_task
+from scorer.internal.files import InputError, Source, new_folder, replacing
+from scorer.internal.scoring import BUILT_IN, Task, load_task
 from server.event import audit
 from server.event.event import Event, configured_postgres
 from server.event.folder import DATABASE_FILE

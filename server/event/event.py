@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 from sqlalchemy.orm import Session
 
-from scorer.reading.problems import InputError
+from scorer.internal.files import InputError
 from server.errors import Unavailable
 from server.event.consistency import check_rules
 from server.event.folder import DATABASE_FILE

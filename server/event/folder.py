@@ -5,9 +5,7 @@ import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from scorer.reading.problems import InputError
-from scorer.reading.protection import protect
-from scorer.reading.scratch import is_scratch
+from scorer.internal.files import InputError, is_scratch, protect
 from server.event.rules import RULES_FILE
 
 DATABASE_FILE = "event.db"

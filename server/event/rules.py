@@ -17,9 +17,8 @@ from pydantic import (
     model_validator,
 )
 
-from scorer.core.task import TASK_NAME
-from scorer.reading.files import MAX_BYTES, MEGABYTE, Source
-from scorer.reading.problems import InputError, Problems
+from scorer.internal.files import MAX_BYTES, MEGABYTE, InputError, Problems, Source
+from scorer.internal.scoring import TASK_NAME
 from server.errors import NotFound
 from server.times import parse_time
 

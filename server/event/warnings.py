@@ -5,8 +5,8 @@ from typing import Any
 
 from sqlalchemy import select
 
-from scorer.core.gold import Gold
-from scorer.reading.problems import plural, some
+from scorer.internal.files import plural, some
+from scorer.internal.scoring import Gold
 from server.event.event import Event
 from server.event.images import image_warnings
 from server.event.rules import Rules

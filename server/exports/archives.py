@@ -10,9 +10,8 @@ from typing import IO
 from flask import Flask
 from sqlalchemy import select
 
-from scorer.output.tables import csv_bytes
-from scorer.reading.files import new_folder, replacing
-from scorer.reading.protection import protect_archive
+from scorer.internal.files import new_folder, protect_archive, replacing
+from scorer.internal.results import csv_bytes
 from server.boards.statistics import awaited_phases, refresh_in_background
 from server.errors import Forbidden
 from server.event.event import Event

@@ -8,10 +8,9 @@ from jinja2 import Environment
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from scorer.core.counts import Counts
-from scorer.overview.runs import SystemRun
-from scorer.overview.writing import write_overview
-from scorer.reading.files import Source
+from scorer.internal.files import Source
+from scorer.internal.results import SystemRun, write_overview
+from scorer.internal.scoring import Counts
 from server.boards.entries import entry_ids
 from server.boards.visibility import View, view_of
 from server.errors import NotFound

@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from scorer.output.tables import Strong, TextTable, csv_bytes
-from scorer.stats.ranks import explanation, range_text
+from scorer.internal.results import Strong, TextTable, csv_bytes, explanation, range_text
 from server.boards.across import Facet, best_of, metric_facets
 from server.boards.standings import Board, Standing
 from server.boards.visibility import Figures, View

@@ -9,7 +9,7 @@ from itertools import islice
 from math import comb
 from typing import Any
 
-from scorer.core.gold import Gold
+from scorer.internal.scoring import Gold
 
 _LEAST_ROWS, _MOST_ROWS, _MOST_CELLS = 10, 200_000, 2_000_000
 _LEAST_AGREEMENT = 0.8

@@ -10,8 +10,7 @@ from typing import IO
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from scorer.downloads import NAME_RULE, is_file_name, size_text
-from scorer.reading.problems import InputError
+from scorer.internal.files import NAME_RULE, InputError, is_file_name, size_text
 from server import times
 from server.errors import NotFound
 from server.event import audit

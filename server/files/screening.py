@@ -13,10 +13,8 @@ from contextlib import suppress
 from pathlib import PurePosixPath
 from typing import IO, Any
 
-from scorer.core.gold import Gold
-from scorer.packs import PACK_FORMAT
-from scorer.reading.files import GZIP_MAGIC, MAX_BYTES, Source
-from scorer.reading.problems import InputError
+from scorer.internal.files import GZIP_MAGIC, MAX_BYTES, InputError, Source
+from scorer.internal.scoring import PACK_FORMAT, Gold
 from server.event.folder import DATABASE_FILE
 from server.files.label_columns import AnswerKey, holds_labels, table_rows
 

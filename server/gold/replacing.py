@@ -6,9 +6,8 @@ from itertools import takewhile
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from scorer.packs import read_pack
-from scorer.reading.files import Source
-from scorer.reading.problems import InputError, plural
+from scorer.internal.files import InputError, Source, plural
+from scorer.internal.scoring import read_pack
 from server import times
 from server.boards.standings import Standing, standings
 from server.boards.statistics import refresh_statistics

@@ -7,8 +7,7 @@ from concurrent.futures import Future
 
 from sqlalchemy import Select, func, select
 
-from scorer.reading.files import MEGABYTE, Source
-from scorer.reading.problems import InputError
+from scorer.internal.files import MEGABYTE, InputError, Source
 from server.event.event import Event
 from server.gold.processes import cores, deaths_named, score_files, scoring_pool
 from server.gold.scoring import failed_scoring, score_file

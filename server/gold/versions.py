@@ -8,12 +8,8 @@ import numpy as np
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from scorer.core.counts import Mask
-from scorer.core.gold import Gold
-from scorer.core.task import Task
-from scorer.packs import read_pack
-from scorer.reading.files import Source
-from scorer.reading.problems import InputError, plural
+from scorer.internal.files import InputError, Source, plural
+from scorer.internal.scoring import Gold, Mask, Task, read_pack
 from server import times
 from server.errors import NotFound
 from server.event import audit

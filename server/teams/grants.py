@@ -6,7 +6,7 @@ from datetime import datetime
 
 from sqlalchemy.orm import Session
 
-from scorer.reading.problems import InputError
+from scorer.internal.files import InputError
 from server import times
 from server.errors import Conflict, Forbidden
 from server.event import audit

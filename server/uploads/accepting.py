@@ -8,8 +8,7 @@ from typing import IO
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from scorer.reading.files import Source
-from scorer.reading.problems import InputError
+from scorer.internal.files import InputError, Source
 from server import text
 from server.errors import TooLarge
 from server.event.event import Event

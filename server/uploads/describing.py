@@ -4,7 +4,7 @@ import hashlib
 import json
 from typing import Any
 
-from scorer.reading.problems import InputError, Problems
+from scorer.internal.files import InputError, Problems
 from server import text
 from server.errors import Conflict, Forbidden
 from server.event import audit

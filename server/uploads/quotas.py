@@ -6,7 +6,7 @@ from datetime import UTC, datetime, time, timedelta
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from scorer.reading.problems import plural
+from scorer.internal.files import plural
 from server import times
 from server.errors import TooMany
 from server.event.rules import Phase

@@ -8,7 +8,7 @@ from typing import Any
 from apiflask import APIBlueprint, APIFlask
 from flask import Response, g, request
 
-from scorer.reading.problems import InputError
+from scorer.internal.files import InputError
 from server.boards.public import public_board
 from server.boards.standings import Board
 from server.boards.visibility import view_of

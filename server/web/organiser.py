@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from apiflask import APIBlueprint
 from flask import Response, current_app, g, render_template, request, send_file, url_for
 
-from scorer.reading.problems import InputError
+from scorer.internal.files import InputError
 from server.boards import publication
 from server.boards.standings import standings
 from server.boards.statistics import refresh_in_background

@@ -2,7 +2,7 @@
 
 from flask import g, render_template, request, url_for
 
-from scorer.reading.problems import InputError
+from scorer.internal.files import InputError
 from server import times
 from server.boards.statistics import refresh_in_background
 from server.boards.visibility import view_of

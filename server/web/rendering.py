@@ -8,8 +8,8 @@ from typing import Any
 from flask import Flask, request
 from markupsafe import Markup
 
-from scorer.reading.problems import plural
-from scorer.stats.ranks import explanation
+from scorer.internal.files import plural
+from scorer.internal.results import explanation
 from server import times
 from server.boards import across
 from server.event.images import MARKDOWN

@@ -10,7 +10,7 @@ from typing import Any
 
 from flask import Flask
 
-from scorer.reading.problems import InputError
+from scorer.internal.files import InputError
 from server.boards.visibility import scheme_of
 from server.event.event import Event
 from server.gold.processes import cores

@@ -5,9 +5,9 @@ import pytest
 
 from baselines.spans.tags import Found
 from baselines.spans.voting import vote
-from scorer.core.task import load_task
 from scorer.kinds.spans.annotations import read_corpus
 from scorer.kinds.spans.submission import span_submission
+from scorer.task_files import load_task
 from tests.baselines.helpers import notes_of, read_json, score_of, sets
 
 

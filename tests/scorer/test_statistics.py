@@ -139,7 +139,10 @@ def test_mann_whitney_agrees_with_scipy(first, second):
 def test_counts_survive_storage():
     matrix = np.array([[0, 0.25], [3, 1.0]])
     counts = Counts.from_entries(*entries_of(matrix), Columns({"pair": 2}))
-    assert Counts.from_bytes(counts.to_bytes()).total(np.array([False, True])).tolist() == [3, 1]
+    assert Counts.from_bytes(counts.to_bytes(), counts.columns).total(np.array([False, True])).tolist() == [
+        3,
+        1,
+    ]
 
 
 @pytest.mark.parametrize("filled", [0, 0.01, 0.5])

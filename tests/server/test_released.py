@@ -63,7 +63,7 @@ def test_stored_counts_mean_what_they_meant(published):
         for scoring in scorings:
             version = session.get_one(GoldVersion, scoring.version_id)
             loaded = published.event.gold(version)
-            gold, stored = loaded.gold, Counts.from_bytes(scoring.counts)
+            gold, stored = loaded.gold, Counts.from_bytes(scoring.counts, loaded.gold.columns)
             assert gold.digest == version.digest
             file = Source("upload", session.get_one(Upload, scoring.submission_id).data)
             fresh = gold.count(gold.inputs.read(file))

@@ -72,12 +72,6 @@ class SpanGold(Gold[SpanPredictions]):
         )
         return Markup(spans, refined)
 
-    @classmethod
-    def prepare(cls, task: Task, corpus: Any, stats_csv: Any = None) -> "SpanGold":
-        from scorer.kinds.spans.preparing import prepare_gold  # TRANSITIONAL
-
-        return prepare_gold(task, corpus, stats_csv)
-
     @abstractmethod
     def marks_in(self, text: str, markup: Markup) -> Marks: ...
 
