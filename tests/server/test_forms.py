@@ -132,8 +132,8 @@ def test_a_stale_undo_leaves_a_team_mates_newer_choice(sqlite_season):
     undo = one.form("/team/triage/main", "/entries/1/final", undo="")
     other.post("/entries/2/final")
     refused = undo.send()
+    assert [each["final"] for each in season.history(token)["submissions"]] == [False, True, False]
     assert "since chosen entry 2" in alert(refused) and "Uploads of" in refused.text
-    assert season.history(token)["final_id"] == 2
     other.post("/entries/2/final", undo="")
     assert season.history(token)["final_id"] == 3
 

@@ -194,8 +194,8 @@ def test_an_unpublished_phase_stays_closed_until_it_is_reopened(season):
     token = season.team("A")
     season.accepted(token, answers())
     season.publish()
-    assert "--reopen" in season.publish("--undo").stdout
-    assert season.upload(token, answers([1])).status_code == 403
+    said = season.publish("--undo").stdout
+    assert season.upload(token, answers([1])).status_code == 403 and "--reopen" in said
     assert "Closed" in season.client.get("/tasks/triage").text
     season.publish("--reopen")
     season.accepted(token, answers([1]))

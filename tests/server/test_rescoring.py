@@ -117,9 +117,9 @@ def private_rows(season, name="triage"):
 
 
 def test_the_previewed_draw_is_applied_and_resumes(season):
-    previewed = replace(season, "--private_share", "0.7").stdout.split("Previewed: ")[1].splitlines()[0]
-    applied = replace(season, "--private_share", "0.7", "--apply")
-    assert "Scoring 0 uploads" in applied.stderr and f"In force: {previewed}" in applied.stdout
+    preview, applied = (replace(season, "--private_share", "0.7", *apply) for apply in ([], ["--apply"]))
+    assert "Scoring 0 uploads" in applied.stderr
+    assert f"In force: {preview.stdout.split('Previewed: ')[1].splitlines()[0]}" in applied.stdout
     drawn = private_rows(season)
     replace(season, "--private_share", "0.7", "--apply")
     assert private_rows(season) == drawn and len(drawn) == 28
@@ -130,10 +130,10 @@ def test_the_previewed_draw_is_applied_and_resumes(season):
 def test_a_changed_usage_column_is_previewed_and_used(season):
     replace(season, "--apply", labels=LABELS, private=PRIVATE)
     warnings = replace(season, labels=LABELS, private=range(2, 25)).stderr
-    assert "15 private items will become public" in warnings
-    assert "18 public items will become private" in warnings
     replace(season, "--apply", labels=LABELS, private=range(2, 25))
     assert private_rows(season) == list(range(2, 25))
+    assert "15 private items will become public" in warnings
+    assert "18 public items will become private" in warnings
     assert season.ranks() == [(1, "A", 1), (2, "B", round(15 / 17, 4))]
     assert "--no_private" in replace(season, labels=LABELS).stderr
     replace(season, "--apply", "--no_private", labels=LABELS)

@@ -138,7 +138,8 @@ def test_an_edit_is_logged_once_however_many_processes_see_it(season):
     assert [detail.split(":")[0] for detail in edits(season)[1:]] == ["pages/terms.md"]
 
 
-def test_phases_added_at_once_are_all_kept(season):
+@pytest.mark.parametrize("title", ["Plain", 'A "title" \x7f 🩺'])
+def test_phases_added_at_once_are_all_kept(season, title):
     pack, names = Source.read(label_pack(season.root / "gold.pack")), ["a", "b", "c", "d"]
     gold, start = read_pack(pack), threading.Barrier(len(names))
     written = (season.folder / "event.toml").read_text("utf-8")
@@ -146,14 +147,12 @@ def test_phases_added_at_once_are_all_kept(season):
     def add(name):
         version = new_version(name, pack, gold, SplitChoice().apply(gold))
         start.wait()
-        creation.add_phase(
-            season.event, "test", "v1.0", 'A "title" \x7f 🩺', name, version, {"scores": "live"}
-        )
+        creation.add_phase(season.event, "test", "v1.0", title, name, version, {"scores": "live"})
 
     with ThreadPoolExecutor(len(names)) as pool:
         list(pool.map(add, names))
     task = season.event.rules.task("v1.0")
-    assert (sorted(task.phases), task.title) == (names, 'A "title" \x7f 🩺')
+    assert (sorted(task.phases), task.title) == (names, title)
     assert (season.folder / "event.toml").read_text("utf-8").startswith(written)
     assert edits(season) == []
 

@@ -15,8 +15,9 @@ def test_signing_out_ends_that_sign_in_on_the_server_and_no_other(season):
     upload, copied = mine.form("/team/triage/main", "/team/triage/main", file=answers()), mine.twin()
     assert copied.get("/team").status_code == 200
     sign_out = mine.form("/team", "/sign-out")
-    assert [sign_out.send().status_code for _ in range(2)] == [303, 303]
+    assert sign_out.send().status_code == 303
     assert (copied.get("/team").status_code, upload.send(copied).status_code) == (401, 401)
+    assert sign_out.send().status_code == 303
     assert team_mate.get("/team").status_code == 200
 
 

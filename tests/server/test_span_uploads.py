@@ -31,11 +31,15 @@ def season(tmp_path):
     season.event.database.close()
 
 
-def test_a_slip_costs_no_quota(season):
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [(MISTYPED, "5_1050_5"), (b"[{}]", "no predictions"), (b"{}", "no predictions")],
+    ids=["mistyped", "empty record", "empty object"],
+)
+def test_a_slip_costs_no_quota(season, data, message):
     token = season.team("A")
-    for data, message in ((MISTYPED, "5_1050_5"), (b"[{}]", "no predictions"), (b"{}", "no predictions")):
-        response = season.upload(token, data, "run.json", "medexact")
-        assert (response.status_code, message in json.dumps(response.json)) == (422, True)
+    response = season.upload(token, data, "run.json", "medexact")
+    assert (response.status_code, message in json.dumps(response.json)) == (422, True)
     assert season.accepted(token, WHOLE, name="run.json", task="medexact")["score"] > 0.5
 
 
