@@ -1,10 +1,11 @@
-"""Run folders as the first release wrote them, from synthetic rows. Never regenerate them: add new ones."""
+"""Run folders as each format was first written, from synthetic rows. Never regenerate them: add new ones."""
 
 import shutil
 from pathlib import Path
 
 import pytest
 
+from tests.baselines.helpers import read_json
 from tests.baselines.labels.helpers import predict, read_csv, refusal, succeed
 
 RELEASED = Path(__file__).with_name("released")
@@ -18,9 +19,20 @@ def assert_as_released(rows, name):
     assert now == pytest.approx(then, abs=1e-3)
 
 
-@pytest.mark.parametrize("name", ["quick-1", "neural-1"])
+@pytest.mark.parametrize("name", ["quick-1", "neural-1", "folds-2", "neighbours-2", "normed-2"])
 def test_a_released_run_predicts_as_it_did(name, tmp_path):
     assert_as_released(predict(RELEASED / name, INPUTS, tmp_path / "out.csv", "--confidence"), name)
+
+
+def test_a_released_multilabel_run_predicts_as_it_did(tmp_path):
+    assert predict(RELEASED / "sets-2", INPUTS, tmp_path / "out.csv") == read_csv(RELEASED / "sets-2.csv")
+
+
+@pytest.mark.parametrize("name", ["folds-2", "sets-2"])
+def test_a_released_run_is_tuned_again_as_it_was(name, tmp_path):
+    succeed("tune", RELEASED / name, "--out", tmp_path / "run")
+    then, now = (read_json(run / "metrics.json") for run in (RELEASED / name, tmp_path / "run"))
+    assert now["score"] == then["score"]
 
 
 def test_released_runs_still_blend(tmp_path):
