@@ -60,13 +60,16 @@ def fit_network(part: Run, data: LabelData, fold: Fold, objective: Objective) ->
     if figures is None:
         return None
     figures |= save_classifier(model, part)
-    model.cpu()  # A GPU need not hold two copies.
     if not fold.held_out:
         return Fitted(figures, {})
-    counts = objective.counts.cpu().numpy()
     # As `predict` will find it, so that the decision is tuned on the logits that it will be given.
     stored = before_tuning(part)
-    result = fitted(load_model(stored), objective.train_rows, objective.held_out, counts, data.digest)
+    runtime = stored.recipe.prediction
+    as_trained = not runtime.int8 and runtime.precision == recipe.training.weights
+    known = job.held_out_logits().numpy() if isinstance(job, HeadTraining) and as_trained else None
+    model.cpu()  # A GPU need not hold two copies.
+    counts = objective.counts.cpu().numpy()
+    result = fitted(load_model(stored), objective.train_rows, objective.held_out, counts, data.digest, known)
     return Fitted(result.figures | figures, result.outputs)
 
 

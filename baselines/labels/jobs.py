@@ -161,8 +161,12 @@ class HeadTraining(ClassifierJob):
         return self.objective(self.head(features), targets)
 
     def validate(self) -> float:
+        return self.score(self.held_out_logits())
+
+    @torch.no_grad()
+    def held_out_logits(self) -> Tensor:
         features = self.pretrained_features(self._model[0], self.objective.held_out.texts)
-        return self.score(self.head(features.to(self.head.output.weight.device)))
+        return self.head.eval()(features.to(self.head.output.weight.device)).cpu()
 
 
 def _pieces(rows: list[int], size: int) -> list[list[int]]:

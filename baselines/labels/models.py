@@ -16,6 +16,7 @@ from scorer.internal.scoring import Floats, Ints
 
 # A row of logits for each text, with a column for each of the task's labels.
 Model = Callable[[Sequence[str]], Floats]
+_TIMED_ROWS = 16
 
 
 def load_part(part: Run) -> Model:
@@ -38,15 +39,20 @@ def mean_logits(run: Run, texts: Sequence[str], models: Iterable[Model] | None =
     return np.mean([model(texts) for model in models or load_models(run)], axis=0)
 
 
-def fitted(model: Model, train: Rows, held_out: Rows, counts: Ints, digest: str) -> Fitted:
-    """The model's logits on the held-out rows, and how fast it gave them. A refit has neither."""
+def fitted(
+    model: Model, train: Rows, held_out: Rows, counts: Ints, digest: str, known: Floats | None = None
+) -> Fitted:
+    """The model's logits on the held-out rows, and how fast it gives them. A refit has neither.
+
+    If those logits are `known` already, the model is only timed, on a few of the rows.
+    """
     if not len(held_out):
         return Fitted({}, {})
     started = time.perf_counter()
-    logits = model(held_out.texts)
+    logits = model(held_out.texts if known is None else held_out.texts[:_TIMED_ROWS])
     speed = round(len(logits) / (time.perf_counter() - started), 1)
     figures = {"training_rows": len(train), "rows_per_second": speed}
-    return Fitted(figures, held_out_arrays(held_out, logits, counts, digest))
+    return Fitted(figures, held_out_arrays(held_out, logits if known is None else known, counts, digest))
 
 
 def megabytes(paths: Iterable[Path]) -> float:

@@ -14,6 +14,7 @@ from baselines.interface import Dataset
 from baselines.labels import linear
 from baselines.labels.held_out import read_held_out
 from baselines.labels.models import load_models
+from baselines.labels.network import Classifier
 from baselines.record import held_out_by, seen
 from baselines.run import Run
 from scorer import InputError
@@ -105,6 +106,21 @@ def test_a_refit_trains_on_every_row_and_stops_where_the_folds_were_best(encoder
     assert not [*tmp_path.glob("fold-*"), *tmp_path.glob("checkpoints")]
     assert seen(Run.open(tmp_path), [*TEXTS, "another text"]) == [True] * 200 + [False]
     assert baselines.load(tmp_path).predict(["liver"])[0] in range(1, 6)
+
+
+def test_the_folds_of_a_frozen_encoder_read_each_text_once(encoder, corpus, tmp_path, monkeypatch):
+    features, rows = Classifier.features, []
+
+    def counted(self, input_ids, attention_mask):
+        rows.append(len(input_ids))
+        return features(self, input_ids, attention_mask)
+
+    monkeypatch.setattr(Classifier, "features", counted)
+    train("abstracts-cpu", corpus, tmp_path, folds=2, backbone=encoder)
+    assert sum(rows) == len(set(TEXTS)) + 2 * 16  # Each fold is also timed on a few.
+    run = Run.open(tmp_path)
+    each = np.array([model(TEXTS) for model in load_models(run)])
+    assert np.allclose(read_held_out(run).logits, each[held_out_by(run, TEXTS), range(200)], atol=1e-4)
 
 
 def test_tuning_again_gives_what_training_would_and_needs_no_data(tmp_path):
