@@ -67,7 +67,7 @@ def read(run: Run, source: str) -> SpanData:
     labelled = read_labelled(task, source, needs_validation=recipe.folds == 1)
     names, texts, validation = labelled.names, labelled.texts, labelled.validation
     train = training_share(range(validation.start), recipe)
-    targets = [_targets(task, text, spans) for text, spans in zip(texts, labelled.spans, strict=True)]
+    targets = [learnt_spans(task, text, spans) for text, spans in zip(texts, labelled.spans, strict=True)]
     if not any(targets[item] for item in train):
         raise InputError(f"{source}: no training note has a span of category {task.describe_labels()}")
     usable = [*train, *validation]
@@ -121,7 +121,7 @@ def stats_in(root: Path) -> Path | None:
     return root / "stats.csv" if (root / "stats.csv").exists() else None
 
 
-def _targets(task: Task, text: str, spans: Sequence[Span]) -> list[Span]:
+def learnt_spans(task: Task, text: str, spans: Sequence[Span]) -> list[Span]:
     """Widened to whole words only where the metric does so too."""
     tags = tagged_as(task)
     within = ((max(start, 0), min(end, len(text)), category) for start, end, category in spans)

@@ -7,6 +7,7 @@ from itertools import product
 import numpy as np
 from scipy.special import log_softmax
 
+from baselines.spans.repeats import with_repeats
 from baselines.spans.settings import Decoding
 from baselines.spans.tags import OUTSIDE, Found, Scores, Tagset, runs, viterbi
 from scorer.internal.files import InputError
@@ -49,7 +50,9 @@ def decode(notes: Mapping[str, Scored], settings: Decoding, task: Task) -> dict[
         found[name] += (
             span for span in spans if span.confidence >= settings.thresholds.get(span.category, 0)
         )
-    return found
+    return (
+        {name: with_repeats(notes[name].text, found[name]) for name in found} if settings.repeats else found
+    )
 
 
 def _spans(note: Scored, tags: Ints, scores: Scores, categories: Sequence[int]) -> Iterator[Found]:

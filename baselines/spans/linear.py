@@ -22,12 +22,13 @@ from baselines.spans.tags import OUTSIDE, Tagset
 from baselines.spans.tuning import check_tuning, tune_run
 from scorer.internal.files import InputError
 from scorer.internal.scoring import Ints, Mask, Task
+from scorer.internal.spans import Span
 
 __all__ = ["check", "export", "finder", "fit", "load", "predict", "read", "tune"]
 
 WEIGHTS = "model.safetensors"
 # Margins times this behave roughly as logits do.
-_SHARPNESS = 3.0
+SHARPNESS = 3.0
 _NEVER = -1e4
 _CHARACTERS_AT_ONCE = 500_000
 
@@ -44,7 +45,9 @@ def fit(part: Run, data: SpanData, fold: Fold) -> Fitted:
     features = np.flatnonzero(present).astype(np.int32)
     rows = _narrowed(rows, _columns(features), len(features) + 1)
     tagset = Tagset.of(part.task, per_category=True)
-    targets = np.concatenate([_targets(tagset, data, item) for item in fold.train])
+    targets = np.concatenate(
+        [tag_targets(tagset, data.texts[item], data.targets[item]) for item in fold.train]
+    )
     weights, bias = fit_machines(rows, targets, part.recipe.cost, part.recipe.seed)
     bias[~targets.any(axis=0)] = _NEVER
     model = {"features": features, "weights": weights[:-1].astype(np.float16), "bias": bias}
@@ -56,7 +59,7 @@ def fit(part: Run, data: SpanData, fold: Fold) -> Fitted:
 def tune(run: Run, dataset: Callable[[], SpanData]) -> dict[str, Any]:
     check_tuning(run)
     data = dataset()
-    return tune_run(run, data, from_outputs(run.held_out(), data), run.recipe.prediction, _spans)
+    return tune_run(run, data, from_outputs(run.held_out(), data), run.recipe.prediction, linear_spans)
 
 
 def finder(run: Run) -> Finder:
@@ -65,7 +68,7 @@ def finder(run: Run) -> Finder:
 
     def find(notes: Mapping[str, str]) -> Predicted:
         scored = Scored.mean(score(list(notes.values())) for score in scorers)
-        return _spans(dict(zip(notes, scored, strict=True)), run.recipe.prediction, run.task)
+        return linear_spans(dict(zip(notes, scored, strict=True)), run.recipe.prediction, run.task)
 
     return find
 
@@ -85,9 +88,9 @@ def export(run: Run, folder: Path) -> None:
     )
 
 
-def _targets(tagset: Tagset, data: SpanData, item: int) -> Mask:
+def tag_targets(tagset: Tagset, text: str, spans: Sequence[Span]) -> Mask:
     """Tokens by tags. A token in spans of two categories has a tag of each."""
-    tags = tagset.encode(*token_offsets(data.texts[item]), data.targets[item])
+    tags = tagset.encode(*token_offsets(text), spans)
     targets = np.zeros((len(tags), tagset.size), dtype=bool)
     np.put_along_axis(targets, tagset.columns[np.arange(tags.shape[1]), tags], True, axis=1)
     targets[:, OUTSIDE] = ~tags.any(axis=1)
@@ -126,7 +129,7 @@ def _scorer(model: Mapping[str, Any]) -> Callable[[Sequence[str]], list[Scored]]
         for some in tracked([*_portions(texts)], "Predicting"):
             margins = _narrowed(token_features(some), columns, len(weights)) @ weights + model["bias"]
             offsets = [*map(token_offsets, some)]
-            logits = np.split(_SHARPNESS * margins, np.cumsum([len(starts) for starts, _ in offsets])[:-1])
+            logits = np.split(SHARPNESS * margins, np.cumsum([len(starts) for starts, _ in offsets])[:-1])
             scored += [
                 Scored(text, *own, rows) for text, own, rows in zip(some, offsets, logits, strict=True)
             ]
@@ -135,7 +138,7 @@ def _scorer(model: Mapping[str, Any]) -> Callable[[Sequence[str]], list[Scored]]
     return score
 
 
-def _spans(scored: Mapping[str, Scored], settings: Decoding, task: Task) -> Predicted:
+def linear_spans(scored: Mapping[str, Scored], settings: Decoding, task: Task) -> Predicted:
     if settings.overlaps:
         # The machine for O speaks of all categories. For one alone, a margin of zero divides in from out.
         counted = np.arange(Tagset.of(task).size) != OUTSIDE

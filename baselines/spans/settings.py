@@ -18,6 +18,8 @@ class Decoding(Settings):
     overlaps: bool = False
     # Added to the log-probability of O: below zero, it trades precision for recall.
     outside_bias: float = 0.0
+    # Marks a span again wherever its note repeats or abbreviates it.
+    repeats: bool = False
     thresholds: dict[int, Share] = Field(default_factory=dict)
     min_length: dict[int, PositiveInt] = Field(default_factory=dict)
     max_length: dict[int, PositiveInt] = Field(default_factory=dict)
@@ -31,8 +33,9 @@ class SpanTuning(Settings):
     """What is tried on validation. A prediction setting changes only for a better score."""
 
     outside_bias: list[float] = Field(default_factory=list)
-    # Each is tried with every bias.
+    # Each of these is tried with every bias.
     overlaps: list[bool] = Field(default_factory=list)
+    repeats: list[bool] = Field(default_factory=list)
     # Tried for each category.
     thresholds: list[Share] = Field(default_factory=list)
     # The categories whose limit is sought near their 5th and 95th percentile in training.
@@ -74,6 +77,8 @@ class Windows(Settings):
 
 
 class TaggerArchitecture(Settings):
+    # Keeps at most so many of the backbone's layers, from the bottom. By default it keeps all.
+    layers: PositiveInt | None = None
     # The widths of the window convolution head; none for a linear head.
     convolutions: list[PositiveInt] = Field(default_factory=list)
     dropout: DropoutRate = 0.1

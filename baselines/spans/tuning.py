@@ -100,10 +100,11 @@ def _parts(groups: Sequence[Any], count: int) -> list[Mask]:
 
 
 def _decodings(tuning: SpanTuning, settings: Decoding) -> list[dict[str, Any]]:
-    """These two are searched together, since the best bias depends on the decoding."""
+    """These are searched together, since the best bias depends on the decoding."""
     return [
-        {"overlaps": overlaps, "outside_bias": bias}
+        {"overlaps": overlaps, "repeats": repeats, "outside_bias": bias}
         for overlaps in dict.fromkeys([settings.overlaps, *tuning.overlaps])
+        for repeats in dict.fromkeys([settings.repeats, *tuning.repeats])
         for bias in dict.fromkeys([settings.outside_bias, *tuning.outside_bias])
     ]
 
