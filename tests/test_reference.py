@@ -48,13 +48,13 @@ COMMANDS = dict(
 
 
 def test_functions():
-    def written(name):
-        signature = inspect.signature(getattr(scorer, name))
+    def written(package, name):
+        signature = inspect.signature(getattr(package, name))
         plain = [each.replace(annotation=each.empty) for each in signature.parameters.values()]
         return name + str(inspect.Signature(plain))
 
-    assert sorted(row[0][0] for row in table("Python")) == sorted(map(written, scorer.__all__))
-    assert server.__all__ == baselines.__all__ == []
+    public = [written(package, name) for package in (scorer, server, baselines) for name in package.__all__]
+    assert sorted(row[0][0] for row in table("Python")) == sorted(public)
 
 
 def test_the_members_of_what_they_return():
@@ -66,6 +66,7 @@ def test_the_members_of_what_they_return():
         "evaluate": scorer.evaluate(gold, files["weaker"]),
         "compare": scorer.compare(gold, files, resamples=20),
         "InputError": scorer.InputError("a problem"),
+        "load": baselines.load(ROOT / "tests/baselines/labels/released/quick-1"),
     }
     members = {row[0][0].partition("(")[0]: row[2] for row in table("Python")}
     for name, result in results.items():
