@@ -1,5 +1,6 @@
 """The `scorer` command."""
 
+import gc
 import sys
 
 from scorer.cli.comparing import compare_command
@@ -42,4 +43,6 @@ def run() -> None:
     # NLTK imports these wherever it finds them, which takes longer than scoring. The scorer uses none.
     for name in ("scipy", "sklearn"):
         sys.modules[name] = None  # type: ignore[assignment]
+    # A command is short and builds few cycles, so looking for them as often as Python does only slows it.
+    gc.set_threshold(100_000)
     main(prog_name="scorer")

@@ -2,7 +2,6 @@
 
 import hashlib
 import secrets
-import unicodedata
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import IO
@@ -10,7 +9,7 @@ from typing import IO
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from scorer.internal.files import NAME_RULE, InputError, is_file_name, size_text
+from scorer.internal.files import NAME_RULE, InputError, is_file_name, normalised, size_text
 from server import times
 from server.errors import NotFound
 from server.event import audit
@@ -142,7 +141,7 @@ def _checked_name(rules: Rules, new: NewFile) -> str:
         raise InputError(f"{new.name} is a pipe; save it as a file first.")
     if not new.content.seek(0, 2):
         raise InputError(f"{new.name} is empty.")
-    return unicodedata.normalize("NFC", new.name)
+    return normalised(new.name, what="The name")
 
 
 def _repeated(earlier: ReleasedFile, new: NewFile) -> ReleasedFile:
@@ -166,4 +165,4 @@ def _named(session: Session, task: str, name: str) -> ReleasedFile | None:
 
 def _folded(name: str) -> str:
     # On Windows and macOS, names that differ only in case are one file.
-    return unicodedata.normalize("NFC", name).casefold()
+    return normalised(name, what="The name").casefold()

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from nltk.tokenize import NLTKWordTokenizer
+from nltk.tokenize import NLTKWordTokenizer, TreebankWordTokenizer
 
 from scorer import evaluate, refine_span
 from scorer.evaluation import Report
@@ -15,7 +15,7 @@ from scorer.kinds.spans.annotations import Corpus
 from scorer.kinds.spans.markup import Markup
 from scorer.kinds.spans.notes import Span
 from scorer.kinds.spans.preparing import prepare_gold
-from scorer.kinds.spans.refine import trim_by_tokens, widen
+from scorer.kinds.spans.refine import treebank_ranges, trim_by_tokens, widen
 from scorer.kinds.spans.submission import SpanPredictions, span_records
 from scorer.kinds.spans.tokens import sentence_words, token_ranges
 from scorer.task_files import load_task
@@ -155,6 +155,12 @@ FRAGMENTS = [
     *"%$?!/<>{}#&@ \n\t\xa0\x1c\u0301",
     " ",
 ]
+
+
+@settings(max_examples=1500)
+@given(st.lists(st.sampled_from(FRAGMENTS), max_size=6).map("".join))
+def test_a_simple_piece_has_nltks_tokens(piece):
+    assert treebank_ranges(piece) == list(TreebankWordTokenizer().span_tokenize(piece))
 
 
 @settings(max_examples=1500)

@@ -102,22 +102,30 @@ def _read_spans(
     if not isinstance(annotations, list):
         problems.add(where, "`annotations` must be a list of spans; write [] for none")
         return
+    readings: dict[str, tuple[int | None, str, str]] = {}
     for number, annotation in enumerate(annotations, 1):
         if not isinstance(annotation, dict) or any(key not in annotation for key in SPAN_KEYS):
             problems.add(f"{where}, span {number}", f"a span needs the keys {', '.join(SPAN_KEYS)}")
             continue
         start, end = (_offset(annotation[key], faults) for key in SPAN_KEYS[:2])
-        category = category_id(annotation["category"], task)
+        written = annotation["category"]
+        if (key := repr(written)) not in readings:
+            readings[key] = (
+                category_id(written, task),
+                numbering_clash(written, task),
+                stated_name(written, task),
+            )
+        category, clash, name = readings[key]
         if start is None or end is None:
             problems.add(f"{where}, span {number}", "start_offset and end_offset must be whole numbers")
-        elif clash := numbering_clash(annotation["category"], task):
+        elif clash:
             problems.add(f"{where}, span {number}", f"the gold says {clash}; {_ONE_NUMBERING}")
         elif category in task.labels:
             # MedDec words its categories in several ways.
-            if task.name != "medexact" and stated_name(annotation["category"], task):
+            if task.name != "medexact" and name:
                 faults[f"read by a number that the task gives to another name; {_ONE_NUMBERING}"] += 1
             yield Span(start, end, category)
-        elif category not in task.ignored and str(annotation["category"]).strip().upper() != "TBD":
+        elif category not in task.ignored and str(written).strip().upper() != "TBD":
             faults[f"ignored: the category is not one of {task.describe_labels()}"] += 1
 
 

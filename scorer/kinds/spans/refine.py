@@ -12,6 +12,14 @@ _UP_TO_LAST_WHITESPACE = re.compile(r".*\s", re.DOTALL)
 _PARTED_OPENING = re.compile(r"[^*\[]*[\s(){}<>;@#$%&?!]")
 _PARTED_CLOSING = re.compile(r"[\s(){}<>;@#$%&?!,:][^*\]]*|\.[ \n]*")
 
+# Most quotes, odd spaces, runs of punctuation and the words that it cuts in two need the tokenizer itself.
+_INTRICATE = re.compile(
+    r"""["`\x1c-\x1f]|[^ ]'\w|'(?![\w ]|\Z)|\.\.|--|[,:]{2}|(?i:'t|cannot|gimme|gonna|gotta|lemme|wanna)"""
+)
+_LAST_STOP = r"\.(?=[\])}>']*\s*\Z)"
+# A comma or colon before a digit stays in its word, as does an opening quote, and any full stop but the last.
+_SIMPLE_TOKEN = re.compile(rf"(?:[^\s.,:';@#$%&?!()\[\]{{}}<>]+|'(?=\w)|[,:](?=\d)|(?!{_LAST_STOP})\.)+|\S")
+
 
 def refine_span(text: str, start: int, end: int) -> tuple[int, int] | tuple[None, None]:
     """The offsets that span F1 compares by, or `(None, None)` for a span with no content."""
@@ -31,7 +39,7 @@ def widen(text: str, start: int, end: int) -> tuple[int, int]:
 
 def trim_by_tokens(piece: str) -> tuple[int, int] | None:
     """The official rule, plainly: keep from the first content token to the last."""
-    ranges = _token_ranges(piece)
+    ranges = treebank_ranges(piece)
     tokens = [piece[start:end] for start, end in ranges]
     content = [place for place, token in enumerate(tokens) if "**" in token or _ALPHANUMERIC.search(token)]
     if not content:
@@ -80,7 +88,10 @@ def _kept_end(piece: str, last: int) -> int:
     return len(piece) - len(tail) + kept[1]
 
 
-def _token_ranges(piece: str) -> list[tuple[int, int]]:
+def treebank_ranges(piece: str) -> list[tuple[int, int]]:
+    """NLTK's Treebank tokens. Most pieces are simple; a property test holds the two ways equal."""
+    if not _INTRICATE.search(piece):
+        return [token.span() for token in _SIMPLE_TOKEN.finditer(piece)]
     return list(_treebank().span_tokenize(piece))
 
 
