@@ -1,11 +1,11 @@
-"""What release a43f63f printed and saved. Never regenerate these files: add new ones beside them."""
+"""What earlier releases printed and saved. Never regenerate these files: add new ones beside them."""
 
 import json
 from pathlib import Path
 
 import pytest
 
-from scorer import compare, load_gold
+from scorer import compare, evaluate, load_gold
 
 PRINTED = Path(__file__).parent / "released" / "printed-v1"
 TASKS = pytest.mark.parametrize(("name", "suffix"), [("notes", "json"), ("wards", "csv")])
@@ -42,3 +42,13 @@ def test_comparisons_keep_their_figures(name, suffix):
     runs = {run: PRINTED / f"{name}-{run}.{suffix}" for run in "ab"}
     comparison = compare(load_gold(PRINTED / f"{name}.pack"), runs).to_dict()
     assert_holds(comparison, json.loads((PRINTED / f"{name}-comparison.json").read_text("utf-8")))
+
+
+@pytest.mark.parametrize("name", ["exact", "overlap", "positive", "topics"])
+def test_a_pack_of_version_2_scores_as_it_did(name):
+    folder = PRINTED.with_name("v2")
+    (answers,) = folder.glob(f"{name}-answers.*")
+    report = evaluate(load_gold(folder / f"{name}.pack"), answers)
+    released = json.loads((folder / f"{name}-report.json").read_text("utf-8"))
+    assert_holds(json.loads(json.dumps(report.to_dict())), released)
+    assert report.signature.partition("|")[2] == released["signature"].partition("|")[2]

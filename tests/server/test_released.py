@@ -1,4 +1,4 @@
-"""A published event as release a43f63f stored it. Never regenerate these files: add new ones beside them."""
+"""Published events, as each database version stored them. Never regenerate these files: add new ones."""
 
 import json
 import shutil
@@ -15,19 +15,29 @@ from server.store.models import GoldVersion, Scoring, Upload
 from tests.server.kit import Season, leaderboard
 
 RELEASED = Path(__file__).with_name("released")
-EXPECTED = json.loads((RELEASED / "published-1.json").read_text("utf-8"))
+SCORINGS = {1: 56, 2: 32}
 # The method behind these may be corrected; ranks, scores and intervals may not move.
 RANK_STATISTICS = {"rank_range", "p_next", "tied_with_next"}
 
 
+@pytest.fixture(params=SCORINGS)
+def release(request):
+    return request.param
+
+
+@pytest.fixture
+def expected(release):
+    return json.loads((RELEASED / f"published-{release}.json").read_text("utf-8"))
+
+
 @pytest.fixture(params=["folder", "backup", "backup on postgres"])
-def published(request, tmp_path, monkeypatch):
+def published(request, release, tmp_path, monkeypatch):
     if request.param.endswith("postgres"):
         monkeypatch.setenv(URL_VARIABLE, request.getfixturevalue("new_postgres")())
     if request.param == "folder":
-        shutil.copytree(RELEASED / "published-1", tmp_path / "event")
+        shutil.copytree(RELEASED / f"published-{release}", tmp_path / "event")
     else:
-        leaderboard("restore", tmp_path / "event", "--backup", RELEASED / "published-1.zip")
+        leaderboard("restore", tmp_path / "event", "--backup", RELEASED / f"published-{release}.zip")
     with Season.opened(tmp_path / "event") as season:
         yield season
 
@@ -43,12 +53,12 @@ def released_part(now, then):
     return now
 
 
-def test_boards_and_histories_are_as_they_were(published):
-    for task, parts in EXPECTED["boards"].items():
+def test_boards_and_histories_are_as_they_were(published, expected):
+    for task, parts in expected["boards"].items():
         for part, entries in parts.items():
             assert released_part(published.board(task, part=part)["entries"], entries) == entries
-    for task, history in EXPECTED["histories"].items():
-        shown = published.history(EXPECTED["tokens"]["Beta"], task)
+    for task, history in expected["histories"].items():
+        shown = published.history(expected["tokens"]["Beta"], task)
         assert released_part(shown["submissions"], history["submissions"]) == history["submissions"]
         assert (shown["closes"], shown["quota"]["total_left"]) == (
             history["closes"],
@@ -56,10 +66,10 @@ def test_boards_and_histories_are_as_they_were(published):
         )
 
 
-def test_stored_counts_mean_what_they_meant(published):
+def test_stored_counts_mean_what_they_meant(published, release):
     with published.event.database.read() as session:
         scorings = session.scalars(select(Scoring).order_by(Scoring.version_id)).all()
-        assert len(scorings) == 56
+        assert len(scorings) == SCORINGS[release]
         for scoring in scorings:
             version = session.get_one(GoldVersion, scoring.version_id)
             loaded = published.event.gold(version)
@@ -74,3 +84,14 @@ def test_stored_counts_mean_what_they_meant(published):
                 figures = {"score": summary["score"], **summary["metrics"]}
                 now = {"score": scores.score, **scores.metrics}
                 assert {name: now[name] for name in figures} == pytest.approx(figures, abs=1e-12)
+
+
+@pytest.mark.parametrize("release", [2])
+def test_files_announcements_and_statuses_are_kept(published, expected):
+    def download(team):
+        headers = {"Authorization": f"Bearer {expected['tokens'][team]}"}
+        return published.client.get("/api/v1/tasks/topics/files/readme.txt", headers=headers, buffered=True)
+
+    assert download("Beta").data == b"Synthetic data for the teams.\n"
+    assert download("Gone").status_code == 403
+    assert "The results are out." in published.client.get("/").text
