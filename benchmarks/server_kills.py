@@ -180,14 +180,16 @@ class KillTrial:
         before, logged = self.board(), self.logged("publish")
         with self.uploading(OPEN):
             hit = self.killed("publish", "--task", PUBLISHED)
-        after, done = self.board(), self.logged("publish") - logged
+        done = self.logged("publish") - logged
         self.outcomes["publications killed after their commit"] += hit and done
         if not done:
-            require(after == before, "an unfinished publication shows nothing")
+            require(self.board() == before, "an unfinished publication shows nothing")
             self.run("publish", "--task", PUBLISHED)
-            after = self.board()
+        # The server takes over the statistics of a command that was killed after its commit.
+        wait_until(lambda: self.board()["entries"][0]["interval"], "the intervals")
+        after = self.board()
         self.final_board = self.final_board or after
-        require(after == self.final_board and after["entries"][0]["interval"], "the final board is whole")
+        require(after == self.final_board, "the final board is whole")
         self.run("publish", "--task", PUBLISHED, "--undo")
         return hit
 

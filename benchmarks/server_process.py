@@ -124,7 +124,7 @@ def _run(arguments: list[str], environment: dict[str, str], dies_at: str, told: 
     os.environ.clear()
     os.environ.update(environment)
     if dies_at:
-        sys.addaudithook(lambda name, _: name == dies_at and os.kill(os.getpid(), signal.SIGKILL))
+        sys.addaudithook(lambda name, _: os.kill(os.getpid(), signal.SIGKILL) if name == dies_at else None)
     told.send(None)
     said = io.StringIO()
     try:

@@ -71,7 +71,8 @@ class WaitTrial:
 
     def beside(self, server: Server, token: str, what: str, work: Callable[[], Any]) -> Any:
         """Usual uploads to a quiet server, and then four a second at most for as long as the work lasts."""
-        quiet, during = [self.send(server, token, self.usual) for _ in range(10)], []
+        quiet = [self.send(server, token, self.usual) for _ in range(10)]
+        during: list[float] = []
         with ThreadPoolExecutor(1) as pool:
             running = pool.submit(timed, work)
             while not running.done() or len(during) < 2:
@@ -122,7 +123,7 @@ class WaitTrial:
                     {"Authorization": f"Bearer {token}"},
                 )
                 response = urllib3.request("GET", address, headers=headers, preload_content=False, timeout=60)
-                return hashlib.file_digest(response, "sha256").hexdigest()  # type: ignore[arg-type]
+                return hashlib.file_digest(response, "sha256").hexdigest()
 
             added = self.beside(
                 server, token, "Adding 1 GB", lambda: self.run("file add", path, "--task", TASK)
@@ -147,7 +148,8 @@ class WaitTrial:
                     team,
                     [(self.usual + b" " * copy, scoring) for copy in range(RESCORED_EACH)],
                 )
-        cores, seconds = sorted(os.sched_getaffinity(0)), []
+        cores = sorted(os.sched_getaffinity(0))
+        seconds: list[float] = []
         for used in (cores[:1], cores):
             # Other bytes make another version, on which every upload is scored anew.
             pack = self.root / "new.pack"

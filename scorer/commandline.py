@@ -15,6 +15,9 @@ from scorer.reading.problems import InputError
 from scorer.reading.protection import OutputIsInput, protect, writing_to
 from scorer.version import __version__
 
+_PATHS = ("FILE", "DIR", "PATH", "PACK", "ZIP")
+_OUTPUTS = ("output", "overview")
+
 
 class KitGroup(click.Group):
     """Holds every command below it to the same rules, and turns bad input into a message."""
@@ -49,7 +52,7 @@ class KitGroup(click.Group):
 def _check_arguments(
     command: click.Command, name: str | None, args: list[str], parent: click.Context
 ) -> None:
-    """Refuse a repeated flag, of which click would keep the last, and keep --output off every input."""
+    """Refuse a second input where click would drop the first, and keep --output off every input."""
     # A resilient parse leaves every other mistake for click to report.
     context = click.Context(command, parent, name, resilient_parsing=True)
     values, rest, order = command.make_parser(context).parse_args(list(args))
@@ -58,7 +61,7 @@ def _check_arguments(
             _check_arguments(inner, rest[0], rest[1:], context)
         return
     for flag, times in Counter(order).items():
-        if times > 1 and isinstance(flag, click.Option) and not (flag.multiple or flag.is_flag or flag.count):
+        if times > 1 and _names_one_input(flag):
             raise click.UsageError(f"{flag.opts[0]} takes one value, but is given {times} times.", context)
     if isinstance(output := values.pop("output", None), str):
         parent.find_root().with_resource(writing_to(Path(output)))
@@ -66,6 +69,12 @@ def _check_arguments(
             for text in value if isinstance(value, list | tuple) else [value]:
                 if isinstance(text, str) and os.path.isfile(text):  # noqa: PTH113 (any text, however long)
                     protect(text)
+
+
+def _names_one_input(flag: click.Parameter) -> bool:
+    """Any other flag may be given again, as scripts do to override their defaults."""
+    single = isinstance(flag, click.Option) and not flag.multiple
+    return single and flag.metavar in _PATHS and flag.name not in _OUTPUTS
 
 
 def _normalise(token: str) -> str:

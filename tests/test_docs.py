@@ -44,7 +44,7 @@ def anchors(page):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links(page):
     broken = []
-    for link in re.findall(r"\]\((?!https?:)([^)]+)\)", page.read_text("utf-8")):
+    for link in re.findall(r"\]\((?!https?:)([^)]+)\)", re.sub("`[^`\n]+`", "", page.read_text("utf-8"))):
         file, _, anchor = link.partition("#")
         target = page.parent / file if file else page
         if not target.exists() or (anchor and anchor not in anchors(target)):

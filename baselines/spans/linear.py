@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
 from baselines.interface import Fitted, Fold, Request
@@ -21,7 +22,7 @@ from baselines.spans.svm import fit_machines
 from baselines.spans.tags import OUTSIDE, Tagset
 from baselines.spans.tuning import check_tuning, tune_run
 from scorer.internal.files import InputError
-from scorer.internal.scoring import Ints, Mask, Task
+from scorer.internal.scoring import Mask, Task
 from scorer.internal.spans import Span
 
 __all__ = ["check", "export", "finder", "fit", "load", "predict", "read", "tune"]
@@ -53,7 +54,7 @@ def fit(part: Run, data: SpanData, fold: Fold) -> Fitted:
     model = {"features": features, "weights": weights[:-1].astype(np.float16), "bias": bias}
     part.write_arrays(WEIGHTS, model)
     scored = _scorer(model)([data.texts[item] for item in fold.held_out])
-    return Fitted({"parameters": model["weights"].size}, as_outputs(fold.held_out, scored) if scored else {})
+    return Fitted({"parameters": weights[:-1].size}, as_outputs(fold.held_out, scored) if scored else {})
 
 
 def tune(run: Run, dataset: Callable[[], SpanData]) -> dict[str, Any]:
@@ -107,14 +108,14 @@ def _portions(texts: Sequence[str]) -> Iterator[Sequence[str]]:
             first, size = last, 0
 
 
-def _columns(features: Ints) -> Ints:
+def _columns(features: NDArray[np.int32]) -> NDArray[np.int32]:
     """Each hash's place among the features. All others share one place, after the last."""
     columns = np.full(FEATURES, len(features), dtype=np.int32)
     columns[features] = np.arange(len(features))
     return columns
 
 
-def _narrowed(rows: Any, columns: Ints, width: int) -> Any:
+def _narrowed(rows: Any, columns: NDArray[np.int32], width: int) -> Any:
     return sparse.csr_matrix((rows.data, columns[rows.indices], rows.indptr), shape=(rows.shape[0], width))
 
 

@@ -20,7 +20,7 @@ from scorer.stats.resampling import RESAMPLES
 DISCLOSURE = (
     "The overview holds no note text and no gold answer, but it says much about the gold: the size of every "
     "class and subgroup, scores in subgroups however small, and the ids of the items that most systems get "
-    "wrong. Teams can infer some answers from these, and ids may identify patients. Read it before you share "
+    "wrong. Teams can infer some answers from these, and ids may identify people. Read it before you share "
     "it, and keep it back while the same test set is still in use."
 )
 _PAPER_COLUMNS, _PAGE_COLUMNS = 21, 103

@@ -1,5 +1,7 @@
 """Counts summed under many weightings of the items at once. Resampling spends most of its time here."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -20,10 +22,10 @@ def weighted_totals(counts: Counts, weights: Weights, rows: Mask) -> Floats:
     item, column, value = counts.item[kept], counts.column[kept], counts.value[kept]
     if len(item) * _DENSE >= (chosen := int(rows.sum())) * counts.width:
         cells = column * chosen + (np.cumsum(rows) - 1)[item]
-        matrix = np.bincount(cells, value, counts.width * chosen).reshape(counts.width, chosen)
-        return (matrix @ weights[rows].astype(np.float64)).T
+        matrix = np.bincount(cells, value, counts.width * chosen).astype(np.float64, copy=False)
+        return (matrix.reshape(counts.width, chosen) @ weights[rows].astype(np.float64)).T
     # Single precision is twice as fast, and exact for whole numbers under 2**24.
-    precision = np.float32 if (value % 1 == 0).all() else np.float64
+    precision: Any = np.float32 if (value % 1 == 0).all() else np.float64
     bounds = np.searchsorted(column, np.arange(counts.width + 1))
     lengths = np.diff(bounds)
     totals = np.zeros((counts.width, weights.shape[1]))

@@ -70,7 +70,7 @@ def metric_facets(board: Board) -> list[Facet]:
     for name, title in board.columns.items():
         facets.append(Facet(title, {key: each.metrics[name] for key, each in figures.items()}))
     if board.has_groups:
-        worst = {key: each.worst_group and each.worst_group.score for key, each in figures.items()}
+        worst = {key: each.worst_group.score for key, each in figures.items() if each.worst_group}
         facets.append(Facet("Worst group", {key: score for key, score in worst.items() if score is not None}))
     return facets
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Row, and_, func, select
+from sqlalchemy import ColumnElement, and_, func, select
 from sqlalchemy.orm import Session, aliased
 
 from server.boards.visibility import View
@@ -91,7 +91,7 @@ def _best_final(session: Session, view: View, teams: ColumnElement[bool]) -> dic
     return _highest(session.execute(runs.where(_competes(view))).all(), EXACT)
 
 
-def _highest(runs: Sequence[Row[Any]], decimals: int) -> dict[int, int]:
+def _highest(runs: Sequence[Any], decimals: int) -> dict[int, int]:
     """Each team's run with the highest score, and the earliest of equals."""
     worst_first = sorted(
         runs, key=lambda run: (-round(run.score, decimals), run.arrival, run.id), reverse=True

@@ -2,6 +2,7 @@
 
 import secrets
 import shutil
+from datetime import datetime
 from pathlib import Path
 
 import tomlkit
@@ -104,6 +105,8 @@ def _with_phase(path: Path, task: str, title: str, phase: str, table: dict[str, 
     if known and phase in known.phases:
         raise InputError(f"The event already has {task}/{phase}; add another phase with --phase NAME")
     heading = {} if known else {"title": title}
+    # With "+00:00" in place of tomlkit's "Z", a time reads as it was typed.
+    table = {key: tomlkit.value(x.isoformat()) if isinstance(x, datetime) else x for key, x in table.items()}
     added = tomlkit.dumps({"tasks": {task: {**heading, "phases": {phase: table}}}})
     # Appended, so that each comment stays beside the table that it was written for.
     newline = "\r\n" if "\r\n" in text else "\n"

@@ -49,10 +49,10 @@ def listing(task: str) -> dict[str, object]:
 @routes.doc(
     operation_id="download",
     security="token",
-    responses={
+    responses=failures(401, 403, 404, 429, 503)
+    | {
         200: {"description": "The file. Its ETag is its SHA-256.", "content": _BYTES},
         206: {"description": "The part that a Range header asked for.", "content": _BYTES},
-        **failures(401, 403, 404, 429, 503),
     },
 )
 def fetch(task: str, name: str) -> Response:

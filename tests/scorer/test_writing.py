@@ -63,9 +63,10 @@ def nested(tmp_path):
         pass
 
     @event.command()
-    @click.option("--output", "--to_file")
+    @click.option("--output", metavar="FILE")
+    @click.option("--input", "--from_file", metavar="FILE")
     @click.option("--tag", multiple=True)
-    def save(output, tag):
+    def save(output, input, tag):
         for name in ("pages", "event.db-wal"):
             protect(tmp_path / name, "one of the event's own files")
 
@@ -79,10 +80,10 @@ def test_a_command_can_protect_folders_and_files_yet_to_be_made(nested, write, t
     assert nested("--output", tmp_path / "backup.zip").exit_code == 0
 
 
-def test_a_flag_with_one_value_is_given_once(nested):
-    result = nested("--output", "a", "--to-file=b")
-    assert (result.exit_code, "--output takes one value" in result.stderr) == (2, True)
-    assert nested("--tag", "a", "--tag", "x" * 5000, "--output", "--output").exit_code == 0
+def test_an_input_is_named_once_and_a_setting_may_be_overridden(nested):
+    result = nested("--output", "out", "--input", "a", "--from-file=b")
+    assert (result.exit_code, "--input takes one value" in result.stderr) == (2, True)
+    assert nested("--tag", "a", "--tag", "x" * 5000, "--output", "a", "--output", "b").exit_code == 0
 
 
 def test_an_archive_of_another_kind_is_kept(tmp_path, write):

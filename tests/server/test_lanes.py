@@ -42,10 +42,10 @@ def test_a_small_upload_passes_a_large_one(season, monkeypatch):
     slow, quick, begun, passed = season.team("A"), season.team("B"), threading.Event(), threading.Event()
     score = lanes._PROCESS.score
 
-    def held(*arguments):
+    def held(*arguments, **options):
         begun.set()
         assert passed.wait(60)
-        return score(*arguments)
+        return score(*arguments, **options)
 
     monkeypatch.setattr(lanes._PROCESS, "score", held)
     others = set(multiprocessing.active_children())

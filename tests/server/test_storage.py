@@ -10,6 +10,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import text
 
+from server.boards.statistics import refresh_statistics
 from server.store.database import URL_VARIABLE
 from server.store.models import SCHEMA, Base
 from server.store.schema import stored_schema
@@ -145,6 +146,7 @@ def test_the_first_releases_event_still_opens(source, tmp_path):
     else:
         shutil.copytree(RELEASED / source, folder)
     with Season.opened(folder) as season:
+        refresh_statistics(season.event)
         for task, entries in expected["boards"].items():
             shown = season.board(task)["entries"]
             assert [
