@@ -180,7 +180,7 @@ def _plan(job: Job, settings: Training, seed: int) -> tuple[list[Any], int, int]
 
 def _arguments(settings: Training, run: Run, steps: int) -> TrainingArguments:
     device = best_device().type
-    cuda = device == "cuda"
+    precision = {"cuda": settings.precision, "cpu": settings.cpu_precision}.get(device)
     arguments = TrainingArguments(
         output_dir=str(run.checkpoints.resolve()),
         max_steps=steps,
@@ -192,8 +192,8 @@ def _arguments(settings: Training, run: Run, steps: int) -> TrainingArguments:
         max_grad_norm=settings.max_grad_norm,
         seed=run.recipe.seed,
         use_cpu=device == "cpu",
-        fp16=cuda and settings.precision == "fp16",
-        bf16=cuda and settings.precision == "bf16",
+        fp16=precision == "fp16",
+        bf16=precision == "bf16",
         logging_steps=max(1, steps // _CURVE_POINTS),
         save_steps=steps,
         save_total_limit=2,

@@ -66,8 +66,10 @@ class Training(Settings):
     # Evenly spaced, each with a checkpoint; by default one an epoch.
     validations: PositiveInt | None = None
     freeze_embeddings: bool = False
-    # Mixed precision, on CUDA only: other devices compute in the type of the weights.
+    # Mixed precision, on CUDA.
     precision: Literal["fp16", "bf16", "fp32"] = "fp16"
+    # Mixed precision on a CPU. It is faster only where the CPU has bfloat16 instructions.
+    cpu_precision: Literal["bf16", "fp32"] = "fp32"
     # The type in which the backbone is loaded and saved. Half-precision weights cannot themselves learn.
     weights: Literal["fp16", "bf16", "fp32"] = "fp32"
     # Saves memory by computing activations again for the backward pass.

@@ -213,7 +213,7 @@ class KillTrial:
         self.outcomes["backups that left scratch files for the retry"] += (
             len(list(backup.parent.iterdir())) > 1
         )
-        if backup.read_bytes() == earlier:
+        if not backup.exists() or backup.read_bytes() == earlier:
             self.run("backup", "--output", backup)
         with tempfile.TemporaryDirectory() as restored, patch.dict(os.environ, {URL_VARIABLE: ""}):
             restore(backup, Path(restored))

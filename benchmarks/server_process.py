@@ -124,6 +124,8 @@ def _run(arguments: list[str], environment: dict[str, str], dies_at: str, told: 
     os.environ.clear()
     os.environ.update(environment)
     if dies_at:
+        # Caching a late import would raise file events of its own.
+        sys.dont_write_bytecode = True
         sys.addaudithook(lambda name, _: os.kill(os.getpid(), signal.SIGKILL) if name == dies_at else None)
     told.send(None)
     said = io.StringIO()

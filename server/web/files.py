@@ -2,6 +2,7 @@
 
 from contextlib import ExitStack
 from datetime import datetime
+from typing import Any
 from urllib.parse import quote
 
 from apiflask import APIBlueprint
@@ -18,6 +19,10 @@ from server.web.context import event, signed_in_team
 
 routes = APIBlueprint("files", __name__, tag="Leaderboard")
 _BYTES = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
+_SENT: dict[Any, Any] = {
+    200: {"description": "The file. Its ETag is its SHA-256.", "content": _BYTES},
+    206: {"description": "The part that a Range header asked for.", "content": _BYTES},
+}
 
 
 class FileDetails(BaseModel):
@@ -49,11 +54,7 @@ def listing(task: str) -> dict[str, object]:
 @routes.doc(
     operation_id="download",
     security="token",
-    responses=failures(401, 403, 404, 429, 503)
-    | {
-        200: {"description": "The file. Its ETag is its SHA-256.", "content": _BYTES},
-        206: {"description": "The part that a Range header asked for.", "content": _BYTES},
-    },
+    responses=failures(401, 403, 404, 429, 503) | _SENT,
 )
 def fetch(task: str, name: str) -> Response:
     """Download a file. The organisers see who downloaded what."""

@@ -149,9 +149,11 @@ def test_the_first_releases_event_still_opens(source, tmp_path):
         refresh_statistics(season.event)
         for task, entries in expected["boards"].items():
             shown = season.board(task)["entries"]
-            assert [
-                {key: now[key] for key in then} for now, then in zip(shown, entries, strict=True)
-            ] == entries
+            # That release's rank statistics were wrong, and are computed again.
+            for now, then in zip(shown, entries, strict=True):
+                kept = then.keys() - {"rank_range", "p_next", "tied_with_next"}
+                assert then.keys() <= now.keys()
+                assert {key: now[key] for key in kept} == {key: then[key] for key in kept}
         assert season.accepted(expected["token"], answers(range(10)))["score"] == 0.5
         for kind in ("results", "site", "files"):
             season.run("export", kind, "--output", tmp_path / kind)

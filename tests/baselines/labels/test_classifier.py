@@ -195,6 +195,24 @@ def test_gradient_checkpointing_runs_layers_again_and_changes_no_weight(
     assert all(plain[name].allclose(again[name]) for name in plain)
 
 
+def test_mixed_precision_on_a_cpu_computes_in_half_and_keeps_full_weights(
+    encoder, corpus, tmp_path, monkeypatch
+):
+    import torch
+    from transformers.models.bert.modeling_bert import BertIntermediate
+
+    forward, types = BertIntermediate.forward, set()
+
+    def watched(layer, states):
+        types.add((layer.training, (result := forward(layer, states)).dtype))
+        return result
+
+    monkeypatch.setattr(BertIntermediate, "forward", watched)
+    weights = trained_weights(encoder, corpus, tmp_path, training__cpu_precision="bf16")
+    assert types == {(True, torch.bfloat16), (False, torch.float32)}
+    assert {one.dtype for one in weights.values()} == {torch.float32}
+
+
 @pytest.mark.parametrize("weights", ["fp32", "bf16"])
 def test_lora_leaves_a_plain_model_with_changes_of_low_rank(weights, encoder, corpus, tmp_path):
     import torch
