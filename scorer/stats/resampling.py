@@ -132,7 +132,9 @@ class Resampler:
         for size in self._batches(self._small_batch):
             deal = np.zeros((size, len(self.rows)), dtype=np.int64)
             for shuffle in deal:
-                shuffle[chosen[np.argsort(self.random.permutation(self.patients)[patient])]] = real_queue
+                # Only a stable sort orders one patient's items alike on every CPU.
+                queue = np.argsort(self.random.permutation(self.patients)[patient], kind="stable")
+                shuffle[chosen[queue]] = real_queue
             yield deal.T
 
     def totals(self, counts: Counts, weights: Weights | None = None) -> Floats:

@@ -6,11 +6,13 @@ from pathlib import Path
 import pytest
 
 from scorer import compare, evaluate, load_gold
+from scorer.stats.intervals import uncertainty
 
 PRINTED = Path(__file__).parent / "released" / "printed-v1"
 TASKS = pytest.mark.parametrize(("name", "suffix"), [("notes", "json"), ("wards", "csv")])
 # The signature names the kit's version, and the method behind rank ranges may be corrected.
-MAY_CHANGE = {"signature", "best_rank", "worst_rank"}
+# The first release's shuffles of subgroups depended on the CPU.
+MAY_CHANGE = {"signature", "best_rank", "worst_rank", "shuffled"}
 
 
 def assert_holds(now, then):
@@ -35,6 +37,12 @@ def test_reports_keep_their_figures_lines_and_signature(name, suffix, scorer, tm
     assert printed.rstrip().endswith(signature.partition("|")[2])
     saved, released = tmp_path / "report.json", PRINTED / f"{name}-report.json"
     assert_holds(*(json.loads(path.read_text("utf-8")) for path in (saved, released)))
+
+
+def test_shuffles_are_the_same_on_every_machine():
+    gold = load_gold(PRINTED / "wards.pack")
+    shuffled = uncertainty(gold, evaluate(gold, PRINTED / "wards-a.csv").counts).shuffled
+    assert shuffled.expected == pytest.approx(0.7836280493, abs=1e-9)
 
 
 @TASKS
