@@ -126,7 +126,7 @@ def test_the_loss_in_the_docs_trains_and_its_run_predicts_without_it(
     baselines, meddec, tiny_tagger, tmp_path, monkeypatch
 ):
     page = (Path(__file__).parents[2] / "docs/baselines.md").read_text(encoding="utf-8")
-    (tmp_path / "my_losses.py").write_text(page.partition("```python\n")[2].partition("```")[0])
+    (tmp_path / "my_losses.py").write_text(page.partition("# my_losses.py\n")[2].partition("```")[0])
     with monkeypatch.context() as patch:
         patch.syspath_prepend(tmp_path)
         for name, loss in (("own", "my_losses:balanced_softmax"), ("stock", "cross_entropy")):
