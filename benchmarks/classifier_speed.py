@@ -52,13 +52,13 @@ def main() -> None:
 @click.option("--rows", "most", type=int, help="Time only so many rows. The gold then goes unused.")
 @click.option("--cpu_time", is_flag=True, help="For one thread on a busy machine.")
 def predict(folder: str, table: str, gold: str | None, turns: int, most: int | None, cpu_time: bool) -> None:
-    """From texts to logits, tokenising included. Loading the model is not."""
+    """From texts to logits, tokenising included. Loading the model is not. Of folds, the first is used."""
     run = Run.open(folder)
     inputs = read_inputs(run, table)
     texts = [clean(text, run.recipe.data) for text in inputs.texts[:most]]
     clock = time.process_time if cpu_time else time.perf_counter
     exact, eight_bit = (
-        load_classifier(run.overridden([f"prediction.int8={on}"])) for on in ("false", "true")
+        load_classifier(run.overridden([f"prediction.int8={on}"]).parts()[0]) for on in ("false", "true")
     )
     pipeline = transformers.pipeline(
         "text-classification", ForPipeline(exact).eval(), tokenizer=exact.tokenizer

@@ -1,5 +1,7 @@
 """Training, saving and loading the neural classifier."""
 
+from copy import deepcopy
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +19,7 @@ from baselines.backbone import (
 from baselines.interface import Fitted, Fold
 from baselines.labels.assessment import tune
 from baselines.labels.data import LabelData, read
+from baselines.labels.head import Head
 from baselines.labels.jobs import FineTuning, HeadTraining
 from baselines.labels.models import Model, before_tuning, fitted, megabytes
 from baselines.labels.network import Classifier
@@ -121,8 +124,13 @@ def read_classifier(run: Run) -> Classifier:
         except InputError as error:
             raise OSError from error
     model = Classifier(encoder, tokenizer, len(run.task.labels), run.recipe.model)
-    model.head.load_state_dict({name: torch.tensor(value) for name, value in run.read_arrays(_HEAD).items()})
+    _read_head(model.head, run)
     return model
+
+
+def _read_head(head: Head, part: Run) -> Head:
+    head.load_state_dict({name: torch.tensor(value) for name, value in part.read_arrays(_HEAD).items()})
+    return head
 
 
 def load_classifier(run: Run) -> Classifier:
@@ -131,5 +139,7 @@ def load_classifier(run: Run) -> Classifier:
     return model
 
 
-def load_model(run: Run) -> Model:
-    return load_classifier(run).logits
+def load_model(run: Run, *siblings: Run) -> Model:
+    """`siblings` are other folds on the same frozen encoder, whose logits are averaged with this one's."""
+    model = load_classifier(run)
+    return partial(model.logits, other_heads=[_read_head(deepcopy(model.head), part) for part in siblings])

@@ -19,9 +19,9 @@ Model = Callable[[Sequence[str]], Floats]
 _TIMED_ROWS = 16
 
 
-def load_part(part: Run) -> Model:
+def load_part(part: Run, *siblings: Run) -> Model:
     system: Any = system_of(part)
-    return system.load_model(part)
+    return system.load_model(part, *siblings)
 
 
 def before_tuning(part: Run) -> Run:
@@ -31,7 +31,9 @@ def before_tuning(part: Run) -> Run:
 
 
 def load_models(run: Run) -> Iterable[Model]:
-    """One at a time, so that only one fold's need be in memory."""
+    """One at a time, so that only one fold's need be in memory. Folds on a frozen encoder share it."""
+    if getattr(run.recipe.model, "frozen", False):
+        return [load_part(*run.parts())]
     return map(load_part, run.parts())
 
 

@@ -41,8 +41,12 @@ class Classifier(nn.Module):
     def pad(self, rows: Tokens, length: int = 0) -> dict[str, Tensor]:
         return padded(rows, self.tokenizer, length)
 
-    def logits(self, texts: Sequence[str]) -> Floats:
-        return self.apply_to(self.encode(texts), self, "Predicting").double().numpy()
+    def logits(self, texts: Sequence[str], other_heads: Sequence[Head] = ()) -> Floats:
+        def averaged(**inputs: Tensor) -> Tensor:
+            features = self.features(**inputs)
+            return torch.stack([head(features) for head in (self.head, *other_heads)]).mean(dim=0)
+
+        return self.apply_to(self.encode(texts), averaged, "Predicting").double().numpy()
 
     def apply_to(self, rows: Tokens, function: Callable[..., Tensor], title: str) -> Tensor:
         """The function's output for each row, computed without gradients in batches of like length."""

@@ -13,7 +13,7 @@ from baselines.folds import plan_folds
 from baselines.interface import Dataset
 from baselines.labels import linear
 from baselines.labels.held_out import read_held_out
-from baselines.labels.models import load_models
+from baselines.labels.models import load_models, load_part, mean_logits
 from baselines.labels.network import Classifier
 from baselines.record import held_out_by, seen
 from baselines.run import Run
@@ -119,8 +119,11 @@ def test_the_folds_of_a_frozen_encoder_read_each_text_once(encoder, corpus, tmp_
     train("abstracts-cpu", corpus, tmp_path, folds=2, backbone=encoder)
     assert sum(rows) == len(set(TEXTS)) + 2 * 16  # Each fold is also timed on a few.
     run = Run.open(tmp_path)
-    each = np.array([model(TEXTS) for model in load_models(run)])
+    each = np.array([load_part(part)(TEXTS) for part in run.parts()])
     assert np.allclose(read_held_out(run).logits, each[held_out_by(run, TEXTS), range(200)], atol=1e-4)
+    rows.clear()
+    assert np.allclose(mean_logits(run, TEXTS), each.mean(axis=0), atol=1e-4)
+    assert sum(rows) == len(TEXTS)
 
 
 def test_tuning_again_gives_what_training_would_and_needs_no_data(tmp_path):
