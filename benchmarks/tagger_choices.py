@@ -20,7 +20,7 @@ from baselines.spans.linear import SHARPNESS, linear_spans, tag_targets
 from baselines.spans.settings import Decoding
 from baselines.spans.svm import fit_machines
 from baselines.spans.tags import Found, Tagset
-from benchmarks.tagger_rivals import Note, Refiner, SpanHead
+from benchmarks.tagger_rivals import Note, SpanHead
 from scorer.kinds.spans.notes import Span
 from scorer.output.tables import TextTable
 from scorer.stats.comparison import compare_counts
@@ -28,8 +28,6 @@ from scorer.task_files import load_task
 
 _BIASES = (0.0, 0.5, -0.25, -0.5, -1.0, -1.5)
 _THRESHOLDS = (0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5)
-_MARGINS = (0.0, 0.5, 1.0, 2.0)
-_FOLDS = 3
 
 
 class Bench:
@@ -72,23 +70,12 @@ def comparisons(bench: Bench) -> Iterator[tuple[str, Predicted, Predicted]]:
     """Each choice's name, the spans without it, and the spans with it."""
     train, validation, categories = bench.train, bench.validation, Tagset.of(bench.task).categories
     scored = bench.tagged(train, validation, per_category=False)
-    plain, settings = bench.tuned(scored)
+    plain, _ = bench.tuned(scored)
     yield "Tags for each category", plain, bench.tuned(bench.tagged(train, validation, True), True)[0]
 
     head = SpanHead(train, categories)
     tried = ({note.name: head.spans(note, least) for note in validation} for least in _THRESHOLDS)
     yield "A span head", plain, max(tried, key=bench.score)
-
-    unseen: dict[str, Scored] = {}
-    for fold in range(_FOLDS):
-        rest = [note for place, note in enumerate(train) if place % _FOLDS != fold]
-        unseen |= bench.tagged(rest, train[fold::_FOLDS], per_category=False)
-    refiner = Refiner(train, unseen, bench.decoded(unseen, settings), categories)
-    tried = (
-        {note.name: refiner.moved(note, scored[note.name], plain[note.name], margin) for note in validation}
-        for margin in _MARGINS
-    )
-    yield "A boundary refiner", plain, max(tried, key=bench.score)
 
     labelled, unlabelled = train[::2], train[1::2]
     taught = bench.tagged(labelled, [*unlabelled, *validation], per_category=False)

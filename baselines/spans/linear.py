@@ -17,9 +17,10 @@ from baselines.spans.data import SpanData, read
 from baselines.spans.decoding import Scored, check_categories, decode, ranked, within_lengths
 from baselines.spans.features import FEATURES, token_features, token_offsets
 from baselines.spans.held_out import as_outputs, from_outputs
+from baselines.spans.refiner import TAG_FEATURES, fit_refiner, moved, with_boundary_scores
 from baselines.spans.settings import Decoding
 from baselines.spans.svm import fit_machines
-from baselines.spans.tags import OUTSIDE, Tagset
+from baselines.spans.tags import OUTSIDE, Scores, Tagset
 from baselines.spans.tuning import check_tuning, tune_run
 from scorer.internal.files import InputError
 from scorer.internal.scoring import Mask, Task
@@ -31,6 +32,7 @@ WEIGHTS = "model.safetensors"
 # Margins times this behave roughly as logits do.
 SHARPNESS = 3.0
 _NEVER = -1e4
+_REFINER_FOLDS, _WIDEST_MARGIN = 3, 5.0
 _CHARACTERS_AT_ONCE = 500_000
 
 
@@ -46,12 +48,14 @@ def fit(part: Run, data: SpanData, fold: Fold) -> Fitted:
     features = np.flatnonzero(present).astype(np.int32)
     rows = _narrowed(rows, _columns(features), len(features) + 1)
     tagset = Tagset.of(part.task, per_category=True)
-    targets = np.concatenate(
-        [tag_targets(tagset, data.texts[item], data.targets[item]) for item in fold.train]
-    )
-    weights, bias = fit_machines(rows, targets, part.recipe.cost, part.recipe.seed)
-    bias[~targets.any(axis=0)] = _NEVER
+    gold = [data.targets[item] for item in fold.train]
+    targets = np.concatenate([tag_targets(tagset, *note) for note in zip(texts, gold, strict=True)])
+    weights, bias = _machines(part, rows, targets)
     model = {"features": features, "weights": weights[:-1].astype(np.float16), "bias": bias}
+    if part.recipe.refiner:
+        unseen = _scored_unseen(part, texts, rows, targets)
+        found = decode(dict(zip(map(str, fold.train), unseen, strict=True)), Decoding(), part.task).values()
+        model["refiner"] = fit_refiner(rows, unseen, [*zip(found, gold, strict=True)], [*tagset.categories])
     part.write_arrays(WEIGHTS, model)
     scored = _scorer(model)([data.texts[item] for item in fold.held_out])
     return Fitted({"parameters": weights[:-1].size}, as_outputs(fold.held_out, scored) if scored else {})
@@ -98,6 +102,31 @@ def tag_targets(tagset: Tagset, text: str, spans: Sequence[Span]) -> Mask:
     return targets
 
 
+def _machines(part: Run, rows: Any, targets: Mask) -> tuple[Scores, Scores]:
+    weights, bias = fit_machines(rows, targets, part.recipe.cost, part.recipe.seed)
+    bias[~targets.any(axis=0)] = _NEVER
+    return weights, bias
+
+
+def _scored_unseen(part: Run, texts: Sequence[str], rows: Any, targets: Mask) -> list[Scored]:
+    """Each training note as a model sees it that was trained on other notes."""
+    lengths = [len(token_offsets(text)[0]) for text in texts]
+    folds = np.repeat(np.arange(len(texts)) % _REFINER_FOLDS, lengths)
+    margins = np.zeros(targets.shape, dtype=np.float32)
+    for own in (folds == fold for fold in np.unique(folds)):
+        if not own.all():
+            weights, bias = _machines(part, rows[~own], targets[~own])
+            margins[own] = rows[own] @ weights + bias
+    # A tag that no other note has would swamp the refiner's features.
+    return _by_note(texts, SHARPNESS * margins.clip(min=-_WIDEST_MARGIN))
+
+
+def _by_note(texts: Sequence[str], values: Scores) -> list[Scored]:
+    offsets = [*map(token_offsets, texts)]
+    pieces = np.split(values, np.cumsum([len(starts) for starts, _ in offsets])[:-1])
+    return [Scored(text, *own, rows) for text, own, rows in zip(texts, offsets, pieces, strict=True)]
+
+
 def _portions(texts: Sequence[str]) -> Iterator[Sequence[str]]:
     """Enough notes to share the work on their words, and few enough to keep memory small."""
     first = size = 0
@@ -128,23 +157,32 @@ def _scorer(model: Mapping[str, Any]) -> Callable[[Sequence[str]], list[Scored]]
     def score(texts: Sequence[str]) -> list[Scored]:
         scored = []
         for some in tracked([*_portions(texts)], "Predicting"):
-            margins = _narrowed(token_features(some), columns, len(weights)) @ weights + model["bias"]
-            offsets = [*map(token_offsets, some)]
-            logits = np.split(SHARPNESS * margins, np.cumsum([len(starts) for starts, _ in offsets])[:-1])
-            scored += [
-                Scored(text, *own, rows) for text, own, rows in zip(some, offsets, logits, strict=True)
-            ]
+            rows = _narrowed(token_features(some), columns, len(weights))
+            notes = _by_note(some, SHARPNESS * (rows @ weights + model["bias"]))
+            scored += _with_boundaries(notes, rows, model["refiner"]) if "refiner" in model else notes
         return scored
 
     return score
 
 
+def _with_boundaries(notes: Sequence[Scored], rows: Any, refiner: Scores) -> Iterator[Scored]:
+    words, first = rows @ refiner[:-TAG_FEATURES], 0
+    for note in notes:
+        own = words[first : (first := first + len(note.starts))]
+        yield replace(note, logits=with_boundary_scores(note.logits, own, refiner[-TAG_FEATURES:]))
+
+
 def linear_spans(scored: Mapping[str, Scored], settings: Decoding, task: Task) -> Predicted:
+    tagset = Tagset.of(task)
+    width = next(iter(scored.values())).logits.shape[1]
     if settings.overlaps:
         # The machine for O speaks of all categories. For one alone, a margin of zero divides in from out.
-        counted = np.arange(Tagset.of(task).size) != OUTSIDE
+        counted = np.arange(width) != OUTSIDE
         scored = {name: replace(note, logits=note.logits * counted) for name, note in scored.items()}
     decoded = decode(scored, settings, task)
+    if width > tagset.size:
+        places = [*tagset.categories]
+        decoded = {name: [moved(scored[name], span, places) for span in decoded[name]] for name in decoded}
     return {
         name: ranked(within_lengths(scored[name].text, decoded[name], settings, task)) for name in decoded
     }

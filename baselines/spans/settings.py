@@ -57,6 +57,8 @@ class SpanRecipe(Recipe):
 class LinearRecipe(SpanRecipe):
     # The support vector machine's C.
     cost: PositiveFloat = 0.03
+    # A second model moves the ends of spans. It takes three times the training.
+    refiner: bool = False
 
 
 class Preparation(Settings):
