@@ -155,7 +155,7 @@ def _scorer(model: Mapping[str, Any]) -> Callable[[Sequence[str]], list[Scored]]
     )
 
     def score(texts: Sequence[str]) -> list[Scored]:
-        scored = []
+        scored: list[Scored] = []
         for some in tracked([*_portions(texts)], "Predicting"):
             rows = _narrowed(token_features(some), columns, len(weights))
             notes = _by_note(some, SHARPNESS * (rows @ weights + model["bias"]))
