@@ -29,15 +29,23 @@ def load_backbone(
     seed: int,
     attention_dropout: float | None = None,
     dtype: torch.dtype = torch.float32,
+    layers: int | None = None,
     **config: Any,
 ) -> tuple[Any, Any]:
-    """The bare model and its tokenizer. Seeds torch, so that a head built next is repeatable."""
+    """The bare model, or at most its lowest `layers`, and its tokenizer.
+
+    Seeds torch, so that a head built next is repeatable.
+    """
     set_seed(seed)
     name = _located(name)
     with _loading(name):
         settings = AutoConfig.from_pretrained(name)
         if attention_dropout is not None:
             config |= dict.fromkeys(("attention_dropout", "attention_probs_dropout_prob"), attention_dropout)
+        if layers and layers < settings.num_hidden_layers:
+            config["num_hidden_layers"] = layers
+            if kinds := getattr(settings, "layer_types", None):
+                config["layer_types"] = kinds[:layers]
         # Architectures differ in their settings, and in what they call them.
         settings.update({key: value for key, value in config.items() if hasattr(settings, key)})
         tokenizer = AutoTokenizer.from_pretrained(name)

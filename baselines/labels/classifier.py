@@ -100,11 +100,9 @@ def new_model(recipe: NetworkRecipe, classes: int) -> Classifier:
     settings = recipe.model
     config: dict[str, Any] = {"use_cache": False, "attention_dropout": settings.attention_dropout}
     config["dtype"] = loading_dtype(recipe.training)
-    encoder, tokenizer = load_backbone(recipe.backbone, recipe.seed, **config)
+    encoder, tokenizer = load_backbone(recipe.backbone, recipe.seed, layers=settings.layers, **config)
     if settings.layers > (layers := encoder.config.num_hidden_layers):
         raise InputError(f"{recipe.backbone} has {layers} layers; set model.layers=0 to keep them all")
-    if 0 < settings.layers < layers:
-        encoder, _ = load_backbone(recipe.backbone, recipe.seed, num_hidden_layers=settings.layers, **config)
     if settings.max_length > (limit := longest_input(encoder.config, tokenizer)):
         raise InputError(
             f"{recipe.backbone} reads at most {limit} tokens; set model.max_length={limit} or less"

@@ -51,24 +51,12 @@ def new_network(run: Run, continued: bool = False) -> tuple[TaggerNetwork, Any]:
     """With its tokenizer. If `continued`, a backbone that is an earlier run gives its head too."""
     recipe: TaggerRecipe = run.recipe
     dropout, dtype = recipe.network.attention_dropout, loading_dtype(recipe.training)
-    encoder, tokenizer = load_backbone(recipe.backbone, recipe.seed, dropout, dtype=dtype)
+    encoder, tokenizer = load_backbone(recipe.backbone, recipe.seed, dropout, dtype, recipe.network.layers)
     _check_fit(recipe, encoder, tokenizer)
-    if recipe.network.layers:
-        keep_layers(encoder, recipe.network.layers)
     network = TaggerNetwork(encoder, Tagset.of(run.task).size, recipe.network)
     if continued:
         continue_head(network.head, run)
     return network, tokenizer
-
-
-def keep_layers(encoder: Any, count: int) -> None:
-    """Drops the layers above the lowest `count`. The config follows, so the saved model loads as it is."""
-    config, depth = encoder.config, encoder.config.num_hidden_layers
-    for stack in [one for one in encoder.modules() if isinstance(one, nn.ModuleList) and len(one) == depth]:
-        del stack[count:]
-    config.num_hidden_layers = min(count, depth)
-    if getattr(config, "layer_types", None):
-        config.layer_types = config.layer_types[:count]
 
 
 def save_network(network: TaggerNetwork, tokenizer: Any, part: Run) -> None:

@@ -4,6 +4,7 @@ import sys
 
 import pytest
 import torch
+from transformers import AutoModel, AutoTokenizer, BertConfig, ModernBertConfig
 
 from baselines.backbone import load_backbone
 from baselines.engine import fit
@@ -66,6 +67,19 @@ def test_a_loss_that_is_not_finite_stops_training(run):
     job.slope = float("nan")
     with pytest.raises(InputError, match="not finite at step 1"):
         fit(job, Training(), run)
+
+
+@pytest.mark.parametrize("family", [BertConfig, ModernBertConfig])
+def test_a_backbone_keeps_its_lowest_layers_and_saves_as_it_is(family, tmp_path):
+    tokenizer = AutoTokenizer.from_pretrained(write_tiny_encoder(tmp_path / "words", []))
+    sizes = {"hidden_size": 16, "intermediate_size": 32, "num_attention_heads": 2, "pad_token_id": 0}
+    whole = AutoModel.from_config(family(num_hidden_layers=4, **sizes))
+    for part in (whole, tokenizer):
+        part.save_pretrained(tmp_path / "whole")
+    load_backbone(str(tmp_path / "whole"), 0, layers=2)[0].save_pretrained(tmp_path / "cut")
+    kept, weights = AutoModel.from_pretrained(tmp_path / "cut").state_dict(), whole.state_dict()
+    assert kept.keys() == {name for name in weights if not {"2", "3"} & {*name.split(".")}}
+    assert all(kept[name].equal(weights[name]) for name in kept)
 
 
 def test_each_layer_learns_more_slowly_than_the_one_above(tmp_path):
