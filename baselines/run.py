@@ -83,6 +83,12 @@ class Run:
             return replace(self, folder=self.checkpoints / f"fold-{number}")
         return replace(self, folder=self.folder / f"fold-{number}") if self.recipe.folds > 1 else self
 
+    def held_out_model(self, number: int, so: str) -> "Run":
+        """A fold's trained model. A refit has these only until its training ends; `so` is the advice then."""
+        if not (part := self.fold(number)).folder.is_dir():
+            raise InputError(f"a refit keeps no held-out model, so {so}")
+        return part
+
     def parts(self) -> list["Run"]:
         """The folders of the models that predict."""
         return [self] if self.recipe.refits else [self.fold(number) for number in self._fold_numbers()]

@@ -15,7 +15,7 @@ from scipy import sparse
 from baselines.spans.answers import Predicted, report
 from baselines.spans.data import LabelledNotes, learnt_spans, read_labelled
 from baselines.spans.decoding import Scored
-from baselines.spans.features import token_features, token_offsets
+from baselines.spans.features import token_features, tokenise
 from baselines.spans.linear import SHARPNESS, linear_spans, tag_targets
 from baselines.spans.settings import Decoding
 from baselines.spans.svm import fit_machines
@@ -33,19 +33,20 @@ _THRESHOLDS = (0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5)
 class Bench:
     def __init__(self, data: LabelledNotes) -> None:
         self.task, self.gold = data.task, data.gold(data.validation)
-        rows = token_features(data.texts)
+        tokenised = [*map(tokenise, data.texts)]
+        rows = token_features(tokenised)
         used, columns = np.unique(rows.indices, return_inverse=True)
         rows = sparse.csr_matrix((rows.data, columns, rows.indptr), shape=(rows.shape[0], len(used)))
         notes, first = [], 0
-        for name, text, spans in zip(data.names, data.texts, data.spans, strict=True):
-            starts, ends = token_offsets(text)
+        for name, note, spans in zip(data.names, tokenised, data.spans, strict=True):
+            text, starts, ends = note.text, note.starts, note.ends
             own = rows[first : (first := first + len(starts))]
             notes.append(Note(name, text, starts, ends, own, learnt_spans(self.task, text, spans)))
         self.train, self.validation = notes[: data.validation.start], notes[data.validation.start :]
 
     def tagged(self, train: Sequence[Note], notes: Sequence[Note], per_category: bool) -> dict[str, Scored]:
         tagset = Tagset.of(self.task, per_category)
-        targets = np.concatenate([tag_targets(tagset, note.text, note.spans) for note in train])
+        targets = np.concatenate([tag_targets(tagset, tokenise(note.text), note.spans) for note in train])
         weights, bias = fit_machines(sparse.vstack([note.rows for note in train], "csr"), targets, 0.03, 42)
         return {
             note.name: Scored(note.text, note.starts, note.ends, SHARPNESS * (note.rows @ weights + bias))

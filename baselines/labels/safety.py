@@ -9,7 +9,6 @@ from baselines.labels.data import LabelData
 from baselines.labels.held_out import HeldOut, read_held_out
 from baselines.labels.models import load_part
 from baselines.run import Run
-from scorer.internal.files import InputError
 
 
 def settled_held_out(
@@ -23,10 +22,9 @@ def settled_held_out(
 
     eight_bit, logits = run.overridden(["prediction.int8=true"]), np.empty_like(exact.logits)
     for number, stored in enumerate(run.held_out(), 1):
-        if not (part := eight_bit.fold(number)).folder.is_dir():
-            raise InputError(
-                'prediction.int8 = "auto": a refit keeps no model that held rows out; train again'
-            )
+        part = eight_bit.held_out_model(
+            number, "int8 cannot be checked again; set prediction.int8 to true or false"
+        )
         texts = dataset().rows.take(stored["rows"]).texts
         logits[np.searchsorted(exact.numbers, stored["rows"])] = load_part(part)(texts)
     quantised = replace(exact, logits=logits)

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from baselines.interface import Request
+from baselines.interface import Request, system_of
+from baselines.run import Run
 from baselines.spans.tags import Found, tagged_as
 from scorer.internal.files import InputError, Source, plural, shown, some, whole_number
 from scorer.internal.scoring import Report, Task, evaluate, read_predictions
@@ -50,8 +51,20 @@ def submission(predicted: Predicted, confidence: bool) -> str:
     return "[\n" + ",\n".join(map(json.dumps, _records(predicted, confidence))) + "\n]\n"
 
 
-def answering(find: Finder) -> Callable[[Sequence[str], bool], list[Any]]:
+def finder_of(run: Run) -> Finder:
+    """Every span system has a `finder`, which loads the run's models."""
+    system: Any = system_of(run)
+    return system.finder(run)
+
+
+def predict(run: Run, request: Request) -> str:
+    notes = read_input(request)
+    return submission(finder_of(run)(notes), request.confidence)
+
+
+def load(run: Run) -> Callable[[Sequence[str], bool], list[Any]]:
     """For `baselines.load`: each text's spans, as a submission lists them."""
+    find = finder_of(run)
 
     def answer(texts: Sequence[str], confidence: bool) -> list[Any]:
         found = find({str(place): text for place, text in enumerate(texts)})

@@ -2,16 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from baselines.interface import Ensemble, system_of
+from baselines.interface import Ensemble
 from baselines.progress import say
 from baselines.record import seen
 from baselines.run import Run, digest_of
 from baselines.selection import select
-from baselines.spans.answers import Predicted, read_file, read_input, report, submission
+from baselines.spans.answers import Predicted, finder_of, read_file, read_input, report, submission
 from baselines.spans.data import LabelledNotes, read, read_labelled
 from baselines.spans.held_out import kept_spans
 from baselines.spans.voting import vote
@@ -41,7 +40,7 @@ def ensemble(plan: Ensemble) -> str:
         weights, support = np.ones(len(plan.members)), plan.support or _HALF
         say(f"Not tuned: keeping the spans that at least {support:.0%} of the members find")
     chosen = [member for member, weight in zip(plan.members, weights, strict=True) if weight]
-    members = [_predict(one, notes) if isinstance(one, Run) else files[one] for one in chosen]
+    members = [finder_of(one)(notes) if isinstance(one, Run) else files[one] for one in chosen]
     if not data:
         members = [_certain(member) for member in members]
     return submission(_supported(_votes(members, weights[weights > 0]), support), plan.request.confidence)
@@ -116,12 +115,7 @@ def _fair_items(plan: Ensemble, labelled: LabelledNotes, data: str) -> list[int]
 def _held_out(run: Run, notes: Mapping[str, str]) -> Predicted:
     kept = kept_spans(run, notes)
     others = {name: text for name, text in notes.items() if name not in kept}
-    return {**kept, **(_predict(run, others) if others else {})}
-
-
-def _predict(run: Run, notes: Mapping[str, str]) -> Predicted:
-    system: Any = system_of(run)
-    return system.finder(run)(notes)
+    return {**kept, **(finder_of(run)(others) if others else {})}
 
 
 def _best_support(gold: SpanGold, votes: Predicted) -> tuple[float, float]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -48,19 +49,26 @@ class _Strings:
         return _HASHER.transform([f"{template} {string}"] for string in self.distinct).indices[self.places]
 
 
-def token_offsets(text: str) -> tuple[Ints, Ints]:
-    offsets = np.array([match.span() for match in _TOKEN.finditer(text)], dtype=np.int64).reshape(-1, 2)
-    return offsets[:, 0], offsets[:, 1]
+@dataclass(frozen=True, eq=False, repr=False)
+class Tokenised:
+    text: str
+    starts: Ints
+    ends: Ints
 
 
-def token_features(texts: Sequence[str]) -> Any:
-    """A sparse matrix with a row for each token of the texts. A row may list a feature twice."""
+def tokenise(text: str) -> Tokenised:
+    offsets = np.fromiter(chain.from_iterable(map(re.Match.span, _TOKEN.finditer(text))), np.int64)
+    return Tokenised(text, offsets[::2], offsets[1::2])
+
+
+def token_features(notes: Sequence[Tokenised]) -> Any:
+    """A sparse matrix with a row for each token of the notes. A row may list a feature twice."""
     edge = [""] * _REACH
     written, gaps = [*edge], [*edge]
-    for text in texts:
-        matches = list(_TOKEN.finditer(text))
-        written += [*(match[0] for match in matches), *edge]
-        gaps += [*(_gap(text, match.start()) for match in matches), *edge]
+    for note in notes:
+        starts, ends = note.starts.tolist(), note.ends.tolist()
+        written += [note.text[start:end] for start, end in zip(starts, ends, strict=True)] + edge
+        gaps += [_gap(note.text, start) for start in starts] + edge
     tokens = _Strings.of(written)
     words = tokens.map(str.lower)
     at = np.flatnonzero(tokens.places)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,13 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from baselines.interface import Fitted, Fold, Request
+from baselines.interface import Fitted, Fold
 from baselines.progress import tracked
 from baselines.run import Run
-from baselines.spans.answers import Finder, Predicted, answering, read_input, submission
+from baselines.spans.answers import Finder, Predicted, load, predict
 from baselines.spans.data import SpanData, read
 from baselines.spans.decoding import Scored, check_categories, decode, ranked, within_lengths
-from baselines.spans.features import FEATURES, token_features, token_offsets
+from baselines.spans.features import FEATURES, Tokenised, token_features, tokenise
 from baselines.spans.held_out import as_outputs, from_outputs
 from baselines.spans.refiner import TAG_FEATURES, fit_refiner, moved, with_boundary_scores
 from baselines.spans.settings import Decoding
@@ -41,30 +42,30 @@ def check(run: Run, data: SpanData) -> None:
 
 
 def fit(part: Run, data: SpanData, fold: Fold) -> Fitted:
-    texts = [data.texts[item] for item in fold.train]
-    rows = sparse.vstack([token_features(some) for some in tracked([*_portions(texts)], "Reading")], "csr")
+    notes = [tokenise(data.texts[item]) for item in fold.train]
+    rows = sparse.vstack([token_features(some) for some in tracked([*_portions(notes)], "Reading")], "csr")
     present = np.zeros(FEATURES, dtype=bool)
     present[rows.indices] = True
     features = np.flatnonzero(present).astype(np.int32)
     rows = _narrowed(rows, _columns(features), len(features) + 1)
     tagset = Tagset.of(part.task, per_category=True)
     gold = [data.targets[item] for item in fold.train]
-    targets = np.concatenate([tag_targets(tagset, *note) for note in zip(texts, gold, strict=True)])
+    targets = np.concatenate([tag_targets(tagset, *note) for note in zip(notes, gold, strict=True)])
     weights, bias = _machines(part, rows, targets)
     model = {"features": features, "weights": weights[:-1].astype(np.float16), "bias": bias}
     if part.recipe.refiner:
-        unseen = _scored_unseen(part, texts, rows, targets)
+        unseen = _scored_unseen(part, notes, rows, targets)
         found = decode(dict(zip(map(str, fold.train), unseen, strict=True)), Decoding(), part.task).values()
         model["refiner"] = fit_refiner(rows, unseen, [*zip(found, gold, strict=True)], [*tagset.categories])
     part.write_arrays(WEIGHTS, model)
-    scored = _scorer(model)([data.texts[item] for item in fold.held_out])
+    scored = _scorer(model)([tokenise(data.texts[item]) for item in fold.held_out])
     return Fitted({"parameters": weights[:-1].size}, as_outputs(fold.held_out, scored) if scored else {})
 
 
 def tune(run: Run, dataset: Callable[[], SpanData]) -> dict[str, Any]:
     check_tuning(run)
-    data = dataset()
-    return tune_run(run, data, from_outputs(run.held_out(), data), run.recipe.prediction, linear_spans)
+    data, decoder = dataset(), partial(linear_spans, refined=run.recipe.refiner)
+    return tune_run(run, data, from_outputs(run.held_out(), data), run.recipe.prediction, decoder)
 
 
 def finder(run: Run) -> Finder:
@@ -72,19 +73,12 @@ def finder(run: Run) -> Finder:
     scorers = [_scorer(part.read_arrays(WEIGHTS)) for part in run.parts()]
 
     def find(notes: Mapping[str, str]) -> Predicted:
-        scored = Scored.mean(score(list(notes.values())) for score in scorers)
-        return linear_spans(dict(zip(notes, scored, strict=True)), run.recipe.prediction, run.task)
+        tokenised = [*map(tokenise, notes.values())]
+        scored = Scored.mean(score(tokenised) for score in scorers)
+        named = dict(zip(notes, scored, strict=True))
+        return linear_spans(named, run.recipe.prediction, run.task, run.recipe.refiner)
 
     return find
-
-
-def load(run: Run) -> Callable[[Sequence[str], bool], list[Any]]:
-    return answering(finder(run))
-
-
-def predict(run: Run, request: Request) -> str:
-    notes = read_input(request)
-    return submission(finder(run)(notes), request.confidence)
 
 
 def export(run: Run, folder: Path) -> None:
@@ -93,9 +87,9 @@ def export(run: Run, folder: Path) -> None:
     )
 
 
-def tag_targets(tagset: Tagset, text: str, spans: Sequence[Span]) -> Mask:
+def tag_targets(tagset: Tagset, note: Tokenised, spans: Sequence[Span]) -> Mask:
     """Tokens by tags. A token in spans of two categories has a tag of each."""
-    tags = tagset.encode(*token_offsets(text), spans)
+    tags = tagset.encode(note.starts, note.ends, spans)
     targets = np.zeros((len(tags), tagset.size), dtype=bool)
     np.put_along_axis(targets, tagset.columns[np.arange(tags.shape[1]), tags], True, axis=1)
     targets[:, OUTSIDE] = ~tags.any(axis=1)
@@ -108,32 +102,30 @@ def _machines(part: Run, rows: Any, targets: Mask) -> tuple[Scores, Scores]:
     return weights, bias
 
 
-def _scored_unseen(part: Run, texts: Sequence[str], rows: Any, targets: Mask) -> list[Scored]:
+def _scored_unseen(part: Run, notes: Sequence[Tokenised], rows: Any, targets: Mask) -> list[Scored]:
     """Each training note as a model sees it that was trained on other notes."""
-    lengths = [len(token_offsets(text)[0]) for text in texts]
-    folds = np.repeat(np.arange(len(texts)) % _REFINER_FOLDS, lengths)
+    folds = np.repeat(np.arange(len(notes)) % _REFINER_FOLDS, [len(note.starts) for note in notes])
     margins = np.zeros(targets.shape, dtype=np.float32)
     for own in (folds == fold for fold in np.unique(folds)):
         if not own.all():
             weights, bias = _machines(part, rows[~own], targets[~own])
             margins[own] = rows[own] @ weights + bias
     # A tag that no other note has would swamp the refiner's features.
-    return _by_note(texts, SHARPNESS * margins.clip(min=-_WIDEST_MARGIN))
+    return _by_note(notes, SHARPNESS * margins.clip(min=-_WIDEST_MARGIN))
 
 
-def _by_note(texts: Sequence[str], values: Scores) -> list[Scored]:
-    offsets = [*map(token_offsets, texts)]
-    pieces = np.split(values, np.cumsum([len(starts) for starts, _ in offsets])[:-1])
-    return [Scored(text, *own, rows) for text, own, rows in zip(texts, offsets, pieces, strict=True)]
+def _by_note(notes: Sequence[Tokenised], values: Scores) -> list[Scored]:
+    pieces = np.split(values, np.cumsum([len(note.starts) for note in notes])[:-1])
+    return [Scored(note.text, note.starts, note.ends, rows) for note, rows in zip(notes, pieces, strict=True)]
 
 
-def _portions(texts: Sequence[str]) -> Iterator[Sequence[str]]:
+def _portions(notes: Sequence[Tokenised]) -> Iterator[Sequence[Tokenised]]:
     """Enough notes to share the work on their words, and few enough to keep memory small."""
     first = size = 0
-    for last, text in enumerate(texts, 1):
-        size += len(text)
-        if size >= _CHARACTERS_AT_ONCE or last == len(texts):
-            yield texts[first:last]
+    for last, note in enumerate(notes, 1):
+        size += len(note.text)
+        if size >= _CHARACTERS_AT_ONCE or last == len(notes):
+            yield notes[first:last]
             first, size = last, 0
 
 
@@ -148,18 +140,18 @@ def _narrowed(rows: Any, columns: NDArray[np.int32], width: int) -> Any:
     return sparse.csr_matrix((rows.data, columns[rows.indices], rows.indptr), shape=(rows.shape[0], width))
 
 
-def _scorer(model: Mapping[str, Any]) -> Callable[[Sequence[str]], list[Scored]]:
+def _scorer(model: Mapping[str, Any]) -> Callable[[Sequence[Tokenised]], list[Scored]]:
     columns, weights = (
         _columns(model["features"]),
         np.pad(model["weights"].astype(np.float32), ((0, 1), (0, 0))),
     )
 
-    def score(texts: Sequence[str]) -> list[Scored]:
+    def score(notes: Sequence[Tokenised]) -> list[Scored]:
         scored: list[Scored] = []
-        for some in tracked([*_portions(texts)], "Predicting"):
+        for some in tracked([*_portions(notes)], "Predicting"):
             rows = _narrowed(token_features(some), columns, len(weights))
-            notes = _by_note(some, SHARPNESS * (rows @ weights + model["bias"]))
-            scored += _with_boundaries(notes, rows, model["refiner"]) if "refiner" in model else notes
+            tagged = _by_note(some, SHARPNESS * (rows @ weights + model["bias"]))
+            scored += _with_boundaries(tagged, rows, model["refiner"]) if "refiner" in model else tagged
         return scored
 
     return score
@@ -172,16 +164,17 @@ def _with_boundaries(notes: Sequence[Scored], rows: Any, refiner: Scores) -> Ite
         yield replace(note, logits=with_boundary_scores(note.logits, own, refiner[-TAG_FEATURES:]))
 
 
-def linear_spans(scored: Mapping[str, Scored], settings: Decoding, task: Task) -> Predicted:
-    tagset = Tagset.of(task)
-    width = next(iter(scored.values())).logits.shape[1]
+def linear_spans(
+    scored: Mapping[str, Scored], settings: Decoding, task: Task, refined: bool = False
+) -> Predicted:
+    """If `refined`, the notes' logits end in the refiner's columns."""
     if settings.overlaps:
         # The machine for O speaks of all categories. For one alone, a margin of zero divides in from out.
-        counted = np.arange(width) != OUTSIDE
+        counted = np.arange(next(iter(scored.values())).logits.shape[1]) != OUTSIDE
         scored = {name: replace(note, logits=note.logits * counted) for name, note in scored.items()}
     decoded = decode(scored, settings, task)
-    if width > tagset.size:
-        places = [*tagset.categories]
+    if refined:
+        places = [*Tagset.of(task).categories]
         decoded = {name: [moved(scored[name], span, places) for span in decoded[name]] for name in decoded}
     return {
         name: ranked(within_lengths(scored[name].text, decoded[name], settings, task)) for name in decoded

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from baselines import engine
-from baselines.interface import Fitted, Fold, Request
+from baselines.interface import Fitted, Fold
 from baselines.progress import say
 from baselines.run import Run
 from baselines.runtime import int8_is_safe, ready_to_predict
-from baselines.spans.answers import Finder, Predicted, answering, read_input, report, submission
+from baselines.spans.answers import Finder, Predicted, load, predict, report
 from baselines.spans.data import SpanData, read
 from baselines.spans.decoding import Scored, check_categories
 from baselines.spans.exporting import export
@@ -23,8 +23,6 @@ from baselines.spans.settings import Preparation, TaggerPrediction
 from baselines.spans.training import TaggerJob, check_training
 from baselines.spans.tuning import check_tuning, tune_run
 from baselines.spans.windows import Reader
-from scorer.internal.commands import warn
-from scorer.internal.files import InputError
 from scorer.internal.spans import SpanGold
 
 __all__ = ["check", "export", "finder", "fit", "load", "predict", "read", "tune"]
@@ -78,15 +76,6 @@ def finder(run: Run) -> Finder:
     return find
 
 
-def load(run: Run) -> Callable[[Sequence[str], bool], list[Any]]:
-    return answering(finder(run))
-
-
-def predict(run: Run, request: Request) -> str:
-    notes = read_input(request)
-    return submission(finder(run)(notes), request.confidence)
-
-
 def _ready(part: Run, settings: TaggerPrediction) -> tuple[Any, Reader]:
     network, tokenizer = open_network(part)
     ready_to_predict(network, settings, tokenizer)
@@ -98,9 +87,6 @@ def _decided(settings: TaggerPrediction, int8: bool) -> TaggerPrediction:
 
 
 def _int8_passes(run: Run, data: SpanData) -> bool:
-    if run.recipe.refits:
-        warn(['prediction.int8 = "auto": a refit has no held-out notes to check it on, so it stays off'])
-        return False
     scores = []
     for int8 in (False, True):
         settings = _decided(run.recipe.prediction, int8)
@@ -131,13 +117,9 @@ def _held_out(run: Run, data: SpanData, settings: TaggerPrediction) -> list[dict
         stored = [*map(tuple, outputs["passes"].tolist())]
         views = dict(zip(_passes(settings), settings.views, strict=True))
         if lacking := [key for key in views if key not in stored]:
-            if run.recipe.refits:
-                raise InputError(
-                    "a refit keeps no held-out model, so it cannot be tuned with new prediction.views, int8 "
-                    "or precision; set those when you train"
-                )
+            part = run.held_out_model(number, "set prediction.views, int8 and precision when you train")
             others = settings.model_copy(update={"views": [views[key] for key in lacking]})
-            more = _outputs(*_ready(run.fold(number), others), data, outputs["items"].tolist(), others)
+            more = _outputs(*_ready(part, others), data, outputs["items"].tolist(), others)
             outputs |= {key: np.concatenate([outputs[key], more[key]]) for key in ("passes", "logits")}
             run.keep_held_out(number, outputs)
         outputs["logits"] = outputs["logits"][[*map([*stored, *lacking].index, _passes(settings))]]

@@ -5,7 +5,7 @@ from scipy import sparse
 
 import baselines as api
 from baselines.spans.decoding import Scored
-from baselines.spans.features import token_offsets
+from baselines.spans.features import tokenise
 from baselines.spans.refiner import TAG_FEATURES, fit_refiner, moved, with_boundary_scores
 from baselines.spans.tags import Found
 from scorer.kinds.spans.notes import Span
@@ -18,7 +18,8 @@ FOUND, GOLD = Found(10, 20, 7, 0.9), Span(4, 14, 7)
 
 def refined(gold, notes=100):
     words, logits = sparse.identity(6, format="csr"), np.zeros((6, 5), dtype=np.float32)
-    note = Scored(TEXT, *token_offsets(TEXT), logits)
+    tokens = tokenise(TEXT)
+    note = Scored(TEXT, tokens.starts, tokens.ends, logits)
     rows = sparse.vstack([words] * notes, "csr")
     weights = fit_refiner(rows, [note] * notes, [([FOUND], [gold])] * notes, [3, 7])
     scores = with_boundary_scores(logits, words @ weights[:-TAG_FEATURES], weights[-TAG_FEATURES:])

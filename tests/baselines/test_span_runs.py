@@ -50,8 +50,17 @@ def test_a_neural_refit_of_folds_keeps_one_model_and_the_views_it_had(
     command = ["tune", run, "--set", "prediction.views=[{size=48}]", "--out"]
     baselines(*command, tmp_path / "fewer")
     assert "a refit keeps no held-out model" in baselines(
-        *command, tmp_path / "new", *sets(prediction__int8="true"), status=1
+        *command, tmp_path / "new", *sets(prediction__views="[{size=40}]"), status=1
     )
+
+
+def test_a_refit_checks_int8_on_the_models_that_held_notes_out(baselines, meddec, tiny_tagger, tmp_path):
+    settings = sets(refit="true", prediction__int8="auto", training__steps=2, training__validations=1)
+    said = baselines("train", tiny_tagger, "--data", meddec, "--out", tmp_path / "run", *settings)
+    assert "with int8 and" in said
+    baselines("tune", tmp_path / "run", *sets(tuning__outside_bias="[-2.0]"), "--out", tmp_path / "again")
+    for run in ("run", "again"):
+        assert read_json(tmp_path / run / "prediction.json")["int8"] is ("predicts with it" in said)
 
 
 def test_cross_fitting_does_not_report_what_tuning_gains_on_its_own_notes(baselines, train, tmp_path):

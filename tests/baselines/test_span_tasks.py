@@ -10,7 +10,7 @@ from sklearn.svm import LinearSVC
 
 from baselines import load
 from baselines.spans.data import read
-from baselines.spans.features import token_features
+from baselines.spans.features import token_features, tokenise
 from baselines.spans.svm import fit_machines
 from baselines.workflow import plan_run
 from scorer.task_files import load_task
@@ -122,7 +122,8 @@ def test_folds_keep_a_patients_notes_and_equal_texts_together(tmp_path):
 
 def test_a_notes_features_do_not_depend_on_the_notes_beside_it():
     texts = ["Aspirin 81 mg", "", "no\npain, no PAIN."]
-    assert not (token_features(texts) != sparse.vstack([token_features([text]) for text in texts])).nnz
+    notes = [*map(tokenise, texts)]
+    assert not (token_features(notes) != sparse.vstack([token_features([note]) for note in notes])).nnz
 
 
 @pytest.mark.parametrize("cost", [0.003, 0.03])
