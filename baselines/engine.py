@@ -7,7 +7,7 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,6 +16,7 @@ import numpy as np
 import torch
 from accelerate.utils import broadcast_object_list
 from safetensors.torch import load_file
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.data import DataLoader
 from transformers import PrinterCallback, Trainer, TrainerCallback, TrainingArguments
 
@@ -110,6 +111,11 @@ class Engine(Trainer):
     def create_optimizer(self, model: Any = None) -> torch.optim.Optimizer:
         self.optimizer = torch.optim.AdamW(self.job.parameter_groups(self.settings), fused=True)
         return self.optimizer
+
+    def training_step(self, *args: Any, **kwargs: Any) -> torch.Tensor:
+        # A CPU's fused attention has a slow backward pass in bfloat16: on short rows, a third of the step.
+        with sdpa_kernel(SDPBackend.MATH) if self.args.use_cpu and self.args.bf16 else nullcontext():
+            return super().training_step(*args, **kwargs)
 
     def compute_loss(self, model: Any, inputs: Any, *args: Any, **kwargs: Any) -> torch.Tensor:
         loss = model(**inputs)

@@ -195,8 +195,9 @@ def test_gradient_checkpointing_runs_layers_again_and_changes_no_weight(
     assert all(plain[name].allclose(again[name]) for name in plain)
 
 
+@pytest.mark.parametrize("checkpointing", [False, True])
 def test_mixed_precision_on_a_cpu_computes_in_half_and_keeps_full_weights(
-    encoder, corpus, tmp_path, monkeypatch
+    checkpointing, encoder, corpus, tmp_path, monkeypatch
 ):
     import torch
     from transformers.models.bert.modeling_bert import BertIntermediate
@@ -208,7 +209,8 @@ def test_mixed_precision_on_a_cpu_computes_in_half_and_keeps_full_weights(
         return result
 
     monkeypatch.setattr(BertIntermediate, "forward", watched)
-    weights = trained_weights(encoder, corpus, tmp_path, training__cpu_precision="bf16")
+    settings = {"training__gradient_checkpointing": checkpointing, "model__attention_dropout": 0.0}
+    weights = trained_weights(encoder, corpus, tmp_path, training__cpu_precision="bf16", **settings)
     assert types == {(True, torch.bfloat16), (False, torch.float32)}
     assert {one.dtype for one in weights.values()} == {torch.float32}
 
