@@ -1,19 +1,39 @@
 """What the kinds whose items are the rows of a table have in common."""
 
 from collections import Counter
+from collections.abc import Mapping
 from typing import Any
 
-from scorer.core.gold import Gold, P
+from scorer.core.gold import Gold, Inputs, P
 from scorer.core.kind import TEXT, OtherSplit
 from scorer.core.task import Task
 from scorer.kinds.labels.rows import PATIENT_COLUMNS, read_examples, text_columns
 from scorer.reading.files import Source, StrPath
 from scorer.reading.numbers import row_id
 from scorer.reading.problems import InputError, plural, some
-from scorer.reading.tables import read_table
+from scorer.reading.tables import TABLE_SUFFIXES, read_table
 
 COLUMN_KEYS = {"text_column": TEXT, "label_column": TEXT}
 _LEAST_ROWS, _LEAST_KAPPA = 10, 0.8
+
+
+class TableInputs(Inputs[P]):
+    suffixes = TABLE_SUFFIXES
+
+    def __init__(self, task: Task, ids: list[str]) -> None:
+        self.task = task
+        self.ids = ids
+        self._rows = {row_id(name): row for row, name in enumerate(ids)}
+
+    @staticmethod
+    def _ids_in(predictions: Any, answer: str) -> list[str]:
+        """Of predictions that are given in Python, as a mapping from id to `answer`."""
+        if not isinstance(predictions, Mapping):
+            raise InputError(f"predictions: expected a mapping from id to {answer}")
+        ids = [row_id(name) for name in predictions]
+        if len(set(ids)) < len(ids):
+            raise InputError("predictions: an id occurs twice, spelled in two ways")
+        return ids
 
 
 class TableGold(Gold[P]):

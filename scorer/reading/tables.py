@@ -50,6 +50,10 @@ def header_name(cell: str) -> str:
     return "_".join(cell.lower().split())
 
 
+class MissingColumnError(InputError):
+    """The file reads as a table, but no line of it names every required column."""
+
+
 def find_header(source: Source, required: Roles) -> Header:
     """The first line that names every required column, whatever title stands above it."""
     if not source.text().strip():
@@ -70,7 +74,7 @@ def find_header(source: Source, required: Roles) -> Header:
             if not absent:
                 return Header(names, delimiter, number)
             lacking = min(lacking, absent, key=len)
-    raise InputError(
+    raise MissingColumnError(
         [
             f"{source.name}: no {role} column; the header line must name one: {' or '.join(required[role])}"
             for role in lacking

@@ -1,21 +1,19 @@
 """Label submissions (`Id,Predicted`): reading and checking them against the test ids, and writing them."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from scorer.core.counts import Floats, Ints
-from scorer.core.gold import Inputs
-from scorer.core.task import Task
 from scorer.kinds.labels.rows import id_columns, read_ids, read_labels
+from scorer.kinds.tabular import TableInputs
 from scorer.reading.files import Source
 from scorer.reading.numbers import plain, row_id, whole_number
 from scorer.reading.problems import InputError, Problems, plural, shown, some
 from scorer.reading.tables import (
-    TABLE_SUFFIXES,
     Roles,
     Table,
     column_name,
@@ -38,14 +36,7 @@ class LabelPredictions:
     warnings: list[str]
 
 
-class LabelInputs(Inputs[LabelPredictions]):
-    suffixes = TABLE_SUFFIXES
-
-    def __init__(self, task: Task, ids: list[str]) -> None:
-        self.task = task
-        self.ids = ids
-        self._rows = {row_id(name): row for row, name in enumerate(ids)}
-
+class LabelInputs(TableInputs[LabelPredictions]):
     def parse(self, source: Source) -> LabelPredictions:
         problems = Problems()
         columns = {"id": id_columns(self.task), "prediction": _PLAIN_NAMES + _GOLD_NAMES}
@@ -57,11 +48,7 @@ class LabelInputs(Inputs[LabelPredictions]):
         return LabelPredictions(classes, None if confidence is None else confidence[order], doubts + warnings)
 
     def accept(self, predictions: Any) -> LabelPredictions:
-        if not isinstance(predictions, Mapping):
-            raise InputError("predictions: expected a mapping from id to label")
-        ids = [row_id(name) for name in predictions]
-        if len(set(ids)) < len(ids):
-            raise InputError("predictions: an id occurs twice, spelled in two ways")
+        ids = self._ids_in(predictions, "label")
         cells = [*map(plain, predictions.values())]
         _, classes = self._check(ids, cells, "predictions", lambda row: f"id {shown(ids[row])}", Problems())
         return LabelPredictions(classes, None, [])

@@ -10,7 +10,7 @@ from scorer.kinds.multilabel.cells import listed_labels, probability
 from scorer.reading.files import Source
 from scorer.reading.numbers import whole_number
 from scorer.reading.problems import InputError, plural, some
-from scorer.reading.tables import Header, column_name, find_header, header_name
+from scorer.reading.tables import Header, MissingColumnError, column_name, find_header, header_name
 
 _PREDICTION_COLUMNS = ("predicted", "prediction", "predictions")
 _LIST_COLUMNS = ("labels", "label", "target", *_PREDICTION_COLUMNS)
@@ -58,9 +58,7 @@ def find_layout(source: Source, task: Task, *, gold: bool) -> tuple[Header, Wide
     by_name = {header_name(name): label for label, name in task.labels.items()}
     try:
         header = find_header(source, {"labels": [*own, *_LIST_COLUMNS, *by_name, *map(str, task.labels)]})
-    except InputError as error:
-        if "no labels column" not in str(error):
-            raise
+    except MissingColumnError:
         raise _no_layout(source, task, list(task.labels)) from None
     by_spelling = {folded(name): label for name, label in by_name.items()}
     named = [by_spelling.get(folded(name), whole_number(name)) for name in header.names]

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from scorer.core.counts import Ints
-from scorer.core.gold import Inputs
 from scorer.core.task import Task
 from scorer.kinds.multilabel.cells import known_labels, listed_labels, probability
 from scorer.kinds.multilabel.tables import LabelSetReader
+from scorer.kinds.tabular import TableInputs
 from scorer.reading.files import Source
 from scorer.reading.numbers import row_id
 from scorer.reading.problems import InputError, Problems, plural, shown, some
-from scorer.reading.tables import TABLE_SUFFIXES, table_text
+from scorer.reading.tables import table_text
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,14 +33,7 @@ def cells_of(task: Task, rows: Iterable[tuple[int, Iterable[int]]]) -> Ints:
     )
 
 
-class MultilabelInputs(Inputs[MultilabelPredictions]):
-    suffixes = TABLE_SUFFIXES
-
-    def __init__(self, task: Task, ids: list[str]) -> None:
-        self.task = task
-        self.ids = ids
-        self._rows = {row_id(name): row for row, name in enumerate(ids)}
-
+class MultilabelInputs(TableInputs[MultilabelPredictions]):
     def parse(self, source: Source) -> MultilabelPredictions:
         problems = Problems()
         found = LabelSetReader(source, self.task, gold=False).read({}, {}, problems)
@@ -52,11 +45,7 @@ class MultilabelInputs(Inputs[MultilabelPredictions]):
         return MultilabelPredictions(self._cells(ids, found.labels, found.table.where, problems), warnings)
 
     def accept(self, predictions: Any) -> MultilabelPredictions:
-        if not isinstance(predictions, Mapping):
-            raise InputError("predictions: expected a mapping from id to a list of labels")
-        ids = [row_id(name) for name in predictions]
-        if len(set(ids)) < len(ids):
-            raise InputError("predictions: an id occurs twice, spelled in two ways")
+        ids = self._ids_in(predictions, "a list of labels")
         problems = Problems()
         if missing := self._missing(ids):
             problems.add("predictions", f"{missing}; give [] for no labels")
