@@ -37,6 +37,12 @@ class Scheme:
     def score_title(self) -> str:
         return self.headline.title if self.score_is_headline else "Final score"
 
+    @property
+    def beside_score(self) -> dict[str, str]:
+        """The titles, by name, of the public metrics that are not the score itself."""
+        same = self.headline if self.score_is_headline else None
+        return {name: each.title for name, each in self.metrics.items() if each.public and each != same}
+
 
 MICRO_F1 = Metric("micro_f1", "Micro-F1")
 MACRO_F1 = Metric("macro_f1", "Macro-F1")

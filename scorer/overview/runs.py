@@ -92,12 +92,8 @@ class Results:
 
     def figure_titles(self) -> list[str]:
         """The headings of `figures`."""
-        return [self.scheme.score_title, *(self.scheme.metrics[name].title for name in self._beside_score())]
+        return [self.scheme.score_title, *self.scheme.beside_score.values()]
 
     def figures(self, scores: Scores) -> list[float]:
         """The score, then the other metrics that a board shows."""
-        return [scores.score, *(scores.metrics[name] for name in self._beside_score())]
-
-    def _beside_score(self) -> list[str]:
-        same = self.scheme.headline if self.scheme.score_is_headline else None
-        return [name for name, metric in self.scheme.metrics.items() if metric.public and metric != same]
+        return [scores.score, *(scores.metrics[name] for name in self.scheme.beside_score)]

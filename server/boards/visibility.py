@@ -1,6 +1,5 @@
 """Who may see which figures. Every score that leaves the server comes through a `View`."""
 
-import threading
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -9,11 +8,8 @@ from sqlalchemy.orm import Session
 
 from scorer.internal.scoring import Scheme
 from server.event.rules import Phase, Rules
-from server.gold.versions import FINAL, PUBLIC, current_version, load_version
+from server.gold.versions import FINAL, PUBLIC, current_version, scheme_of
 from server.store.models import GoldVersion, Publication, Scoring
-
-_SCHEMES: dict[str, Scheme] = {}
-_UNPACKING = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -85,9 +81,7 @@ class View:
 
     def columns(self, figures: Figures) -> dict[str, str]:
         """The metrics shown beside the score, leaving out the one that is the score."""
-        same = self.scheme.headline.name if self.scheme.score_is_headline else None
-        titles = self.metric_titles.items()
-        return {name: title for name, title in titles if name in figures.metrics and name != same}
+        return {name: title for name, title in self.scheme.beside_score.items() if name in figures.metrics}
 
     def rounded(self, value: float) -> float:
         return value if self.organiser else round(value, self.rules.decimals)
@@ -130,11 +124,3 @@ def view_of(session: Session, rules: Rules, phase: Phase, *, organiser: bool = F
     rule = EntryRule(**publication.entry_rule) if publication else current
     version = current_version(session, phase.gold)
     return View(rules, phase, version, published_at, organiser, rule, scheme_of(session, version))
-
-
-def scheme_of(session: Session, version: GoldVersion) -> Scheme:
-    """How a gold is scored and described. A process unpacks each gold for this only once."""
-    with _UNPACKING:
-        if version.fingerprint not in _SCHEMES:
-            _SCHEMES[version.fingerprint] = load_version(session, version.id).gold.scheme
-        return _SCHEMES[version.fingerprint]

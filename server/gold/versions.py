@@ -1,6 +1,7 @@
 """Gold in the database: storing a pack with its split, and loading it to score with."""
 
 import hashlib
+import threading
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +10,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from scorer.internal.files import InputError, Source, plural
-from scorer.internal.scoring import Gold, Mask, Task, read_pack
+from scorer.internal.scoring import Gold, Mask, Scheme, Task, read_pack
 from server import times
 from server.errors import NotFound
 from server.event import audit
@@ -17,6 +18,9 @@ from server.gold.private_part import GoldSplit
 from server.store.models import GoldVersion
 
 PUBLIC, FINAL = "public", "final"
+# By fingerprint, for every gold that this process has unpacked.
+_SCHEMES: dict[str, Scheme] = {}
+_UNPACKING = threading.Lock()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -122,4 +126,14 @@ def current_version(session: Session, name: str) -> GoldVersion:
 
 
 def load_version(session: Session, version_id: int) -> LoadedGold:
-    return StoredGold.of(session.get_one(GoldVersion, version_id)).load()
+    loaded = StoredGold.of(session.get_one(GoldVersion, version_id)).load()
+    _SCHEMES[loaded.fingerprint] = loaded.gold.scheme
+    return loaded
+
+
+def scheme_of(session: Session, version: GoldVersion) -> Scheme:
+    """How a gold is scored and described. It is unpacked for this only if the process has not yet done so."""
+    with _UNPACKING:
+        if version.fingerprint not in _SCHEMES:
+            load_version(session, version.id)
+        return _SCHEMES[version.fingerprint]

@@ -11,7 +11,6 @@ from typing import Any
 from flask import Flask
 
 from scorer.internal.files import InputError
-from server.boards.visibility import scheme_of
 from server.event.event import Event
 from server.gold.processes import cores
 from server.gold.versions import current_versions
@@ -77,7 +76,6 @@ def _warm(event: Event, app: Flask) -> None:
     with event.database.read() as session:
         for version in current_versions(session).values():
             event.gold(version, session).gold.warm_up()
-            scheme_of(session, version)
     for template in app.jinja_env.list_templates():
         app.jinja_env.get_template(template)
     event.database.close()
