@@ -15,7 +15,7 @@ from server.event.rules import Phase
 from server.store.models import APPROVED, Publication, Team
 from server.teams.accounts import team_by_id
 from server.uploads.deadlines import deadline_of, is_held
-from server.uploads.quotas import grant_of, grant_text, participation_of, quota_of
+from server.uploads.quotas import grant_left, grant_text, participation_of, quota_of
 
 MAX_GRANT = 10_000
 
@@ -55,12 +55,13 @@ def take_back(event: Event, actor: str, team_id: int, phase: Phase, seen: str | 
     with event.database.write() as session:
         team = team_by_id(session, team_id)
         _check_unpublished(session, phase)
-        if not (granted := grant_of(session, phase, team_id)):
+        quota = quota_of(session, phase, team_id, times.now())
+        if not (granted := grant_left(phase, quota, deadline_of(session, phase, team_id))):
             raise Conflict(f"{team.name} has no grant left in {phase.key}.")
         if seen not in (None, granted):
             raise Conflict(f"The grant has changed, and is now {granted}. Nothing was taken back.")
         participation = participation_of(session, phase, team_id)
-        participation.extra_uploads -= quota_of(session, phase, team_id, times.now()).extra_left
+        participation.extra_uploads -= quota.extra_left
         participation.closes = None
         detail = f"{team.name} in {phase.key}: {granted}"
         audit.record(session, actor, "take back grant", detail)

@@ -16,7 +16,7 @@ from server.event.rules import Phase, Rules
 from server.gold.versions import FINAL
 from server.store.models import Participation, Scoring, Submission
 from server.uploads.deadlines import check_approved, check_open, deadline_of, status_of
-from server.uploads.quotas import Quota, grant_of, participation_of, quota_of
+from server.uploads.quotas import Quota, grant_left, participation_of, quota_of
 
 NO_SUCH_ENTRY = "There is no such entry, or it is not yours to see."
 
@@ -36,12 +36,14 @@ class History:
     status: str
     deadline: datetime | None
     quota: Quota
-    # What is left of its grants, in words.
-    granted: str
     final_id: int | None
     chosen: bool
     # Oldest first.
     records: list[Record]
+
+    @property
+    def granted(self) -> str:
+        return grant_left(self.view.phase, self.quota, self.deadline)
 
     @property
     def best_counts(self) -> bool:
@@ -70,7 +72,6 @@ def history_of(session: Session, view: View, team_id: int, only: int | None = No
         status_of(session, phase, now, team_id),
         deadline_of(session, phase, team_id),
         quota_of(session, phase, team_id, now),
-        grant_of(session, phase, team_id),
         final_id,
         bool(final_id and participation and participation.chosen_id == final_id),
         [record_of(view, submission, scoring) for submission, scoring in rows],

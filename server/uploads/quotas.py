@@ -75,11 +75,9 @@ def quota_of(session: Session, phase: Phase, team_id: int, moment: datetime) -> 
     return Quota(daily_left, total_left, next_day if resets else None, extra_left)
 
 
-def grant_of(session: Session, phase: Phase, team_id: int) -> str:
-    """What is left of the team's grants, in words, or ""."""
-    closes = deadline_of(session, phase, team_id)
-    uploads = quota_of(session, phase, team_id, times.now()).extra_left
-    return grant_text(uploads, None if closes == phase.closes else closes)
+def grant_left(phase: Phase, quota: Quota, deadline: datetime | None) -> str:
+    """From a team's own quota and deadline: what is left of its grants, in words, or ""."""
+    return grant_text(quota.extra_left, None if deadline == phase.closes else deadline)
 
 
 def grant_text(uploads: int, closes: datetime | None) -> str:
