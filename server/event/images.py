@@ -7,6 +7,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from markdown_it import MarkdownIt
+from markdown_it.token import Token
 
 from server.event.rules import Rules
 
@@ -19,6 +20,10 @@ IMAGE_TYPES = {
     ".svg": "image/svg+xml",
 }
 MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+
+
+def inline_tokens(blocks: list[Token]) -> Iterator[Token]:
+    return (token for block in blocks for token in block.children or ())
 
 
 def image_name(page_file: str, source: str) -> str | None:
@@ -53,5 +58,4 @@ def _sources(rules: Rules) -> Iterator[tuple[str, str]]:
 
 @lru_cache(maxsize=64)
 def _sources_in(text: str) -> list[str]:
-    inline = (token for block in MARKDOWN.parse(text) for token in block.children or ())
-    return [str(token.attrs["src"]) for token in inline if token.type == "image"]
+    return [str(token.attrs["src"]) for token in inline_tokens(MARKDOWN.parse(text)) if token.type == "image"]

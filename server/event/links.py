@@ -3,7 +3,7 @@
 import posixpath
 from urllib.parse import quote, unquote, urljoin, urlsplit
 
-from server.event.images import MARKDOWN, image_name
+from server.event.images import MARKDOWN, image_name, inline_tokens
 from server.event.rules import Rules
 
 
@@ -29,5 +29,5 @@ def resolve(addresses: dict[str, str], file: str, link: str) -> str:
 
 
 def links_in(text: str) -> list[str]:
-    inline = (token for block in MARKDOWN.parse(text) for token in block.children or ())
+    inline = inline_tokens(MARKDOWN.parse(text))
     return [str(token.attrs["href"]) for token in inline if token.type == "link_open"]

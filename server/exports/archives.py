@@ -15,6 +15,7 @@ from scorer.internal.results import csv_bytes
 from server.boards.statistics import awaited_phases, refresh_in_background
 from server.errors import Forbidden
 from server.event.event import Event
+from server.event.folder import BACKUP_MANIFEST
 from server.exports.overview import overview_export
 from server.exports.results import results_export
 from server.exports.site import site_export
@@ -72,7 +73,7 @@ def write_zip(files: Files, output: Path | IO[bytes]) -> None:
 
 def write_export(files: Files, output: Path, *, private: bool) -> None:
     if output.suffix.lower() == ".zip":
-        protect_archive(output, "backup.json", "an event backup")
+        protect_archive(output, BACKUP_MANIFEST, "an event backup")
         with replacing(output, private=private) as scratch:
             write_zip(files, scratch)
         return

@@ -146,9 +146,7 @@ def _checked_name(rules: Rules, new: NewFile) -> str:
 
 def _repeated(earlier: ReleasedFile, new: NewFile) -> ReleasedFile:
     new.content.seek(0)
-    digest = hashlib.sha256()
-    while data := new.content.read(CHUNK_BYTES):
-        digest.update(data)
+    digest = hashlib.file_digest(new.content, "sha256")  # type: ignore[call-overload]
     if (earlier.sha256, earlier.phase) != (digest.hexdigest(), new.phase):
         raise InputError(
             f"{place_of(earlier)} already has {earlier.name}; remove it, or give this file another name."

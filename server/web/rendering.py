@@ -12,7 +12,7 @@ from scorer.internal.files import plural
 from scorer.internal.results import explanation
 from server import times
 from server.boards import across
-from server.event.images import MARKDOWN
+from server.event.images import MARKDOWN, inline_tokens
 from server.event.links import page_addresses, resolve
 from server.exports.site import EXPORTED_AT
 from server.exports.tables import BEST_IS_FLATTERED, rank_range_text
@@ -38,7 +38,7 @@ def first_paragraph(file: str | None) -> Markup:
 @lru_cache(maxsize=128)
 def _rendered(text: str, file: str, addresses: tuple[tuple[str, str], ...]) -> Markup:
     blocks = MARKDOWN.parse(text)
-    for token in (token for block in blocks for token in block.children or ()):
+    for token in inline_tokens(blocks):
         for name in token.attrs.keys() & {"href", "src"}:
             token.attrs[name] = resolve(dict(addresses), file, str(token.attrs[name]))
     html = MARKDOWN.renderer.render(blocks, MARKDOWN.options, {})
