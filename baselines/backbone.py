@@ -17,7 +17,8 @@ from baselines.run import MANIFEST, Run, reading
 from baselines.settings import Training
 from scorer.internal.files import InputError
 
-_HEAD = "head.safetensors"
+HEAD = "head.safetensors"
+DTYPES = {"fp32": torch.float32, "fp16": torch.float16, "bf16": torch.bfloat16}
 
 # Its reports of unused and new weights are expected whenever a head is replaced.
 logging.set_verbosity_error()
@@ -62,7 +63,7 @@ def load_backbone(
 
 
 def loading_dtype(settings: Training) -> torch.dtype:
-    return {"fp32": torch.float32, "fp16": torch.float16, "bf16": torch.bfloat16}[settings.weights]
+    return DTYPES[settings.weights]
 
 
 def continue_head(head: torch.nn.Module, run: Run) -> bool:
@@ -71,7 +72,7 @@ def continue_head(head: torch.nn.Module, run: Run) -> bool:
         return False
     folder = Path(_located(run.recipe.backbone)).resolve()
     # A tagger keeps its head with its encoder, and a classifier beside it.
-    stored = folder / _HEAD if (folder / _HEAD).is_file() else folder.parent / _HEAD
+    stored = folder / HEAD if (folder / HEAD).is_file() else folder.parent / HEAD
     with reading(stored):
         weights = load_file(stored)
     shapes = [{name: value.shape for name, value in one.items()} for one in (weights, head.state_dict())]

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from baselines.backbone import best_device
+from baselines.backbone import DTYPES, best_device
 from baselines.progress import say
 from baselines.runtime_settings import Runtime
 from scorer.internal.commands import require_extra
@@ -20,7 +20,6 @@ _PROBE = (
     "A 54-year-old woman was admitted with chest pain and fever (38.9 C). Her blood pressure was normal, "
     "but the scan showed pneumonia, so we started antibiotics. Will she need surgery?"
 )
-_DTYPES = {"fp32": torch.float32, "fp16": torch.float16, "bf16": torch.bfloat16}
 # Seven bits, since a CPU without VNNI adds pairs of products in 16 bits and would overflow with eight.
 _LARGEST_WEIGHT = 63
 # Each token is scaled apart. Under one scale for a batch, a few huge activations round the rest to zero.
@@ -47,7 +46,7 @@ def ready_to_predict(network: Any, settings: Runtime, tokenizer: Any) -> None:
         raise InputError('prediction.int8 = "auto" needs validation data; set it with `baselines tune`')
     network.eval().to(device := best_device())
     eight_bit = settings.int8 and device.type == "cpu"
-    network.encoder.to(_DTYPES["fp32" if eight_bit else settings.precision])
+    network.encoder.to(DTYPES["fp32" if eight_bit else settings.precision])
     if eight_bit:
         _quantise(network.encoder, tokenizer)
 

@@ -10,6 +10,7 @@ import torch
 
 from baselines import engine
 from baselines.backbone import (
+    HEAD,
     best_device,
     continue_head,
     load_backbone,
@@ -36,7 +37,7 @@ from scorer.internal.files import InputError
 
 __all__ = ["check", "export", "fit", "load", "predict", "pseudo_labelled", "read", "tune"]
 
-_BACKBONE, _HEAD = "backbone", "head.safetensors"
+_BACKBONE = "backbone"
 
 
 def check(run: Run, data: LabelData) -> None:
@@ -89,10 +90,10 @@ def save_classifier(model: Classifier, part: Run) -> dict[str, Any]:
     """Returns its size, for the run's metrics."""
     model.encoder.save_pretrained(part.folder / _BACKBONE)
     model.tokenizer.save_pretrained(part.folder / _BACKBONE)
-    part.write_arrays(_HEAD, {name: value.cpu().numpy() for name, value in model.head.state_dict().items()})
+    part.write_arrays(HEAD, {name: value.cpu().numpy() for name, value in model.head.state_dict().items()})
     return {
         "parameters": sum(parameter.numel() for parameter in model.parameters()),
-        "megabytes": megabytes([part.folder / _HEAD, *(part.folder / _BACKBONE).iterdir()]),
+        "megabytes": megabytes([part.folder / HEAD, *(part.folder / _BACKBONE).iterdir()]),
     }
 
 
@@ -127,7 +128,7 @@ def read_classifier(run: Run) -> Classifier:
 
 
 def _read_head(head: Head, part: Run) -> Head:
-    head.load_state_dict({name: torch.tensor(value) for name, value in part.read_arrays(_HEAD).items()})
+    head.load_state_dict({name: torch.tensor(value) for name, value in part.read_arrays(HEAD).items()})
     return head
 
 

@@ -7,13 +7,13 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 from transformers import AutoModel, AutoTokenizer
 
-from baselines.backbone import continue_head, load_backbone, loading_dtype, longest_input
+from baselines.backbone import HEAD, continue_head, load_backbone, loading_dtype, longest_input
 from baselines.run import Run, reading
 from baselines.spans.settings import TaggerArchitecture, TaggerRecipe
 from baselines.spans.tags import Tagset
 from scorer.internal.files import InputError
 
-MODEL, HEAD = "model", "head.safetensors"
+MODEL = "model"
 
 
 class TagHead(nn.Module):

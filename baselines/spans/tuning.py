@@ -26,7 +26,7 @@ _LENGTH_GRID = (0.5, 0.75, 0.9, 1.0, 1.1, 1.25, 1.5)
 
 
 def check_tuning(run: Run) -> None:
-    """SpanTuning comes last, so its settings are checked before any training."""
+    """Tuning comes last, so its settings are checked before any training."""
     tuning, prediction = run.recipe.tuning, run.recipe.prediction
     check_categories(prediction.categories(), "prediction", run.task)
     check_categories({limit: getattr(tuning, limit) for limit in _LENGTH_PERCENTILES}, "tuning", run.task)
