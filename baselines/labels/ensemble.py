@@ -89,10 +89,15 @@ def ensemble(plan: Ensemble) -> str:
         blend = Blend.fit(members, judge.classes, each.min(axis=0).tolist())
     decision = fit_decision(judge, blend(members), blend.counts, settings)
     plain = Judge(plan.task, held[0].classes, held[0].subgroups)
+
+    def scores(chosen: Ints) -> str:
+        tuned_on = f" ({judge.score(chosen):.4f} balanced)" if balanced else ""
+        return f"validation score {plain.score(chosen):.4f}{tuned_on}"
+
     for run, one, own, weight in zip(runs, held, decisions, blend.weights, strict=True):
-        say(f"{run.folder}: weight {weight:.2f}, validation score {plain.score(own.classes(one.logits)):.4f}")
-    score = plain.score(decision.classes(blend(members)))
-    say(f"Blend, tuned on {len(judge.classes):,} rows: tau {decision.tau:g}, validation score {score:.4f}")
+        say(f"{run.folder}: weight {weight:.2f}, {scores(own.classes(one.logits))}")
+    blended = scores(decision.classes(blend(members)))
+    say(f"Blend, tuned on {len(judge.classes):,} rows: tau {decision.tau:g}, {blended}")
     unused = np.zeros((len(ids), len(plan.task.labels)))
     outputs = [
         _logits(run, plan.request.input) / own.temperature if weight else unused

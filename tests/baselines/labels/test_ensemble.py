@@ -22,6 +22,20 @@ def test_a_blend_beats_two_runs_that_each_see_half_the_evidence(tmp_path):
     assert evaluate(load_gold(data, task="abstracts"), tmp_path / "out.csv").score == 1
 
 
+def test_a_balanced_blend_shows_the_score_that_it_was_tuned_on(tmp_path):
+    """Labels 1 and 2 share their words, so one is never given. Balanced, the other's F1 is 2/3 either way."""
+    words = {1: "heart", 2: "heart", 3: "liver"}
+    labels = [1] * 60 + [2] * 20 + [3] * 20
+    rows = [(f"{words[label]} row{row}", label) for row, label in enumerate(labels)]
+    data = write_table(tmp_path / "rows.csv", rows)
+    for name in "ab":
+        train("abstracts-quick", data, tmp_path / name, tuning__balanced=name == "a")
+    options = ["--input", data, "--output", tmp_path / "out.csv"]
+    said = succeed("ensemble", tmp_path / "a", tmp_path / "b", *options)
+    assert said.count(f"({(2 / 3 + 0 + 1) / 3:.4f} balanced)") == 3
+    assert "balanced)" not in succeed("ensemble", tmp_path / "b", tmp_path / "b", *options)
+
+
 def test_a_neural_and_a_quick_run_blend(quick_run, encoder, corpus, tmp_path):
     train("abstracts-paper", corpus, tmp_path / "weak", backbone=encoder, training__steps=1, seed=7)
     table, output = corpus / "medical_tc_test.csv", tmp_path / "out.csv"
