@@ -103,7 +103,7 @@ def one_more(corpus: Path, pack: Path, scratch: Path) -> float:
     path, times = scratch / "next.json", []
     for shift in range(1, 8):
         moved = {name: [(a - shift, b - shift, c) for a, b, c in spans[name] if a >= shift] for name in spans}
-        write_file(path, span_submission(moved))
+        write_file(path, span_submission(span_records(moved)))
         times.append(seconds(lambda: evaluate(gold, path).to_dict()))
     return median(times)
 
@@ -129,7 +129,7 @@ def enlarge(corpus: Path, folder: Path, notes: int = 1, length: int = 1, spans: 
             write_file(folder / "data" / f"{new}.json", json.dumps({"annotations": record["predictions"]}))
             write_file(folder / "raw_text" / f"{new}.txt", text * length)
             submission[new] = grown(predicted.get(name, []), len(text))
-    write_file(folder / "predictions.json", span_submission(submission))
+    write_file(folder / "predictions.json", span_submission(span_records(submission)))
     write_file(folder / "stats.csv", (corpus / "stats.csv").read_bytes())
     return folder
 

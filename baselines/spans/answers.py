@@ -1,6 +1,5 @@
 """Found spans as scores, submission files and Python values, and back from files."""
 
-import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -20,6 +19,8 @@ from scorer.internal.spans import (
     read_notes,
     read_records,
     read_split,
+    span_records,
+    span_submission,
 )
 
 Predicted = Mapping[str, Sequence[Found]]
@@ -47,8 +48,7 @@ def validation_metrics(gold: SpanGold, predicted: Predicted) -> dict[str, Any]:
 
 
 def submission(predicted: Predicted, confidence: bool) -> str:
-    """A JSON list, one note a line."""
-    return "[\n" + ",\n".join(map(json.dumps, _records(predicted, confidence))) + "\n]\n"
+    return span_submission(_records(predicted, confidence))
 
 
 def finder_of(run: Run) -> Finder:
@@ -93,11 +93,12 @@ def read_file(path: Path, notes: dict[str, str], task: Task, advice: str) -> Pre
 
 
 def _records(predicted: Predicted, confidence: bool) -> list[dict[str, Any]]:
-    def entry(span: Found) -> dict[str, Any]:
-        offsets = dict(zip(SPAN_KEYS, span[:3], strict=True))
-        return offsets | {_CONFIDENCE: round(span.confidence, 4)} if confidence else offsets
-
-    return [{"file_name": name, "predictions": [*map(entry, spans)]} for name, spans in predicted.items()]
+    records = span_records({name: (span[:3] for span in spans) for name, spans in predicted.items()})
+    if confidence:
+        for record, spans in zip(records, predicted.values(), strict=True):
+            for entry, span in zip(record["predictions"], spans, strict=True):
+                entry[_CONFIDENCE] = round(span.confidence, 4)
+    return records
 
 
 def _confidences(path: Path, task: Task) -> Iterator[tuple[tuple[Any, ...], float]]:

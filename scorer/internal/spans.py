@@ -9,7 +9,7 @@ from scorer.kinds.spans.notes import SPAN_KEYS, Span, category_id, document_id, 
 from scorer.kinds.spans.preparing import prepare_gold
 from scorer.kinds.spans.records import read_records
 from scorer.kinds.spans.refine import refine_span, widen
-from scorer.kinds.spans.submission import OtherSplitError, SpanInputs
+from scorer.kinds.spans.submission import OtherSplitError, SpanInputs, span_records, span_submission
 
 __all__ = [
     "SPAN_KEYS",
@@ -30,5 +30,7 @@ __all__ = [
     "read_records",
     "read_split",
     "refine_span",
+    "span_records",
+    "span_submission",
     "widen",
 ]

@@ -6,7 +6,7 @@ import pytest
 from baselines.spans.tags import Found
 from baselines.spans.voting import vote
 from scorer.kinds.spans.annotations import read_corpus
-from scorer.kinds.spans.submission import span_submission
+from scorer.kinds.spans.submission import span_records, span_submission
 from scorer.task_files import load_task
 from tests.baselines.helpers import notes_of, read_json, score_of, sets
 
@@ -43,7 +43,7 @@ def files(meddec, tmp_path):
         for third in range(3):
             paths.append(tmp_path / f"{split}-{third}.json")
             paths[-1].write_text(
-                span_submission({name: spans[third::3] for name, spans in gold.spans.items()})
+                span_submission(span_records({name: spans[third::3] for name, spans in gold.spans.items()}))
             )
     return written
 
@@ -81,7 +81,9 @@ def test_a_file_for_other_notes_is_refused(baselines, meddec, files, tmp_path):
 def test_selection_leaves_out_a_harmful_member(baselines, meddec, quick_run, files, tmp_path):
     empty = tmp_path / "empty.json"
     empty.write_text(
-        span_submission({record["file_name"]: [(0, 2, 4)] for record in read_json(files["val"][0])})
+        span_submission(
+            span_records({record["file_name"]: [(0, 2, 4)] for record in read_json(files["val"][0])})
+        )
     )
     options = [*notes_of(meddec, "val"), "--output", tmp_path / "vote.json"]
     output = baselines("ensemble", quick_run, empty, files["val"][0], "--select", *options)

@@ -172,6 +172,6 @@ def span_records(spans: Mapping[str, Iterable[tuple[int, int, int]]]) -> list[di
     ]
 
 
-def span_submission(spans: Mapping[str, Iterable[tuple[int, int, int]]]) -> str:
+def span_submission(records: Iterable[dict[str, Any]]) -> str:
     """The text of a submission file: a JSON list, one document a line."""
-    return "[\n" + ",\n".join(map(json.dumps, span_records(spans))) + "\n]\n"
+    return "[\n" + ",\n".join(map(json.dumps, records)) + "\n]\n"
