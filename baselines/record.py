@@ -41,15 +41,6 @@ def seen(run: Run, texts: Sequence[str]) -> list[bool] | None:
     return np.isin(fingerprints(texts), run.read_arrays(_RECORD)["trained"]).tolist()
 
 
-def held_out_by(run: Run, texts: Sequence[str]) -> list[int | None]:
-    """For each text, the place in `run.held_out()` of the fold that held it out, if one did."""
-    if not (run.folder / _RECORD).is_file():
-        return [None] * len(texts)
-    record = run.read_arrays(_RECORD)
-    folds = dict(zip(record["held_out"].tolist(), record["fold"].tolist(), strict=True))
-    return [folds.get(mark) for mark in fingerprints(texts).tolist()]
-
-
 def continued_run(run: Run) -> Run | None:
     """The run that the recipe's `backbone` is, or is a part of."""
     backbone = Path(getattr(run.recipe, "backbone", "")).expanduser()

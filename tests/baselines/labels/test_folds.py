@@ -15,7 +15,7 @@ from baselines.labels import linear
 from baselines.labels.held_out import read_held_out
 from baselines.labels.models import load_models, load_part, mean_logits
 from baselines.labels.network import Classifier
-from baselines.record import held_out_by, seen
+from baselines.record import fingerprints, seen
 from baselines.run import Run
 from scorer import InputError
 from tests.baselines.helpers import read_json, sets
@@ -32,6 +32,13 @@ from tests.baselines.labels.test_released import RELEASED
 
 pytestmark = pytest.mark.usefixtures("no_plots")
 TEXTS = [text for text, _ in synthetic_rows(200, 200)]
+
+
+def held_out_by(run, texts):
+    """For each text, the place of the fold that the run's record says held it out."""
+    record = run.read_arrays("items.safetensors")
+    folds = dict(zip(record["held_out"].tolist(), record["fold"].tolist(), strict=True))
+    return [folds[mark] for mark in fingerprints(texts).tolist()]
 
 
 def dealt(groups, strata, count):
