@@ -122,8 +122,7 @@ def _step_seconds(train: Callable[[], None]) -> float:
 
 
 def _stock_epoch(run: Run, data: str, scratch: str, *, embeddings: bool) -> None:
-    recipe, dataset = run.recipe, read(run, data)
-    rows = dataset.rows.take(sorted(set(dataset.usable) - set(dataset.validation)))
+    recipe, rows = run.recipe, read(run, data).first_training_rows()
     depth = {"num_hidden_layers": recipe.model.layers} if recipe.model.layers else {}
     model = transformers.AutoModelForSequenceClassification.from_pretrained(
         recipe.backbone, num_labels=len(run.task.labels), dtype=torch.float32, **depth

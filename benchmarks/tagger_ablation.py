@@ -21,6 +21,7 @@ from baselines.spans.inference import route, view_notes
 from baselines.spans.network import open_network
 from baselines.spans.windows import Reader
 from baselines.training import tune_again
+from scorer.evaluation import Report
 from scorer.kinds.spans.preparing import prepare_gold
 from scorer.output.tables import TextTable
 from scorer.stats.comparison import compare_counts
@@ -55,6 +56,14 @@ def tuned_steps(run: Run, data: Path, routed: list[int]) -> Iterator[tuple[str, 
             yield name, run.recipe.prediction
 
 
+def paired_change(before: Report, after: Report) -> tuple[float, float, float]:
+    """The later score less the earlier, and the two ends of its interval."""
+    (gap,) = compare_counts(after.gold, {"after": after.counts, "before": before.counts}).differences
+    sign = 1 if gap.first == "after" else -1
+    low, high = sorted((sign * gap.interval.low, sign * gap.interval.high))
+    return sign * gap.difference, low, high
+
+
 @click.command(help=__doc__)
 @click.argument("folder", metavar="RUN", type=click.Path(path_type=Path))
 @click.argument("data", type=click.Path(path_type=Path))
@@ -73,12 +82,10 @@ def main(folder: Path, data: Path, split: str, routed: tuple[int, ...]) -> None:
         result = report(gold, route(viewed, step, run.task))
         change = ["", ""]
         if before is not None:
-            (gap,) = compare_counts(gold, {"after": result.counts, "before": before}).differences
-            sign = 1 if gap.first == "after" else -1
-            low, high = sorted((sign * gap.interval.low, sign * gap.interval.high))
-            change = [f"{sign * gap.difference:+.4f}", f"{low:+.4f} to {high:+.4f}"]
+            gain, low, high = paired_change(before, result)
+            change = [f"{gain:+.4f}", f"{low:+.4f} to {high:+.4f}"]
         rows.append([name, f"{result.scores.metrics[gold.headline]:.4f}", f"{result.score:.4f}", *change])
-        before = result.counts
+        before = result
     header = ["Step added", gold.scheme.headline.title, "Score", "Change", "95% interval"]
     click.echo(TextTable(f"{run.name} on the {split} split", header, rows).markdown())
 

@@ -20,10 +20,10 @@ from baselines.spans.linear import SHARPNESS, linear_spans, tag_targets
 from baselines.spans.settings import Decoding
 from baselines.spans.svm import fit_machines
 from baselines.spans.tags import Found, Tagset
+from benchmarks.tagger_ablation import paired_change
 from benchmarks.tagger_rivals import Note, SpanHead
 from scorer.kinds.spans.notes import Span
 from scorer.output.tables import TextTable
-from scorer.stats.comparison import compare_counts
 from scorer.task_files import load_task
 
 _BIASES = (0.0, 0.5, -0.25, -0.5, -1.0, -1.5)
@@ -99,9 +99,7 @@ def main(task: str, data: str) -> None:
     bench, rows = Bench(read_labelled(load_task(task), data)), []
     for name, *both in comparisons(bench):
         before, after = (report(bench.gold, one) for one in both)
-        (gap,) = compare_counts(bench.gold, {"after": after.counts, "before": before.counts}).differences
-        sign = 1 if gap.first == "after" else -1
-        low, high = sorted((sign * gap.interval.low, sign * gap.interval.high))
+        _, low, high = paired_change(before, after)
         rows.append([name, f"{before.score:.3f}", f"{after.score:.3f}", f"{low:+.3f} to {high:+.3f}"])
     header = ["Choice", "Without", "With", "Change, 95% interval"]
     click.echo(TextTable(f"{data}, validation", header, rows).markdown())
