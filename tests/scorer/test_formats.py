@@ -13,8 +13,9 @@ from scorer.kinds.spans.formats.conll import read_conll
 from scorer.kinds.spans.submission import span_records
 from scorer.reading.files import Source, read_submission
 from scorer.reading.problems import Problems
+from tests.archives import zipped
 from tests.scorer.conftest import GOLD, NOTES
-from tests.scorer.test_span_inputs import refusal, zipped
+from tests.scorer.test_span_inputs import refusal
 
 TRAIN = """101|t|Gout in Zyxorin users.
 101|a|Acute gout | and\u2028asthma.

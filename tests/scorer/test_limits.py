@@ -10,7 +10,7 @@ import pytest
 from scorer import InputError, evaluate
 from scorer.kinds.spans.submission import span_records
 from scorer.reading.unicode import normalised
-from tests.scorer.test_span_inputs import zipped
+from tests.archives import zipped
 
 resource = pytest.importorskip("resource")
 

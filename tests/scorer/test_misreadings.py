@@ -18,8 +18,9 @@ from scorer.kinds.labels.rows import read_examples
 from scorer.kinds.spans.submission import span_records
 from scorer.reading.files import Source
 from scorer.task_files import load_task
+from tests.archives import zipped
 from tests.scorer.conftest import GOLD
-from tests.scorer.test_span_inputs import refusal, zipped
+from tests.scorer.test_span_inputs import refusal
 
 CASES = Path(__file__).with_name("cases")
 TRIAGE = CASES / "private-split-column" / "task.toml"

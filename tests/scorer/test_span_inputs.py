@@ -1,5 +1,4 @@
 import gzip
-import io
 import json
 import zipfile
 
@@ -7,18 +6,11 @@ import pytest
 
 from scorer import InputError, evaluate
 from scorer.kinds.spans.submission import span_records
+from tests.archives import zipped
 from tests.scorer.conftest import GOLD, NOTES, STATS
 
 RECORDS = span_records({"1_10_1": [(0, 7, 5), (41, 46, 3)], "2_20_2": [(0, 20, 1)]})
 CLEAN = json.dumps(RECORDS)
-
-
-def zipped(files, method=zipfile.ZIP_DEFLATED):
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w", method) as archive:
-        for name, content in files.items():
-            archive.writestr(name, content)
-    return buffer.getvalue()
 
 
 def one_span(**fields):

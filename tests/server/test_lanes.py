@@ -4,23 +4,16 @@ import gzip
 import io
 import multiprocessing
 import threading
-import zipfile
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from server.gold.processes import ScoringProcess
 from server.uploads import lanes
+from tests.archives import zipped
 from tests.server.kit import Season, answers
 
 LARGE = answers([1], note="x" * 60_000)
-
-
-def zipped(data):
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("answers.csv", data)
-    return buffer.getvalue()
 
 
 @pytest.fixture
@@ -31,7 +24,7 @@ def season(tmp_path, monkeypatch):
     return season
 
 
-@pytest.mark.parametrize("packed", [bytes, gzip.compress, zipped])
+@pytest.mark.parametrize("packed", [bytes, gzip.compress, lambda data: zipped({"answers.csv": data})])
 def test_size_is_judged_after_unpacking(packed):
     for data, large in [(LARGE, True), (answers(), False)]:
         with lanes.turn_for(io.BytesIO(packed(data))) as process:

@@ -6,6 +6,7 @@ import json
 import random
 import tarfile
 import zipfile
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -13,23 +14,17 @@ import pytest
 from scorer import load_gold
 from scorer.packs import pack_bytes
 from server.files.screening import gold_in
+from tests.archives import zipped
 from tests.server.kit import TASK, Season
 
 EXAMPLE = Path(__file__).parents[2] / "examples/medexact"
 LABELS = random.Random(0).choices([0, 1, 2], [6, 2, 1], k=60)
 OTHERS = random.Random(1).choices([0, 1, 2], [6, 2, 1], k=60)
+stored_zip = partial(zipped, method=zipfile.ZIP_STORED)
 
 
 def table(header, row, labels=LABELS):
     return "\n".join([header, *(row(*pair) for pair in enumerate(labels))]).encode()
-
-
-def zipped(files):
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w") as archive:
-        for name, data in files.items():
-            archive.writestr(name, data)
-    return buffer.getvalue()
 
 
 def tarred(name, data):
@@ -49,14 +44,14 @@ GOLD_TABLES = {
     "a column for each label": table("Id,a,b", lambda row, label: f"{row},{label == 1},{label == 2}"),
     "before a correction": table("Id,y", lambda row, label: f"{row},{label if row else 2}"),
     "gzipped": gzip.compress(SOLUTION),
-    "in a zip in a zip": zipped({"readme.txt": b"Hello", "data.zip": zipped({"x/y.txt": SOLUTION})}),
+    "in a zip in a zip": stored_zip({"readme.txt": b"Hello", "data.zip": stored_zip({"x/y.txt": SOLUTION})}),
     "in a tar": tarred("data/solution.csv", SOLUTION),
 }
 ORDINARY = {
     "test inputs": table("Id,text", lambda row, _: f'{row},"Some, text {row}"'),
     "training data with the same ids": table("Id,label", lambda row, label: f"{row},{label}", OTHERS),
     "a sample submission": table("Id,Predicted", lambda row, _: f"{row},0"),
-    "a damaged zip": zipped({"a.csv": b"Id\n1"})[:-10],
+    "a damaged zip": stored_zip({"a.csv": b"Id\n1"})[:-10],
     "any bytes": random.Random(0).randbytes(5000),
 }
 
@@ -81,7 +76,7 @@ def test_ordinary_files_pass(golds, case):
 
 def test_span_gold_is_found_but_the_notes_pass(golds):
     def found(files):
-        return gold_in(io.BytesIO(zipped(files)), "data.zip", golds)
+        return gold_in(io.BytesIO(stored_zip(files)), "data.zip", golds)
 
     notes = {path.name: path.read_bytes() for path in (EXAMPLE / "raw_text").iterdir()}
     assert found(notes | {"sample.json": b"[]", "weak.json": (EXAMPLE / "weaker.json").read_bytes()}) is None
