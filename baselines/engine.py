@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import shutil
 import signal
 import threading
 import time
@@ -16,12 +17,12 @@ import numpy as np
 import torch
 from accelerate.utils import broadcast_object_list
 from safetensors.torch import load_file
-from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.data import DataLoader
 from transformers import PrinterCallback, Trainer, TrainerCallback, TrainingArguments
 
 from baselines.adapters import adapted
 from baselines.backbone import best_device
+from baselines.cpu_bfloat16 import fast_step
 from baselines.curves import save_curves
 from baselines.job import Job
 from baselines.progress import progress, say
@@ -32,6 +33,7 @@ from scorer.internal.files import InputError
 _CURVE_POINTS = 100
 _FP16_OVERFLOWS = 50
 _SECONDS_BETWEEN_PLOTS = 30
+_SECONDS_BETWEEN_CHECKPOINTS = 300
 
 
 def fit(job: Job, settings: Training, run: Run, stop_at: float | None = None) -> dict[str, Any] | None:
@@ -58,8 +60,8 @@ def _fit(job: Job, settings: Training, run: Run, stop_at: float | None) -> dict[
     batches, planned, epochs = _plan(job, settings, run.recipe.seed)
     steps = planned if stop_at is None else max(1, round(stop_at * planned))
     validations = settings.validations or epochs
-    save_at = {math.ceil(planned * (number + 1) / validations) for number in range(validations)}
-    pace = Schedule(save_at, steps, validating=stop_at is None)
+    validate_at = {math.ceil(planned * (number + 1) / validations) for number in range(validations)}
+    pace = Schedule(validate_at if stop_at is None else set(), steps)
     engine = Engine(job, batches, settings, _arguments(settings, run, planned))
     engine.accelerator.wait_for_everyone()
     checkpoint, done = _last_checkpoint(run.checkpoints)
@@ -68,6 +70,7 @@ def _fit(job: Job, settings: Training, run: Run, stop_at: float | None) -> dict[
         raise InputError(f"{run.folder}: resume it with as many processes as it began with: {before}")
     say(f"Resuming at step {done:,} of {steps:,}" if done else f"Training for {steps:,} steps")
     if done < steps:
+        _delete_unfinished_checkpoints(run.checkpoints, done)
         with _deferred_interrupt() as interrupted, progress("Training", steps, done) as advance:
             engine.add_callback(_Pace(engine, run, pace, interrupted, advance))
             engine.train(resume_from_checkpoint=checkpoint)
@@ -79,18 +82,17 @@ def _fit(job: Job, settings: Training, run: Run, stop_at: float | None) -> dict[
         say(f"Stopped at step {done:,} of {steps:,}. Repeat the command to resume.")
         raise click.Abort
     state = json.loads(Path(str(checkpoint), "trainer_state.json").read_text())
-    best = state["best_global_step"] if pace.validating else steps
+    best = state["best_global_step"] if pace.validate_at else steps
     job.load_state_dict(load_file(run.checkpoints / f"checkpoint-{best}" / "model.safetensors"))
     job.eval()
     return {"steps": planned, "best_step": best, "processes": engine.args.world_size}
 
 
 class Schedule(NamedTuple):
-    """The steps that get a checkpoint, the last step, and whether checkpoints are scored."""
+    """The steps after which the model is validated, and the last step."""
 
-    save_at: set[int]
+    validate_at: set[int]
     last: int
-    validating: bool
 
 
 class Engine(Trainer):
@@ -113,8 +115,7 @@ class Engine(Trainer):
         return self.optimizer
 
     def training_step(self, *args: Any, **kwargs: Any) -> torch.Tensor:
-        # A CPU's fused attention has a slow backward pass in bfloat16: on short rows, a third of the step.
-        with sdpa_kernel(SDPBackend.MATH) if self.args.use_cpu and self.args.bf16 else nullcontext():
+        with fast_step() if self.args.use_cpu and self.args.bf16 else nullcontext():
             return super().training_step(*args, **kwargs)
 
     def compute_loss(self, model: Any, inputs: Any, *args: Any, **kwargs: Any) -> torch.Tensor:
@@ -150,21 +151,24 @@ class _Pace(TrainerCallback):
         interrupted: threading.Event,
         advance: Callable[[], None],
     ) -> None:
-        self.accelerator, self.drawn = engine.accelerator, time.monotonic()
+        self.accelerator = engine.accelerator
+        self.drawn = self.saved = time.monotonic()
         self.run, self.pace, self.interrupted, self.advance = run, pace, interrupted, advance
 
     def on_step_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
         self.advance()
-        # Every process must stop at the same step, whichever of them heard the signal.
-        stop = bool(self.accelerator.reduce(torch.tensor(int(self.interrupted.is_set()), device=args.device)))
+        # Every process must stop or save at the same step, whichever of them heard the signal or the clock.
+        own = [self.interrupted.is_set(), time.monotonic() - self.saved >= _SECONDS_BETWEEN_CHECKPOINTS]
+        stop, overdue = map(bool, self.accelerator.reduce(torch.tensor(own, device=args.device).int()))
         stop |= state.global_step >= self.pace.last
-        due = state.global_step in self.pace.save_at
-        control.should_evaluate = due and self.pace.validating
-        control.should_save = due or stop
-        control.should_log |= control.should_save
+        control.should_evaluate = state.global_step in self.pace.validate_at
+        # A timed checkpoint adds no point to the curves, which would then depend on the machine's speed.
+        control.should_log |= control.should_evaluate or stop
+        control.should_save = control.should_evaluate or stop or overdue
         control.should_training_stop |= stop
 
     def on_save(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+        self.saved = time.monotonic()
         due = control.should_training_stop or time.monotonic() - self.drawn > _SECONDS_BETWEEN_PLOTS
         if due and is_main_process():
             save_curves(self.run, state.log_history)
@@ -223,6 +227,13 @@ def _last_checkpoint(folder: Path) -> tuple[str | None, int]:
             continue
     step = max(whole, default=0)
     return whole.get(step), step
+
+
+def _delete_unfinished_checkpoints(folder: Path, last_whole: int) -> None:
+    """A kill during a save leaves one, which the `Trainer` could keep in place of a whole checkpoint."""
+    for path in folder.glob("checkpoint-*") if is_main_process() else ():
+        if int(path.name.removeprefix("checkpoint-")) > last_whole:
+            shutil.rmtree(path)
 
 
 @contextmanager

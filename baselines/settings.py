@@ -63,7 +63,7 @@ class Training(Settings):
     warmup: float = Field(default=0.1, ge=0, lt=1)
     schedule: Literal["linear", "cosine", "constant_with_warmup"] = "linear"
     max_grad_norm: NonNegativeFloat = 1.0
-    # Evenly spaced, each with a checkpoint; by default one an epoch.
+    # Evenly spaced; by default one an epoch.
     validations: PositiveInt | None = None
     freeze_embeddings: bool = False
     # Mixed precision, on CUDA.

@@ -6,7 +6,9 @@ import pytest
 import torch
 from transformers import AutoModel, AutoTokenizer, BertConfig, ModernBertConfig
 
+from baselines import engine
 from baselines.backbone import load_backbone
+from baselines.cpu_bfloat16 import fast_step
 from baselines.engine import fit
 from baselines.job import Job
 from baselines.run import Run
@@ -121,6 +123,40 @@ def test_ctrl_c_and_resume_give_the_weights_of_an_unbroken_run(
     assert len(calls) == 24
     for part in ("model/model.safetensors", "model/head.safetensors", "curves.json"):
         assert (broken / part).read_bytes() == (whole / part).read_bytes()
+
+
+def test_a_kill_between_validations_loses_only_the_steps_since_the_last_timed_checkpoint(
+    baselines, meddec, tiny_tagger, tmp_path, monkeypatch
+):
+    command = ["train", tiny_tagger, "--data", meddec, *sets(training__cpu_precision="bf16"), "--out"]
+    whole, broken = tmp_path / "whole", tmp_path / "broken"
+    baselines(*command, whole)
+    forward, calls = TaggerJob.forward, []
+
+    def killed(self, **inputs):
+        calls.append(1)
+        if len(calls) in (3, 9):
+            raise SystemExit(9)
+        return forward(self, **inputs)
+
+    monkeypatch.setattr(TaggerJob, "forward", killed)
+    monkeypatch.setattr(engine, "_SECONDS_BETWEEN_CHECKPOINTS", 0)
+    baselines(*command, broken, status=9)
+    # As a kill in the middle of a save would leave it.
+    (broken / "checkpoints/checkpoint-11").mkdir()
+    assert "Resuming at step 2 of 12" in baselines(*command, broken, status=9)
+    assert "Resuming at step 7 of 12" in baselines(*command, broken)
+    for part in ("model/model.safetensors", "model/head.safetensors", "curves.json"):
+        assert (broken / part).read_bytes() == (whole / part).read_bytes()
+
+
+@pytest.mark.parametrize("rate", [0.1, 0.5])
+def test_the_fast_step_drops_values_independently_at_the_rate(rate):
+    torch.manual_seed(0)
+    with fast_step():
+        dropped = (torch.nn.functional.dropout(torch.ones(400_001), rate)[1:] == 0).view(-1, 4).double()
+    assert dropped.mean(dim=0).tolist() == pytest.approx([rate] * 4, abs=0.005)
+    assert torch.corrcoef(dropped.T).triu(1).abs().max() < 0.015
 
 
 def test_two_processes_write_one_run(baselines, meddec, tiny_tagger, tmp_path):
