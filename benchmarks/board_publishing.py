@@ -31,8 +31,8 @@ from scorer.reading.files import Source
 from server import times
 from server.event.creation import add_phase, create_event
 from server.event.event import Event
+from server.gold.adding import NewGold
 from server.gold.private_part import SplitChoice
-from server.gold.versions import new_version
 from server.teams import accounts, administration
 from server.uploads.accepting import Incoming, accept
 
@@ -69,8 +69,8 @@ def build_event(folder: Path, case: Case, teams: int) -> None:
     gold, system = case
     create_event(folder, ACTOR, "Publishing")
     event = Event.open(folder)
-    version = new_version("gold", Source("pack", pack_bytes(gold)), gold, SplitChoice().apply(gold))
-    add_phase(event, ACTOR, "task", "Task", "test", version, {"scores": "blind"})
+    new = NewGold("gold", Source("pack", pack_bytes(gold)), gold, SplitChoice(), live=False)
+    add_phase(event, ACTOR, "task", "Task", "test", new, {"scores": "blind"})
     for number in range(1, teams + 1):
         accounts.add_team(event, ACTOR, f"Team {number}")
         file = io.BytesIO(system(RANDOM.uniform(0.5, 0.95)).encode())

@@ -69,7 +69,9 @@ class KillTrial:
         (root / "task.toml").write_text(TASK_FILE)
         create_event(self.folder, "benchmark", "Kills")
         for task in TASKS:
-            self.run("task add", "--gold", self.new_pack(), "--name", task, "--daily_quota", 0)
+            self.run(
+                "task add", "--gold", self.new_pack(), "--name", task, "--daily_quota", 0, "--no_private"
+            )
         self.event = Event.open(self.folder)
         self.tokens = [add_team(self.event, "benchmark", f"Team {number}") for number in range(TEAMS)]
         self.server: Server

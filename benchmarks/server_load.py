@@ -32,9 +32,10 @@ from server.boards.standings import standings
 from server.boards.visibility import view_of
 from server.event.creation import add_phase, create_event
 from server.event.event import Event
+from server.gold.adding import NewGold
 from server.gold.private_part import SplitChoice
 from server.gold.scoring import score_file
-from server.gold.versions import current_version, new_version
+from server.gold.versions import current_version
 from server.store.models import Participation, Scoring, Submission, Upload
 from server.teams import accounts
 
@@ -48,7 +49,6 @@ def build_event(folder: Path, pack: Source, gold: Any, records: list[Any]) -> tu
     create_event(folder, "benchmark", "Load")
     event = Event.open(folder)
     for phase in ("fresh", "main"):
-        version = new_version(TASK, pack, gold, SplitChoice().apply(gold))
         closes = times.now() - timedelta(hours=1) if phase == "fresh" else None
         add_phase(
             event,
@@ -56,7 +56,7 @@ def build_event(folder: Path, pack: Source, gold: Any, records: list[Any]) -> tu
             TASK,
             "Load",
             phase,
-            version,
+            NewGold(TASK, pack, gold, SplitChoice(no_private=True)),
             {"scores": "live", "closes": closes, "daily_quota": 1},
         )
     tokens = [accounts.add_team(event, "benchmark", f"Team {number}") for number in range(TEAMS)]

@@ -50,7 +50,7 @@ class WaitTrial:
         self.usual, self.copies = (corpus / "predictions.json").read_bytes(), itertools.count()
         (root / "gold.pack").write_bytes(pack_bytes(self.gold))
         self.run("init")
-        self.run("task add", "--gold", root / "gold.pack", "--daily_quota", 0)
+        self.run("task add", "--gold", root / "gold.pack", "--daily_quota", 0, "--no_private")
 
     def run(self, command: str, *options: object, prefix: tuple[str, ...] = ()) -> str:
         arguments = [*prefix, sys.executable, "-m", "server", *command.split(), self.folder, *options]

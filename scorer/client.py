@@ -1,19 +1,22 @@
 """A leaderboard's API, as a team uses it: uploading predictions and downloading data."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, unquote, urlsplit
+from urllib.request import getproxies, proxy_bypass
 
 import urllib3
 
 from scorer.core.task import TASK_NAME
-from scorer.downloads import ListedFile, is_file_name
+from scorer.downloads import ListedFile, byte_progress, is_file_name
 from scorer.reading.files import MEGABYTE, Source
 from scorer.reading.problems import InputError
 
-_TIMEOUT = urllib3.Timeout(connect=10, read=120)
+# urllib3 allows each piece of a body the connect timeout, so an upload goes in pieces that any line can send.
+_TIMEOUT = urllib3.Timeout(connect=30, read=120)
+_PIECE_BYTES = 16_384
 
 
 class TaskClient:
@@ -32,8 +35,13 @@ class TaskClient:
 
     def submit(self, file: Source, fields: dict[str, str]) -> tuple[bool, dict[str, Any]]:
         """Whether the upload was new, and its receipt."""
-        form = {**fields, "file": (Path(file.name).name, file.data)}
-        with self._request("POST", "submissions", "Trying again costs no second upload.", form) as response:
+        name, advice = Path(file.name).name, "Trying again costs no second upload."
+        body, content_type = urllib3.encode_multipart_formdata({**fields, "file": (name, file.data)})
+        headers = {"Content-Type": content_type, "Content-Length": str(len(body))}
+        with (
+            byte_progress(name, len(body)) as advance,
+            self._request("POST", "submissions", advice, headers, _pieces(body, advance)) as response,
+        ):
             return response.status == 201, self._body(response, "digest")
 
     def files(self) -> list[ListedFile]:
@@ -56,18 +64,23 @@ class TaskClient:
 
     @contextmanager
     def _request(
-        self, method: str, path: str, advice: str, fields: dict[str, Any] | None = None
+        self,
+        method: str,
+        path: str,
+        advice: str,
+        headers: Mapping[str, str] | None = None,
+        body: Iterator[bytes] | None = None,
     ) -> Iterator[urllib3.BaseHTTPResponse]:
         """Gives a successful response, whose body has yet to be read."""
         try:
             # No redirect is followed: the token and the file go to the address named, or nowhere.
             with (
-                urllib3.PoolManager(retries=False, timeout=_TIMEOUT) as pool,
+                _pool_for(self._server) as pool,
                 pool.request(
                     method,
                     f"{self._server.rstrip('/')}/api/v1/tasks/{self._task}/{path}",
-                    fields=fields,
-                    headers={"Authorization": f"Bearer {self._token}"},
+                    body=body,
+                    headers={"Authorization": f"Bearer {self._token}", **(headers or {})},
                     preload_content=False,
                     redirect=False,
                 ) as response,
@@ -100,6 +113,35 @@ class TaskClient:
         return InputError(
             f"{self._server}: answered {response.status} {response.reason}, but not as a leaderboard does"
         )
+
+
+def _pieces(body: bytes, advance: Callable[[int], None]) -> Iterator[bytes]:
+    for start in range(0, len(body), _PIECE_BYTES):
+        piece = body[start : start + _PIECE_BYTES]
+        yield piece
+        advance(len(piece))
+
+
+def _pool_for(server: str) -> urllib3.PoolManager:
+    """Follows HTTPS_PROXY, HTTP_PROXY, ALL_PROXY and NO_PROXY, as curl and pip do."""
+    address, proxies = urllib3.util.parse_url(server), getproxies()
+    named = proxies.get(address.scheme or "") or proxies.get("all")
+    if not named or proxy_bypass(address.netloc or ""):
+        return urllib3.PoolManager(retries=False, timeout=_TIMEOUT)
+    try:
+        proxy = urlsplit(named if "://" in named else f"http://{named}")
+        login, _, host = proxy.netloc.rpartition("@")
+        return urllib3.ProxyManager(
+            f"{proxy.scheme}://{host}",
+            proxy_headers=urllib3.make_headers(proxy_basic_auth=unquote(login) or None),
+            retries=False,
+            timeout=_TIMEOUT,
+        )
+    except ValueError:
+        # The address is not quoted, since it may hold a password.
+        raise InputError(
+            "The proxy variable must look like http://host:port; SOCKS is not supported"
+        ) from None
 
 
 def receipt_lines(is_new: bool, receipt: dict[str, Any]) -> Iterator[str]:

@@ -2,12 +2,14 @@
 
 import gzip
 import json
+import re
 import zlib
 from typing import Any
 
 import numpy as np
 
-from scorer.core.gold import Cohort, Gold
+from scorer.core.counts import Mask
+from scorer.core.gold import IGNORED, AnyGold, Cohort, Gold
 from scorer.kinds.registry import KINDS
 from scorer.reading.files import GZIP_MAGIC, Source
 from scorer.reading.problems import InputError
@@ -15,23 +17,41 @@ from scorer.task_files import stored_task
 
 PACK_FORMAT = "medtask-kit gold pack"
 PACK_VERSION = 2
+_OPENING = re.compile(rb'\{\s*"format":\s*"%s"' % PACK_FORMAT.encode())
 
 
 def is_pack(source: Source) -> bool:
     return source.data.startswith(GZIP_MAGIC)
 
 
+def is_unzipped_pack(data: bytes) -> bool:
+    return bool(_OPENING.match(data))
+
+
 def pack_bytes(gold: Gold[Any]) -> bytes:
+    return _pack(gold, np.ones(len(gold.ids), bool), gold.warnings)
+
+
+def partial_pack_bytes(gold: AnyGold, kept: Mask) -> bytes:
+    """The other items are Ignored, and keep only what a submission is checked against."""
+    # Warnings follow from the answers of all items.
+    return _pack(gold, kept, [])
+
+
+def _pack(gold: AnyGold, kept: Mask, warnings: list[str]) -> bytes:
     stored = {
         "format": PACK_FORMAT,
         "version": PACK_VERSION,
         "task": gold.task.to_dict(),
-        "groups": gold.members(),
-        "warnings": gold.warnings,
+        "groups": {
+            dimension: {name: np.flatnonzero(rows & kept).tolist() for name, rows in groups.items()}
+            for dimension, groups in gold.groups.items()
+        },
+        "warnings": warnings,
         "ids": gold.ids,
-        "patients": gold.patients,
-        "usage": gold.usage.tolist(),
-        **KINDS[gold.task.kind].pack(gold),
+        "patients": np.where(kept, gold.patients, gold.ids).tolist(),
+        "usage": np.where(kept, gold.usage, IGNORED).tolist(),
+        **KINDS[gold.task.kind].pack(gold, kept),
     }
     return gzip.compress(json.dumps(stored, separators=(",", ":")).encode(), compresslevel=6, mtime=0)
 

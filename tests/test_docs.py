@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *ROOT.glob("[es]*/README.md")]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md")), *ROOT.glob("[es]*/README.md")]
 # CI is `make test` itself, and tests/server/test_demo.py runs the other.
 RUN_ELSEWHERE = re.compile(r"^(make demo|make test|source \.venv/bin/activate)\b.*\n", re.MULTILINE)
 

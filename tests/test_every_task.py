@@ -133,7 +133,7 @@ def test_everything_works(name, tmp_path, monkeypatch):
     assert json.loads((tmp_path / "app/output/scores.json").read_text())["score"] == round(score, 4)
 
     season = Season(tmp_path)
-    season.run("task add", *pack)
+    season.run("task add", *pack, "--no_private")
     for team, file in zip("AB", runs, strict=True):
         season.accepted(season.team(team), (tmp_path / file).read_bytes(), name=file, task=name)
     season.run("publish", "--task", name)

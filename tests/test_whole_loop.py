@@ -13,6 +13,7 @@ import urllib3
 from click.testing import CliRunner
 
 from baselines.cli import main as baselines
+from scorer import load_gold
 from scorer.cli import main as scorer
 from server.cli import main as leaderboard
 
@@ -25,12 +26,24 @@ def run(command, *arguments, status=0):
     return result
 
 
+def has_private(pack):
+    return "Private" in load_gold(pack).usage
+
+
 @contextmanager
 def served(folder, *packs):
     event = folder / "event"
     run(leaderboard, "init", event)
     for pack in packs:
-        run(leaderboard, "task", "add", event, "--gold", pack)
+        run(
+            leaderboard,
+            "task",
+            "add",
+            event,
+            "--gold",
+            pack,
+            *([] if has_private(pack) else ["--no_private"]),
+        )
     command = [sys.executable, "-m", "server", "serve", event, "--port", "0"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as process:
         try:

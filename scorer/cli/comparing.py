@@ -8,10 +8,12 @@ from click.core import ParameterSource
 
 from scorer.cli.options import gold_options, resamples_option, seed_option, size_option
 from scorer.commandline import warn
-from scorer.core.gold import PRIVATE, PUBLIC, Gold
+from scorer.core.gold import PRIVATE, PUBLIC, AnyGold, Gold
 from scorer.evaluation import Report
 from scorer.output.tables import RENDERERS
-from scorer.reading.files import write_file
+from scorer.packs import partial_pack_bytes, read_pack
+from scorer.reading.files import Source, write_file
+from scorer.reading.problems import InputError
 from scorer.stats.comparison import compare_reports, evaluate_all, input_warnings
 
 
@@ -20,6 +22,13 @@ from scorer.stats.comparison import compare_reports, evaluate_all, input_warning
 @gold_options
 @click.option(
     "--format", "style", type=click.Choice([*RENDERERS, "json"]), default="table", show_default=True
+)
+@click.option(
+    "--part",
+    type=click.Choice(["all", "public", "private"]),
+    default="all",
+    show_default=True,
+    help="The part of the gold to rank on.",
 )
 @click.option("--output", metavar="FILE", help="Write here instead of printing.")
 @click.option("--overview", metavar="DIR", help="Fill this new folder with tables and figures for a paper.")
@@ -30,6 +39,7 @@ def compare_command(
     gold: Gold[Any],
     submissions: tuple[str, ...],
     style: str,
+    part: str,
     output: str | None,
     overview: str | None,
     resamples: int,
@@ -45,6 +55,8 @@ def compare_command(
     """
     if len(set(submissions)) < max(2, len(submissions)):
         raise click.UsageError("Name at least two submissions, each once.")
+    if part != "all":
+        gold = _only(gold, part)
     stems = [Path(path).stem for path in submissions]
     names = stems if len(set(stems)) == len(stems) else submissions
     reports = evaluate_all(gold, dict(zip(names, submissions, strict=True)), max_bytes)
@@ -63,6 +75,16 @@ def compare_command(
         click.echo(f"Comparison saved to: {output}")
     else:
         click.echo(comparison.render(style))
+
+
+def _only(gold: AnyGold, part: str) -> AnyGold:
+    kept = gold.usage == part.capitalize()
+    if not kept.any():
+        raise InputError(f"The gold has no {part} items; choose another --part")
+    smaller = read_pack(Source(f"the {part} part", partial_pack_bytes(gold, kept)))
+    for warning in gold.warnings:
+        smaller.warn(warning)
+    return smaller
 
 
 def _write_overview(

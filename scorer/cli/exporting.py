@@ -44,7 +44,7 @@ def _moment(text: str) -> datetime:
     type=click.Choice(["public", "private", "all"]),
     default="public",
     show_default=True,
-    help="The part to score. Private items are scored only after the deadline.",
+    help="The part to score. A bundle for private items only checks the files, and holds no answers.",
 )
 @click.option("--allow_notes_upload", is_flag=True, help="Spans: confirm that the notes may go to that host.")
 @click.option("--output", metavar="FILE", required=True, help="The zip to write.")
@@ -57,7 +57,7 @@ def codabench_command(
     allow_notes_upload: bool,
     output: str,
 ) -> None:
-    """Write a Codabench competition bundle. It holds the gold.
+    """Write a Codabench competition bundle. It holds no private item's answers.
 
     \b
     Example:
@@ -80,9 +80,13 @@ def codabench_command(
         raise InputError(f"{terms}: the file is empty, and Codabench requires terms")
     warn(gold.warnings)
     export_codabench(gold, output, text, start, end, part)
-    click.echo(f"Bundle saved to: {output} (it holds the gold)")
-    if is_blind(gold, part):
-        click.echo("Uploads are only checked until the deadline; then each team's last one is scored.")
+    held = "no answers, and only checks each file" if is_blind(gold, part) else "the public part's answers"
+    click.echo(f"Bundle saved to: {output} (it holds {held})")
+    if (gold.usage == PRIVATE).any():
+        ranked = "all" if part == "all" else "private"
+        click.echo(f"After the deadline, download the files and rank them: scorer compare --part {ranked}")
+    else:
+        warn(["No item is Private, so teams are ranked on what gave them feedback; add a Usage column"])
 
 
 @export_command.command("kaggle")

@@ -235,3 +235,7 @@ class Gold(ABC, Generic[P]):
     def tooling(self) -> dict[str, str]:
         """Whatever else the score depends on."""
         return {}
+
+
+# A gold of whichever kind.
+AnyGold = Gold[Any]

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, Generic, TypeVar
 
+from scorer.core.counts import Mask
 from scorer.core.gold import Cohort, Gold, Inputs
 from scorer.core.scores import Scores
 from scorer.core.task import Task
@@ -68,6 +69,20 @@ class Findings:
 
 
 @dataclass(frozen=True)
+class AnswersFound:
+    """For how many of a gold's items a file has the answers, and whether it has the gold's label counts."""
+
+    items: int
+    same_counts: bool = False
+
+
+# Prepared for one gold, and called with any number of files.
+Finder = Callable[[Source], AnswersFound]
+# A file that agrees with the gold by more than this holds its answers.
+MOSTLY = 0.8
+
+
+@dataclass(frozen=True)
 class Kind(Generic[G]):
     """A kind's functions. Counting and its metrics belong to its `Gold`, and submissions to its `Inputs`.
 
@@ -85,9 +100,12 @@ class Kind(Generic[G]):
     read_gold: Callable[[Task, StrPath, Source | None, GoldOptions], G]
     # The test inputs' path, and a split file.
     read_inputs: Callable[[Task, StrPath, StrPath | None], Inputs[Any]]
-    # What a pack holds beside the task, ids and cohort; and the gold that it gives back.
-    pack: Callable[[G], Json]
+    # What a pack holds beside the task, ids and cohort, with answers for the chosen items alone; and the
+    # gold that it gives back.
+    pack: Callable[[G, Mask], Json]
     unpack: Callable[[Task, Json, Cohort], G]
+    # What looks for the gold's answers in a file, with every reader that could give them.
+    finder: Callable[[G], Finder]
     # A report's JSON, and its printed sections, from the gold, the predictions and their scores.
     report_fields: Callable[[G, Any, Scores], Json]
     report_sections: Callable[[G, Scores, Json], list[Iterable[str]]]

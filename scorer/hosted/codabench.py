@@ -5,14 +5,16 @@ import shutil
 import subprocess
 import sys
 import zipfile
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from scorer.core.gold import PRIVATE, Gold
-from scorer.hosted.program import CHECK_ONLY, DECIMALS, PACK_NAME, PART_FILE, board_columns
+import numpy as np
+
+from scorer.core.gold import PRIVATE, PUBLIC, Gold
+from scorer.hosted.program import DECIMALS, PACK_NAME, board_columns
 from scorer.output.escaping import markdown_text
-from scorer.packs import pack_bytes
+from scorer.packs import partial_pack_bytes
 from scorer.reading.files import StrPath, replacing, write_file
 from scorer.reading.problems import InputError
 from scorer.reading.scratch import scratch_folder
@@ -29,20 +31,18 @@ def is_blind(gold: Gold[Any], part: str) -> bool:
 def export_codabench(
     gold: Gold[Any], output: StrPath, terms: str, start: datetime, end: datetime, part: str
 ) -> None:
-    # Codabench shows a team its own scores whatever is set to hidden. So while uploads are open, a bundle
-    # that scores private rows runs a second task, which only checks the file.
-    parts = {"reference_data": part} | ({"check_data": CHECK_ONLY} if is_blind(gold, part) else {})
+    # Codabench shows a team its own scores whatever is set to hidden, its API takes uploads to a closed
+    # phase, and anyone can read a hidden board. So a bundle has only answers on which teams may see scores.
+    blind = is_blind(gold, part)
+    shown = np.zeros(len(gold.ids), bool) if blind else gold.usage == PUBLIC
     with replacing(output, private=True) as scratch, scratch_folder(scratch.parent) as bundle:
         # JSON is YAML, and keeps the dates quoted and the title mere text.
-        competition = _competition(gold, list(parts), _phases(start, end, is_blind(gold, part)))
+        competition = _competition(gold, _phase(start, end), blind)
         write_file(bundle / "competition.yaml", json.dumps(competition, indent=2, ensure_ascii=False))
         write_file(bundle / "terms.md", terms)
         write_file(bundle / "overview.md", _overview(gold))
         shutil.copyfile(Path(__file__).with_name("logo.png"), bundle / "logo.png")
-        pack = pack_bytes(gold)
-        for folder, scored in parts.items():
-            write_file(bundle / folder / PACK_NAME, pack)
-            write_file(bundle / folder / PART_FILE, scored)
+        write_file(bundle / "reference_data" / PACK_NAME, partial_pack_bytes(gold, shown))
         program = bundle / "scoring_program"
         write_file(
             program / "metadata.yaml", "command: python3 -m scorer.hosted.program /app/input /app/output\n"
@@ -57,48 +57,31 @@ def export_codabench(
                 archive.write(path, path.relative_to(bundle))
 
 
-def _phases(start: datetime, end: datetime, blind: bool) -> list[dict[str, Any]]:
-    opens, closes, after = (
-        moment.astimezone(UTC).strftime("%Y-%m-%d %H:%M:%S")
-        for moment in (start, end, end + timedelta(minutes=1))
-    )
-    uploading = {
+def _phase(start: datetime, end: datetime) -> dict[str, object]:
+    opens, closes = (moment.astimezone(UTC).strftime("%Y-%m-%d %H:%M:%S") for moment in (start, end))
+    return {
         "name": "Evaluation",
         "start": opens,
         "end": closes,
-        "tasks": [1 if blind else 0],
+        "tasks": [0],
         "max_submissions_per_day": _DAILY_UPLOADS,
         # Left out, this would be 100. It is as many as the daily limit can allow.
         "max_submissions": _DAILY_UPLOADS * ((end - start).days + 2),
-        "hide_score_output": blind,
     }
-    # This phase is never open. At its start Codabench scores each team's upload on the board again, in it.
-    final = {
-        "name": "Final results",
-        "start": after,
-        "end": after,
-        "tasks": [0],
-        "auto_migrate_to_this_phase": True,
-    }
-    return [uploading, final | {"hide_output": True}] if blind else [uploading]
 
 
-def _competition(gold: Gold[Any], references: list[str], phases: list[dict[str, Any]]) -> dict[str, Any]:
-    blind = len(phases) > 1
+def _competition(gold: Gold[Any], phase: dict[str, object], blind: bool) -> dict[str, object]:
     columns = [
         {"title": title, "key": key, "index": index, "sorting": "desc", "precision": DECIMALS}
         for index, (key, title) in enumerate(board_columns(gold).items())
     ]
-    tasks = [
-        {
-            "index": index,
-            "name": gold.task.name + (" (format check)" if index else ""),
-            "description": gold.task.title,
-            "scoring_program": "scoring_program",
-            "reference_data": folder,
-        }
-        for index, folder in enumerate(references)
-    ]
+    task = {
+        "index": 0,
+        "name": gold.task.name + (" (format check)" if blind else ""),
+        "description": gold.task.title,
+        "scoring_program": "scoring_program",
+        "reference_data": "reference_data",
+    }
     rule = "Force_Last" if blind else "Force_Best"
     return {
         "version": 2,
@@ -107,8 +90,8 @@ def _competition(gold: Gold[Any], references: list[str], phases: list[dict[str, 
         "terms": "terms.md",
         "docker_image": IMAGE,
         "pages": [{"title": "Overview", "file": "overview.md"}],
-        "tasks": tasks,
-        "phases": phases,
+        "tasks": [task],
+        "phases": [phase],
         "leaderboards": [
             {
                 "title": "Results",

@@ -14,8 +14,6 @@ from scorer.reading.files import MAX_BYTES, MEGABYTE, Source
 from scorer.reading.problems import InputError
 
 PACK_NAME = "gold.pack"
-# Beside the pack: the part to score, or `CHECK_ONLY`.
-PART_FILE, CHECK_ONLY = "part.txt", "none"
 DECIMALS = 4
 
 
@@ -25,16 +23,14 @@ def board_columns(gold: Gold[Any]) -> dict[str, str]:
 
 def score_upload(input_dir: Path, output_dir: Path) -> None:
     gold = load_gold(input_dir / "ref" / PACK_NAME)
-    part = (input_dir / "ref" / PART_FILE).read_text("utf-8")
     predictions = gold.inputs.read(_as_uploaded(input_dir / "res"), strict=True)
     for warning in predictions.warnings:
         print(f"Warning: {warning}", file=sys.stderr)
-    if part == CHECK_ONLY:
-        print("The file is valid. Its score shows as 0 until it is scored, after the deadline.")
+    if not gold.scored.any():
+        print("The file is valid. It shows as 0 here; the organisers score it after the deadline.")
         shown = dict.fromkeys(board_columns(gold), 0.0)
     else:
-        rows = None if part == "all" else gold.usage == part.capitalize()
-        scores = score_rows(gold, gold.count(predictions), rows)
+        scores = score_rows(gold, gold.count(predictions))
         figures = {"score": scores.score, **scores.metrics}
         shown = {key: round(figures[key], DECIMALS) for key in board_columns(gold)}
     (output_dir / "scores.json").write_text(json.dumps(shown))

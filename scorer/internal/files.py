@@ -16,7 +16,7 @@ from scorer.reading.files import (
 )
 from scorer.reading.numbers import row_id, whole_number
 from scorer.reading.problems import SHOWN_PROBLEMS, InputError, Problems, plural, shown, some
-from scorer.reading.protection import protect, protect_archive
+from scorer.reading.protection import protect, protect_other_files
 from scorer.reading.scratch import is_scratch
 from scorer.reading.tables import TABLE_SUFFIXES, Table, find_header, header_name, read_table, table_text
 from scorer.reading.unicode import normalised
@@ -44,7 +44,7 @@ __all__ = [
     "normalised",
     "plural",
     "protect",
-    "protect_archive",
+    "protect_other_files",
     "read_table",
     "replacing",
     "row_id",

@@ -23,7 +23,7 @@ MAX_BYTES = 50 * MEGABYTE
 MAX_RECORDS = 1_000_000
 MAX_FILES = 200_000
 GZIP_MAGIC = b"\x1f\x8b"
-_ZIP_MAGIC = (b"PK\x03\x04", b"PK\x05\x06")
+ZIP_MAGIC = (b"PK\x03\x04", b"PK\x05\x06")
 _ARCHIVE_FAULTS = (OSError, EOFError, ValueError, OverflowError, RuntimeError, zlib.error, zipfile.BadZipFile)
 
 
@@ -63,7 +63,7 @@ class Source:
         if self.data.startswith(GZIP_MAGIC):
             with self._unpacking(), gzip.open(io.BytesIO(self.data)) as file:
                 return Source(self.name, file.read(max_bytes + 1))._within(max_bytes)
-        if self.data.startswith(_ZIP_MAGIC):
+        if self.data.startswith(ZIP_MAGIC):
             with self._unpacking(), self._zip() as archive:
                 (data,) = self._extract(archive, [self._only_member(archive, suffixes)], max_bytes)
                 return Source(self.name, data)
@@ -73,7 +73,7 @@ class Source:
         self, suffixes: tuple[str, ...], max_bytes: int = MAX_BYTES, unless: tuple[str, ...] = ()
     ) -> list["Source"]:
         """A zip's files with such a suffix, by their names in it; none if it has a suffix of `unless`."""
-        if not self._within(max_bytes).data.startswith(_ZIP_MAGIC):
+        if not self._within(max_bytes).data.startswith(ZIP_MAGIC):
             return []
         with self._unpacking(), self._zip() as archive:
             if any(is_candidate(name, unless) for name in archive.namelist()):

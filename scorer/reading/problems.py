@@ -1,12 +1,15 @@
 """How bad input is reported: every problem at once, and never a word of a note."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from numbers import Real
+from typing import TypeVar
 
 from scorer.reading.numbers import plain
+
+T = TypeVar("T")
 
 SHOWN_PROBLEMS = 20
 _NUMBER_LIKE = re.compile(r"[+-]?\d{1,6}([.,]\d{1,3})?|\d\.\d+e[+-]\d\d|(?i:nan|-?inf|#?n/?a|null|none|tbd)")
@@ -27,6 +30,23 @@ class InputError(ValueError):
         unlisted = self.total - len(self.problems)
         rest = [f"... and {unlisted:,} more ({self.total:,} problems in all)"] if unlisted else []
         return "\n".join(self.problems + rest)
+
+
+class LimitError(InputError):
+    """The file is too large to be read, whatever its format."""
+
+
+def if_readable(reading: Iterator[T]) -> list[T]:
+    """What a reader yields before it refuses the file, for a caller that tries one format after another."""
+    found = []
+    try:
+        for each in reading:
+            found.append(each)
+    except LimitError:
+        raise
+    except InputError:
+        pass
+    return found
 
 
 @dataclass

@@ -5,9 +5,8 @@ read, and the refusal comes before the work.
 """
 
 import os
-import zipfile
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
 
@@ -38,12 +37,10 @@ def protect(path: str | os.PathLike[str], what: str = "one of the inputs") -> No
         raise OutputIsInput(f"--output {output} is {what}; choose another name.")
 
 
-def protect_archive(output: Path, marker: str, what: str) -> None:
-    """Stop if `output` is a zip that holds the file `marker`, and so is `what`."""
-    if output.is_file():
-        with suppress(OSError, zipfile.BadZipFile), zipfile.ZipFile(output) as archive:
-            if marker in archive.namelist():
-                raise InputError(f"{output}: this is {what}, which would be lost; choose another name")
+def protect_other_files(output: Path, is_own: Callable[[Path], bool], what: str) -> None:
+    """Stop unless the file at `output`, if there is one with any content, is `what` the command writes."""
+    if output.is_file() and output.stat().st_size and not is_own(output):
+        raise InputError(f"{output}: this file is not {what}, and would be lost; choose another name")
 
 
 def _reaches(output: Path, path: Path) -> bool:

@@ -144,6 +144,16 @@ def table_rows(
             yield start, cells
 
 
+def headless_tables(source: Source) -> Iterator[list[list[str]]]:
+    """For each delimiter, the rows that have its usual number of cells, for a table of unknown columns."""
+    used = [delimiter for delimiter in _DELIMITERS if delimiter.encode() in source.data]
+    for delimiter in used or _DELIMITERS[0]:
+        records = (cells for cells, _ in _records(source, Header([], delimiter, 0)))
+        rows = [[cell.strip() for cell in cells] for cells in records if any(map(str.strip, cells))]
+        for width, _ in Counter(map(len, rows)).most_common(1):
+            yield [row for row in rows if len(row) == width]
+
+
 def column_name(header: Container[str], names: Sequence[str]) -> str | None:
     """The first of these names that the header has."""
     return next((name for name in map(header_name, names) if name in header), None)

@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 
 from scorer.internal.results import METHOD, RankSets, p_value_text
 from server.boards.entries import EXACT, entry_ids, run_counts
+from server.boards.feedback import ranks_on_feedback
 from server.boards.visibility import Figures, View
 from server.errors import NotFound
 from server.gold.versions import FINAL
@@ -50,6 +51,8 @@ class Board:
     resampling: dict[str, Any] | None = None
     # Which team is clearly ahead of which, by the ids of their entries as text.
     ranks: RankSets | None = None
+    # Whether these published results are on items that gave teams feedback.
+    fed_back: bool = False
 
     @property
     def basis(self) -> list[int]:
@@ -134,7 +137,9 @@ def standings(session: Session, view: View, part: str | None = None) -> Board:
         entry.rank, entry.best_of = ranks.setdefault(score, place), runs.get(entry.team_id)
     board.entries = [row[-1] for row in ordered]
     if board.is_published_final:
-        _add_statistics(board, session.get_one(Publication, view.phase.key).statistics)
+        publication = session.get_one(Publication, view.phase.key)
+        board.fed_back = ranks_on_feedback(session, view, publication.published_at)
+        _add_statistics(board, publication.statistics)
     return board
 
 

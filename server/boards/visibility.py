@@ -1,20 +1,22 @@
 """Who may see which figures. Every score that leaves the server comes through a `View`."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from sqlalchemy.orm import Session
 
 from scorer.internal.scoring import Scheme
 from server.event.rules import Phase, Rules
-from server.gold.versions import FINAL, PUBLIC, current_version, scheme_of
+from server.gold.versions import FINAL, PUBLIC, Outline, current_version, outline_of
 from server.store.models import GoldVersion, Publication, Scoring
 
 
 @dataclass(frozen=True)
 class GroupFigure:
-    """All None stands for a worst group that is too small to show."""
+    """A worst group that is withheld has at most its score."""
 
     dimension: str | None = None
     name: str | None = None
@@ -61,7 +63,16 @@ class View:
     published_at: datetime | None
     organiser: bool
     entry_rule: EntryRule
-    scheme: Scheme
+    outline: Outline
+
+    @property
+    def scheme(self) -> Scheme:
+        return self.outline.scheme
+
+    @property
+    def detailed(self) -> bool:
+        """Whether figures for each class and subgroup may be shown."""
+        return self.organiser or self.published_at is not None or self.phase.feedback == "detailed"
 
     @property
     def parts(self) -> tuple[str, ...]:
@@ -87,7 +98,7 @@ class View:
         return value if self.organiser else round(value, self.rules.decimals)
 
     def figures(self, scoring: Scoring, part: str | None) -> Figures | None:
-        if part not in self.parts or scoring.score is None:
+        if part is None or part not in self.parts or scoring.score is None:
             return None
         stored = scoring.summary[part]
         metrics = stored["metrics"]
@@ -96,20 +107,49 @@ class View:
         return Figures(
             self.rounded(stored["score"]),
             {name: self.rounded(metrics[name]) for name in names},
-            worst and (self._group(worst) if self._large(worst) else GroupFigure()),
+            worst and self._worst_group(worst, part),
         )
 
     def breakdown(self, scoring: Scoring, part: str | None) -> Breakdown | None:
-        if part not in self.parts or scoring.score is None:
+        if not self.detailed or part is None or part not in self.parts or scoring.score is None:
             return None
-        stored = scoring.breakdown[part]
+        groups, classes = (scoring.breakdown[part][key] for key in ("groups", "classes"))
+        sizes = {each["name"]: each["items"] for each in classes}
+        shown = self._shown(sizes, sum(sizes.values()))
         return Breakdown(
-            [self._group(group) for group in stored["groups"] if self._large(group)],
-            {each["name"]: self.rounded(each["score"]) for each in stored["classes"] if self._large(each)},
+            [self._group(each) for each in groups if (part, each["dimension"], each["name"]) in self._groups],
+            {each["name"]: self.rounded(each["score"]) for each in classes if each["name"] in shown},
         )
 
-    def _large(self, stored: dict[str, Any]) -> bool:
-        return self.organiser or stored["items"] >= self.rules.min_group_size
+    @cached_property
+    def _groups(self) -> set[tuple[str, str, str]]:
+        """The part, dimension and name of each subgroup that may be shown."""
+        public = self.version.public_items
+        items = {PUBLIC: public, FINAL: self.version.private_items or public}
+        return {
+            (part, dimension, name)
+            for part, dimensions in self.outline.group_sizes.items()
+            for dimension, sizes in dimensions.items()
+            for name in self._shown(sizes, items[part])
+        }
+
+    def _shown(self, sizes: Mapping[str, int], total: int) -> set[str]:
+        """Which of the groups or classes that share `total` items may be shown."""
+        if self.organiser:
+            return set(sizes)
+        least = self.rules.min_group_size
+        large = sorted((size, name) for name, size in sizes.items() if size >= least)
+        rest = total - sum(size for size, _ in large)
+        small = [size for size in sizes.values() if 0 < size < least]
+        # The figure of what is left out follows from the overall figure and the others'. If that is too
+        # few items, the smallest of the others joins them.
+        return {name for _, name in (large[1:] if small and rest < least else large)}
+
+    def _worst_group(self, stored: dict[str, Any], part: str) -> GroupFigure:
+        if (part, stored["dimension"], stored["name"]) in self._groups:
+            return self._group(stored)
+        # Where the worst group has a weight, its score follows from the ranking score in any case.
+        return GroupFigure(score=None if self.scheme.score_is_headline else self.rounded(stored["score"]))
 
     def _group(self, stored: dict[str, Any]) -> GroupFigure:
         return GroupFigure(
@@ -123,4 +163,4 @@ def view_of(session: Session, rules: Rules, phase: Phase, *, organiser: bool = F
     current = EntryRule(phase.scores, rules.decimals, phase.final_entry)
     rule = EntryRule(**publication.entry_rule) if publication else current
     version = current_version(session, phase.gold)
-    return View(rules, phase, version, published_at, organiser, rule, scheme_of(session, version))
+    return View(rules, phase, version, published_at, organiser, rule, outline_of(session, version))

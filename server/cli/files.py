@@ -31,7 +31,8 @@ def file() -> None:
 @click.option("--phase", metavar="NAME", help="Hold the file back until this phase opens.")
 @click.option("--name", help="What teams see it called. By default its own name.")
 @click.option("--allow_gold", is_flag=True, help="Add it even if it holds gold, as a practice set may.")
-def add(event: Event, path: Path, task: str, phase: str | None, name: str | None, allow_gold: bool) -> None:
+@click.option("--allow_unchecked", is_flag=True, help="Add it even if it cannot be checked for gold.")
+def add(event: Event, path: Path, task: str, phase: str | None, name: str | None, **allowed: bool) -> None:
     """Copy a file into the event, for approved teams to download.
 
     \b
@@ -39,17 +40,20 @@ def add(event: Event, path: Path, task: str, phase: str | None, name: str | None
       leaderboard file add my-event train.zip --task medexact
       leaderboard file add my-event test-notes.zip --task medexact --phase test
     """
-    from server.files.releasing import HoldsGold, NewFile, add_file, availability, describe_file
+    from server.files.releasing import NewFile, add_file, availability, describe_file
+    from server.files.screening import HoldsGold, Unchecked
 
     if path.is_dir():
         raise InputError(f"{path} is a folder; zip it, and add the zip")
     with path.open("rb") as content, byte_progress(path.name, path.stat().st_size) as advance:
         try:
             added = add_file(
-                event, actor(), NewFile(task, phase or None, name or path.name, content, allow_gold), advance
+                event, actor(), NewFile(task, phase or None, name or path.name, content, **allowed), advance
             )
         except HoldsGold as error:
             raise InputError(f"{error} If you mean that, add --allow_gold.") from None
+        except Unchecked as error:
+            raise InputError(f"{error} If you know that it holds none, add --allow_unchecked.") from None
     click.echo(
         f"Added {describe_file(added)}.\nApproved teams can download it {availability(event.rules, added)}."
     )

@@ -2,32 +2,29 @@
 
 from __future__ import annotations
 
-import dataclasses
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
 from scorer.internal.commands import warn
 from scorer.internal.files import SHOWN_PROBLEMS, Source, plural
-from scorer.internal.scoring import Gold, read_pack
-from server.cli.options import actor, pack_option, print_table, split_options, with_event
+from scorer.internal.scoring import read_pack
+from server.cli.options import actor, allow_gold_option, pack_option, print_table, split_options, with_event
 
 if TYPE_CHECKING:
     from server.event.event import Event
+    from server.gold.adding import AddedGold
     from server.gold.private_part import SplitChoice
     from server.gold.replacing import RankChange
-    from server.store.models import GoldVersion
 
 
-def prepared_gold(event: Event, name: str, pack: Source, gold: Gold[Any], choice: SplitChoice) -> GoldVersion:
-    from server.gold.private_part import split_warnings
-    from server.gold.versions import new_version
+def echo_added(what: str, added: AddedGold) -> None:
+    from server.gold.versions import describe_version
 
-    split = choice.seeded(event.database.state().secret, name).apply(gold)
-    warn([*gold.warnings, *split_warnings(gold, split)])
-    return new_version(name, pack, gold, split)
+    warn(added.warnings)
+    click.echo(f"Added {what} {describe_version(added.version)}\n{added.note}".strip())
 
 
 @click.group()
@@ -45,21 +42,22 @@ def gold() -> None:
 @click.argument("name")
 @pack_option
 @split_options
-def add(event: Event, name: str, pack: Path, split: SplitChoice) -> None:
+@allow_gold_option
+def add(event: Event, name: str, pack: Path, split: SplitChoice, allow_gold: bool) -> None:
     """Store gold under a name, for phases that you write into event.toml yourself.
+
+    Unless the pack or an option says otherwise, 70% of it is private. For a blind phase, add --no_private.
 
     \b
     Example:
       leaderboard gold add my-event medexact-test --gold test.pack --private_share 0.7
     """
     from server.event.rules import checked_name
-    from server.gold.versions import add_gold, describe_version
+    from server.gold.adding import NewGold, store_gold
 
     source = Source.read(pack)
-    version = prepared_gold(event, checked_name(name), source, read_pack(source), split)
-    with event.database.write() as session:
-        add_gold(session, actor(), version)
-    click.echo(f"Added the gold {describe_version(version)}")
+    new = NewGold(checked_name(name), source, read_pack(source), split, allow_gold=allow_gold)
+    echo_added("the gold", store_gold(event, actor(), new))
 
 
 @gold.command("list")
@@ -86,11 +84,11 @@ def list_golds(event: Event) -> None:
 @click.argument("name")
 @pack_option
 @split_options
-@click.option("--no_private", is_flag=True, help="Or: make every item public.")
+@allow_gold_option
 @click.option("--apply", is_flag=True, help="Switch the boards. Without it, only preview.")
 @click.option("--drop_invalid", is_flag=True, help="Go ahead even if the new gold refuses earlier uploads.")
 def replace(
-    event: Event, name: str, pack: Path, split: SplitChoice, no_private: bool, apply: bool, drop_invalid: bool
+    event: Event, name: str, pack: Path, split: SplitChoice, allow_gold: bool, apply: bool, drop_invalid: bool
 ) -> None:
     """Rescore every upload on corrected gold, and show the rank changes.
 
@@ -106,11 +104,9 @@ def replace(
     from server.gold.rescoring import rescore
     from server.gold.versions import describe_version
 
-    if no_private and split.given:
-        raise click.UsageError("Give --no_private or a private part, not both.")
-    split = dataclasses.replace(split, no_private=no_private)
-    version, warnings = replacing.propose(event, name, Source.read(pack), split)
-    warn(warnings)
+    proposal = replacing.propose(event, name, Source.read(pack), split, allow_gold=allow_gold)
+    version = proposal.version
+    warn(proposal.warnings)
     if not version.current:
         rescore(event, version, _tracked)
         for board, changes in replacing.preview(event, version).items():
@@ -127,7 +123,7 @@ def replace(
             click.echo(f"Previewed: {describe_version(version)}")
             click.echo("This was a preview. To switch the boards, run it again with --apply.")
             return
-    replacing.switch(event, actor(), version, drop_invalid=drop_invalid)
+    replacing.switch(event, actor(), proposal, drop_invalid=drop_invalid)
     click.echo(f"In force: {describe_version(version)}")
 
 

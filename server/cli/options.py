@@ -22,6 +22,9 @@ pack_option = click.option(
     "--gold", "pack", metavar="PACK", type=PATH, required=True, help="A pack, made by `scorer pack`."
 )
 phase_option = click.option("--phase", metavar="NAME", help="Needed if the task has several.")
+allow_gold_option = click.option(
+    "--allow_gold", is_flag=True, help="Go ahead even if a released file holds these answers."
+)
 port_option = click.option(
     "--port", type=click.IntRange(0, 65535), default=8000, show_default=True, help="0 picks a free one."
 )
@@ -98,17 +101,25 @@ def split_options(command: Command) -> Command:
         type=int,
         help="For --private_share; keep it secret. By default a secret one of this gold's own.",
     )
+    @click.option("--no_private", is_flag=True, help="Or: make every item public, as for a practice phase.")
     @functools.wraps(command)
     def chosen(
-        *args: Any, private_file: Path | None, private_share: float | None, seed: int | None, **rest: Any
+        *args: object,
+        private_file: Path | None,
+        private_share: float | None,
+        seed: int | None,
+        no_private: bool,
+        **rest: object,
     ) -> None:
         from server.gold.private_part import SplitChoice
 
         if private_file and private_share:
             raise click.UsageError("Give --private_file or --private_share, not both.")
+        if no_private and (private_file or private_share):
+            raise click.UsageError("Give --no_private or a private part, not both.")
         if seed is not None and not private_share:
             raise click.UsageError("--seed goes with --private_share.")
-        command(*args, split=SplitChoice(private_file, private_share, seed), **rest)
+        command(*args, split=SplitChoice(private_file, private_share, seed, no_private), **rest)
 
     return chosen
 

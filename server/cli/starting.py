@@ -11,10 +11,11 @@ import click
 from scorer.internal.commands import warn
 from scorer.internal.files import Source
 from scorer.internal.scoring import read_pack
-from server.cli.golds import prepared_gold
+from server.cli.golds import echo_added
 from server.cli.options import (
     Time,
     actor,
+    allow_gold_option,
     folder_argument,
     pack_option,
     print_table,
@@ -67,13 +68,21 @@ def task() -> None:
 @click.option("--closes", type=Time(), help='With an offset, such as "2026-03-14 23:59:59 AoE".')
 @click.option("--blind", is_flag=True, help="Show no score until the results are published.")
 @click.option("--daily_quota", type=click.IntRange(0), default=5, show_default=True, help="0 is no limit.")
-@click.option("--total_quota", type=click.IntRange(0), default=0, help="By default no limit.")
+@click.option(
+    "--total_quota", type=click.IntRange(0), help="0 is no limit, the default but for --final_entry best: 3."
+)
 @click.option(
     "--final_entry",
     type=click.Choice(["chosen", "best"]),
     help="Which upload is ranked at the end: the team's choice (the default), or its best on the final part.",
 )
+@click.option(
+    "--feedback",
+    type=click.Choice(["summary", "detailed"]),
+    help="Whether live scores are the board's columns (the default), or each class's and subgroup's too.",
+)
 @split_options
+@allow_gold_option
 def add_task(
     event: Event,
     pack: Path,
@@ -81,34 +90,36 @@ def add_task(
     phase: str,
     blind: bool,
     split: SplitChoice,
+    allow_gold: bool,
     **settings: datetime | int | str | None,
 ) -> None:
     """Add a task with one phase, or another phase to a task.
 
     The pack is copied into the database, and the phase is appended to event.toml, where you can edit it.
+    Unless the pack or an option says otherwise, a live phase holds back 70% for the final results.
 
     \b
     Example:
-      leaderboard task add my-event --gold dev.pack --phase dev
+      leaderboard task add my-event --gold dev.pack --phase dev --no_private
       leaderboard task add my-event --gold test.pack --phase test --blind --closes "2026-03-14 23:59:59 AoE"
     """
     from server.event.creation import add_phase, check_task_name
-    from server.event.rules import checked_name, read_rules
+    from server.event.rules import BEST_QUOTA, UNLIMITED, checked_name, read_rules
     from server.event.warnings import rule_warnings
-    from server.gold.versions import describe_version
+    from server.gold.adding import NewGold
 
     source = Source.read(pack)
     gold = read_pack(source)
     name, phase = checked_name(name or gold.task.name), checked_name(phase)
     check_task_name(event, name, gold.task)
-    version = prepared_gold(event, name if phase == "main" else f"{name}-{phase}", source, gold, split)
-    scores = {"scores": "blind" if blind else "live"}
-    in_order = {
-        key: settings[key] for key in ("opens", "closes", "daily_quota", "total_quota", "final_entry")
-    }
-    add_phase(event, actor(), name, gold.task.title, phase, version, {**scores, **in_order})
+    new = NewGold(name if phase == "main" else f"{name}-{phase}", source, gold, split, not blind, allow_gold)
+    if settings["final_entry"] == "best" and not settings["total_quota"]:
+        settings["total_quota"] = BEST_QUOTA if settings["total_quota"] is None else UNLIMITED
+    keys = ("opens", "closes", "daily_quota", "total_quota", "final_entry", "feedback")
+    table = {"scores": "blind" if blind else "live"} | {key: settings[key] for key in keys}
+    added = add_phase(event, actor(), name, gold.task.title, phase, new, {**table})
     warn(rule_warnings(event, read_rules(event.folder)))
-    click.echo(f"Added {name}/{phase}, on the gold {describe_version(version)}")
+    echo_added(f"{name}/{phase}, on the gold", added)
 
 
 @click.command()

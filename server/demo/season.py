@@ -17,9 +17,8 @@ from server.event.creation import add_phase
 from server.event.event import Event
 from server.event.rules import RULES_FILE, Phase
 from server.files.releasing import NewFile, add_file
+from server.gold.adding import NewGold
 from server.gold.private_part import SplitChoice
-from server.gold.versions import new_version
-from server.store.models import GoldVersion
 from server.teams import accounts
 from server.teams.administration import mark_baseline
 from server.teams.announcements import announce
@@ -65,10 +64,11 @@ def play_season(event: Event, systems: list[DemoSystems]) -> str:
     today = times.now().replace(hour=23, minute=59, second=59, microsecond=0)
     past = {"opens": today - timedelta(days=22), "closes": today - timedelta(days=8), "total_quota": 10}
     running = {"scores": "live", "closes": today + timedelta(days=14), "daily_quota": 5}
+    practice = running | {"feedback": "detailed"}
     phases: dict[str, dict[str, dict[str, object]]] = {
-        "medexact": {"test": {"scores": "live", **past}, "practice": running},
+        "medexact": {"test": {"scores": "live", **past}, "practice": practice},
         "abstracts": {"test": running},
-        "abjadmed": {"test": {"scores": "blind", "final_entry": "best", **past}, "practice": running},
+        "abjadmed": {"test": {"scores": "blind", "final_entry": "best", **past}, "practice": practice},
     }
     tokens = {name: accounts.add_team(event, ACTOR, name) for name in ("Organisers", *_TEAMS)}
     terms = accounts.sha256(event.rules.text(event.rules.terms))
@@ -92,17 +92,17 @@ def _add_task_page(event: Event, task: str) -> None:
     write_file(path, path.read_text("utf-8").replace(heading, f'{heading}page = "pages/{task}.md"\n'))
 
 
-def _gold_for(phase: str, systems: DemoSystems) -> GoldVersion:
+def _gold_for(phase: str, systems: DemoSystems) -> NewGold:
     """A practice phase has no private part, so that it never stands in the way of publishing the test."""
     pack = Source.read(systems.pack)
     gold, choice = read_pack(pack), SplitChoice()
     if phase == "practice":
         gold.usage = np.where(gold.usage == PRIVATE, IGNORED, gold.usage)
         pack = Source(pack.name, pack_bytes(gold))
-        gold = read_pack(pack)
+        gold, choice = read_pack(pack), SplitChoice(no_private=True)
     elif PRIVATE not in gold.usage:
         choice = SplitChoice(share=0.7, seed=1)
-    return new_version(f"{systems.corpus.name}-{phase}", pack, gold, choice.apply(gold))
+    return NewGold(f"{systems.corpus.name}-{phase}", pack, gold, choice)
 
 
 def _fill(event: Event, phase: Phase, systems: DemoSystems) -> None:

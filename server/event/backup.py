@@ -11,7 +11,7 @@ from pathlib import Path
 
 from sqlalchemy import update
 
-from scorer.internal.files import InputError, new_folder, replacing
+from scorer.internal.files import InputError, new_folder, protect_other_files, replacing
 from server.event import audit
 from server.event.creation import new_sqlite
 from server.event.event import Event, configured_postgres, open_database
@@ -49,6 +49,7 @@ def back_up(folder: Path, output: Path) -> list[str]:
     """
     require_event(folder)
     protect_event(folder, output)
+    protect_other_files(output, is_backup, "a backup")
     with (
         closing(open_database(folder)) as database,
         replacing(output, private=True) as scratch,

@@ -2,10 +2,12 @@
 
 import secrets
 import shutil
+import tomllib
 from datetime import datetime
 from pathlib import Path
 
 import tomlkit
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from scorer.internal.files import InputError, Source, new_folder, replacing
@@ -15,9 +17,10 @@ from server.event.event import Event, configured_postgres
 from server.event.folder import DATABASE_FILE
 from server.event.rule_changes import log_edit, record_rules
 from server.event.rules import RULES_FILE, parse_rules, read_rules
-from server.gold.versions import add_gold, current_versions, is_same_task
+from server.gold.adding import AddedGold, NewGold, store_gold
+from server.gold.versions import current_versions, is_same_task
 from server.store.database import Database, outages_named
-from server.store.models import GoldVersion, Organiser, State
+from server.store.models import AuditEntry, Organiser, State
 from server.store.schema import prepare_empty
 from server.teams.accounts import issue_token
 
@@ -27,7 +30,10 @@ _STARTER = Path(__file__).with_name("starter")
 def new_sqlite(folder: Path) -> Database:
     # SQLite gives its other files this one's permissions.
     (folder / DATABASE_FILE).touch(0o600, exist_ok=False)
-    return Database.sqlite(folder / DATABASE_FILE)
+    database = Database.sqlite(folder / DATABASE_FILE)
+    # This lets the file shrink, and is quick to set only while it is empty.
+    database.run_script("PRAGMA auto_vacuum = INCREMENTAL; VACUUM")
+    return database
 
 
 def create_event(folder: Path, actor: str, title: str) -> str:
@@ -54,34 +60,33 @@ def create_event(folder: Path, actor: str, title: str) -> str:
 
 
 def add_phase(
-    event: Event,
-    actor: str,
-    task: str,
-    title: str,
-    phase: str,
-    gold: GoldVersion,
-    settings: dict[str, object],
-) -> None:
-    """Add a phase, and its task if that is new, leaving the rest of the file as the organiser wrote it."""
-    path, table = (
-        event.folder / RULES_FILE,
-        {"gold": gold.name} | {key: value for key, value in settings.items() if value},
-    )
+    event: Event, actor: str, task: str, title: str, phase: str, gold: NewGold, settings: dict[str, object]
+) -> AddedGold:
+    """Add a phase, and its task if that is new, leaving the rest of the file as the organiser wrote it.
+
+    If this is killed at any point, the same call again finishes it.
+    """
+    path = event.folder / RULES_FILE
+    table = {"gold": gold.name} | {key: value for key, value in settings.items() if value}
+    parse_rules(_with_phase(path, task, title, phase, table), event.folder)
     # The gold is committed before the rules that name it take their place.
-    with event.database.write() as session:
-        parse_rules(_with_phase(path, task, title, phase, table), event.folder)
-        add_gold(session, actor, gold)
+    added = store_gold(event, actor, gold)
     # The write lock also makes two of these commands take turns at the file.
     with event.database.write() as session:
         log_edit(session, read_rules(event.folder))
         text = _with_phase(path, task, title, phase, table)
         record_rules(session, parse_rules(text, event.folder))
-        audit.record(session, actor, "add phase", f"{task}/{phase}")
+        is_new = text != Source.read(path).text()
+        logged = select(AuditEntry.id).filter_by(action="add phase", detail=f"{task}/{phase}")
+        if is_new or not session.scalar(logged.limit(1)):
+            audit.record(session, actor, "add phase", f"{task}/{phase}")
         session.flush()
-        # Where the file is a link, its target is what the organiser edits.
-        with replacing(path.resolve()) as scratch:
-            scratch.write_bytes(text.encode())
-            shutil.copymode(path, scratch)
+        if is_new:
+            # Where the file is a link, its target is what the organiser edits.
+            with replacing(path.resolve()) as scratch:
+                scratch.write_bytes(text.encode())
+                shutil.copymode(path, scratch)
+    return added
 
 
 def check_task_name(event: Event, name: str, task: Task) -> None:
@@ -103,6 +108,9 @@ def _with_phase(path: Path, task: str, title: str, phase: str, table: dict[str, 
     text = Source.read(path).text()
     known = parse_rules(text, path.parent).tasks.get(task)
     if known and phase in known.phases:
+        written = tomllib.loads(text)["tasks"][task]["phases"][phase]
+        if written == table:
+            return text
         raise InputError(f"The event already has {task}/{phase}; add another phase with --phase NAME")
     heading = {} if known else {"title": title}
     # With "+00:00" in place of tomlkit's "Z", a time reads as it was typed.

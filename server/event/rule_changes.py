@@ -3,14 +3,17 @@
 import hashlib
 import json
 from collections.abc import Iterator
+from datetime import datetime
 from typing import Any
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from server.event import audit
-from server.event.rules import RULES_FILE, Rules
-from server.store.models import RulesVersion
+from server.event.rules import RULES_FILE, Phase, Rules
+from server.store.models import AuditEntry, RulesVersion
+
+_EDIT = "edit rules"
 
 
 def is_recorded(session: Session, rules: Rules) -> bool:
@@ -22,11 +25,11 @@ def log_edit(session: Session, rules: Rules) -> None:
     before, after = _recorded(session), _settings(rules)
     if before is not None and before != after:
         changes = [
-            f"{key}: {_shown(before.get(key))} → {_shown(after.get(key))}"
+            _change(key, before.get(key), after.get(key))
             for key in after | before
             if before.get(key) != after.get(key)
         ]
-        audit.record(session, RULES_FILE, "edit rules", "; ".join(changes))
+        audit.record(session, RULES_FILE, _EDIT, "; ".join(changes))
     record_rules(session, rules)
 
 
@@ -34,6 +37,16 @@ def record_rules(session: Session, rules: Rules) -> None:
     """For a command that changes the rules, and logs that in its own words."""
     if not is_recorded(session, rules):
         session.add(RulesVersion(settings=_settings(rules)))
+
+
+def turned_blind_since(session: Session, phase: Phase, moment: datetime) -> bool:
+    change = _change(f"tasks.{phase.task}.phases.{phase.name}.scores", "live", "blind")
+    edits = select(AuditEntry.detail).filter_by(action=_EDIT).where(AuditEntry.at >= moment)
+    return any(change in detail for detail in session.scalars(edits))
+
+
+def _change(key: str, before: object, after: object) -> str:
+    return f"{key}: {_shown(before)} → {_shown(after)}"
 
 
 def _recorded(session: Session) -> dict[str, Any] | None:

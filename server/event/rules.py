@@ -24,6 +24,9 @@ from server.times import parse_time
 
 RULES_FILE = "event.toml"
 RULES_VERSION = 1
+UNLIMITED = "unlimited"
+# The best of many uploads wins by luck alone.
+BEST_QUOTA = 3
 
 
 def checked_name(name: str) -> str:
@@ -60,7 +63,17 @@ class Phase(_Table):
     total_quota: Count | None = None
     # Which of a team's uploads the final board ranks: the one it chose, or its best on the final part.
     final_entry: Literal["chosen", "best"] = "chosen"
+    # Figures for each class and subgroup let a team work out the public answers in far fewer uploads.
+    feedback: Literal["summary", "detailed"] = "summary"
     _names: tuple[str, str] = PrivateAttr()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _total_quota(cls, table: object) -> object:
+        if not isinstance(table, dict):
+            return table
+        quota = table.get("total_quota", BEST_QUOTA if table.get("final_entry") == "best" else None)
+        return table | {"total_quota": None if quota == UNLIMITED else quota}
 
     @model_validator(mode="after")
     def _in_order(self) -> Self:
@@ -202,7 +215,9 @@ def _advice(fault: Any) -> str:
         if nearest == [fault["loc"][-1]]:
             return "this key belongs to another table; the event's own keys go above the first [table]"
         return "unknown key" + (f"; did you mean {nearest[0]}?" if nearest else "")
-    if fault["type"] == "greater_than_equal" and str(fault["loc"][-1]).endswith("_quota"):
+    if fault["loc"][-1:] == ("total_quota",):
+        return f'should be from 1 to 1,000,000, or "{UNLIMITED}" for no limit'
+    if fault["type"] == "greater_than_equal" and fault["loc"][-1] == "daily_quota":
         return "should be 1 or more; leave the key out for no limit"
     if fault["type"] == "missing":
         return "this key is missing"

@@ -4,18 +4,18 @@ import re
 import unicodedata
 import zipfile
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
 from flask import Flask
 from sqlalchemy import select
 
-from scorer.internal.files import new_folder, protect_archive, replacing
+from scorer.internal.files import new_folder, protect_other_files, replacing
 from scorer.internal.results import csv_bytes
 from server.boards.statistics import awaited_phases, refresh_in_background
 from server.errors import Forbidden
 from server.event.event import Event
-from server.event.folder import BACKUP_MANIFEST
 from server.exports.overview import overview_export
 from server.exports.results import results_export
 from server.exports.site import site_export
@@ -24,6 +24,7 @@ from server.store.models import Submission, Upload
 Files = Iterable[tuple[str, bytes]]
 _ENDING = re.compile(r"(\.[A-Za-z]{2,6}){1,2}$")
 _LONGEST_SLUG = 40
+_ZIP_COMMENT = b"medtask-kit export"
 
 
 def upload_name(submission: Submission) -> str:
@@ -67,13 +68,20 @@ def export_files(event: Event, app: Flask, kind: str) -> Files:
 
 def write_zip(files: Files, output: Path | IO[bytes]) -> None:
     with zipfile.ZipFile(output, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        archive.comment = _ZIP_COMMENT
         for name, content in files:
             archive.writestr(name, content)
 
 
+def _is_export(path: Path) -> bool:
+    with suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
+        return archive.comment == _ZIP_COMMENT
+    return False
+
+
 def write_export(files: Files, output: Path, *, private: bool) -> None:
     if output.suffix.lower() == ".zip":
-        protect_archive(output, BACKUP_MANIFEST, "an event backup")
+        protect_other_files(output, _is_export, "an export")
         with replacing(output, private=private) as scratch:
             write_zip(files, scratch)
         return

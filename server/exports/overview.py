@@ -11,7 +11,9 @@ from sqlalchemy.orm import Session
 from scorer.internal.files import Source
 from scorer.internal.results import SystemRun, write_overview
 from scorer.internal.scoring import Counts
+from server import times
 from server.boards.entries import entry_ids
+from server.boards.feedback import FED_BACK, ranks_on_feedback
 from server.boards.visibility import View, view_of
 from server.errors import NotFound
 from server.event.event import Event
@@ -44,6 +46,7 @@ def overview_export(event: Event, phases: Iterable[Phase]) -> Iterator[tuple[str
             view = view_of(session, rules, phase, organiser=True)
             loaded = event.gold(view.version)
             runs = _runs(session, view, loaded)
+            fed_back = ranks_on_feedback(session, view, view.published_at or times.now())
         if not any(run.ranked for run in runs):
             continue
         title = titles[phase.key] = f"{rules.task(phase.task).title}: {phase.title}"
@@ -53,7 +56,7 @@ def overview_export(event: Event, phases: Iterable[Phase]) -> Iterator[tuple[str
                 runs,
                 name,
                 title=title,
-                note=best_run_note(view),
+                note=f"{best_run_note(view)} {FED_BACK if fed_back else ''}".strip(),
                 rows=loaded.rows(FINAL),
                 public_rows=loaded.rows(PUBLIC) if view.version.private_items else None,
                 decimals=rules.decimals,

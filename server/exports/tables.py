@@ -4,6 +4,7 @@ from typing import Any
 
 from scorer.internal.results import Strong, TextTable, csv_bytes, explanation, range_text
 from server.boards.across import Facet, best_of, metric_facets
+from server.boards.feedback import FED_BACK
 from server.boards.standings import Board, Standing
 from server.boards.visibility import Figures, View
 from server.gold.versions import FINAL
@@ -102,7 +103,9 @@ def _legend(board: Board) -> str:
         sentences.append(explanation(view.scheme.unit))
     if board.part == FINAL:
         sentences.append(best_run_note(view))
-    return " ".join(sentences).strip()
+    if board.fed_back:
+        sentences.append(FED_BACK)
+    return " ".join(filter(None, sentences))
 
 
 def best_run_note(view: View) -> str:

@@ -5,14 +5,18 @@ import io
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import IO
+from typing import IO, TYPE_CHECKING
 
 from sqlalchemy import delete, insert, select, update
 from sqlalchemy.orm import Session
 
 from server.errors import NotFound
 from server.store.database import Database
+from server.store.disk import give_back, require_room
 from server.store.models import FileChunk, ReleasedFile
+
+if TYPE_CHECKING:
+    from _typeshed import WriteableBuffer
 
 # Part of the stored format: a byte's chunk is found by dividing by this.
 CHUNK_BYTES = 2**20
@@ -26,6 +30,8 @@ def write_chunks(
     """Returns the size and the SHA-256 of what was written."""
     digest, size = hashlib.sha256(), 0
     for position, data in enumerate(iter(lambda: file.read(CHUNK_BYTES), b"")):
+        # Something else may be filling the disk too.
+        require_room(database, len(data))
         with _yielding_write(database) as session:
             if not session.get(ReleasedFile, key):
                 raise NotFound(GONE)
@@ -45,7 +51,8 @@ def discard(database: Database, key: str) -> None:
             session.execute(update(ReleasedFile).filter_by(key=key).values(added_at=None))
             if not session.connection().execute(delete(FileChunk).where(own, some)).rowcount:
                 session.execute(delete(ReleasedFile).filter_by(key=key))
-                return
+                break
+    give_back(database)
 
 
 @contextmanager
@@ -74,16 +81,16 @@ class ChunkReader(io.RawIOBase):
         self._offset = offset + (0, self._offset, self._size)[whence]
         return self._offset
 
-    def read(self, size: int = -1) -> bytes:
-        if size < 0:
-            return self.readall()
+    def readinto(self, buffer: "WriteableBuffer") -> int:
         if self._offset >= self._size:
-            return b""
+            return 0
         position, start = divmod(self._offset, CHUNK_BYTES)
         with self._database.read() as session:
             chunk = session.scalar(select(FileChunk.data).filter_by(file_key=self._key, position=position))
         if chunk is None:
             raise NotFound(GONE)
-        data = chunk[start : start + size]
+        room = memoryview(buffer)
+        data = chunk[start : start + len(room)]
+        room[: len(data)] = data
         self._offset += len(data)
-        return data
+        return len(data)

@@ -3,6 +3,7 @@
 import hashlib
 import secrets
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import IO
 
@@ -11,18 +12,15 @@ from sqlalchemy.orm import Session
 
 from scorer.internal.files import NAME_RULE, InputError, is_file_name, normalised, size_text
 from server import times
-from server.errors import NotFound
+from server.errors import NotFound, Unavailable
 from server.event import audit
 from server.event.event import Event
 from server.event.rules import Rules
 from server.files.chunks import CHUNK_BYTES, GONE, discard, write_chunks
-from server.files.screening import gold_in
-from server.gold.versions import current_versions
+from server.files.screening import check_file
+from server.gold.versions import current_ids, current_versions
+from server.store.disk import require_room
 from server.store.models import FileChunk, ReleasedFile
-
-
-class HoldsGold(InputError):
-    """The file is added only if the organiser confirms it."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +30,7 @@ class NewFile:
     name: str
     content: IO[bytes]
     allow_gold: bool = False
+    allow_unchecked: bool = False
 
 
 def add_file(
@@ -40,28 +39,37 @@ def add_file(
     """Teams see the file only once all of it is stored. Adding the same one again changes nothing."""
     name = _checked_name(event.rules, new)
     with event.database.read() as session:
-        earlier = _named(session, new.task, name)
+        earlier, checked = _named(session, new.task, name), current_ids(session)
         golds = {each.name: event.gold(each, session).gold for each in current_versions(session).values()}
     if earlier and earlier.added_at:
         return _repeated(earlier, new)
-    if (finding := gold_in(new.content, name, golds)) and not new.allow_gold:
-        raise HoldsGold(f"{finding}, and every approved team could download it.")
     if earlier:
         discard(event.database, earlier.key)
+    require_room(event.database, new.content.seek(0, 2))
+    confirmed = check_file(
+        new.content, name, golds, allow_gold=new.allow_gold, allow_unchecked=new.allow_unchecked
+    )
     key = secrets.token_hex(16)
     with event.database.write(changes_boards=False) as session:
         if _named(session, new.task, name):
             raise InputError(f"Someone else is adding {name} just now.")
         session.add(ReleasedFile(key=key, task=new.task, phase=new.phase, name=name, size=0, sha256=""))
-    new.content.seek(0)
-    size, digest = write_chunks(event.database, key, new.content, advance)
-    with event.database.write(changes_boards=False) as session:
-        chunks = session.scalar(select(func.count()).where(FileChunk.file_key == key))
-        if not (file := session.get(ReleasedFile, key)) or chunks != -(-size // CHUNK_BYTES):
-            raise NotFound(GONE)
-        file.size, file.sha256, file.added_at = size, digest, times.now()
-        confirmed = f"; confirmed although {finding}" if finding else ""
-        audit.record(session, actor, "add file", describe_file(file) + confirmed)
+    try:
+        new.content.seek(0)
+        size, digest = write_chunks(event.database, key, new.content, advance)
+        with event.database.write(changes_boards=False) as session:
+            chunks = session.scalar(select(func.count()).where(FileChunk.file_key == key))
+            if not (file := session.get(ReleasedFile, key)) or chunks != -(-size // CHUNK_BYTES):
+                raise NotFound(GONE)
+            if current_ids(session) != checked:
+                raise InputError(f"The gold changed while {name} was being added; add it again to check it.")
+            file.size, file.sha256, file.added_at = size, digest, times.now()
+            although = f"; confirmed although {confirmed}" if confirmed else ""
+            audit.record(session, actor, "add file", describe_file(file) + although)
+    except Exception:
+        with suppress(Unavailable):
+            discard(event.database, key)
+        raise
     return file
 
 

@@ -4,7 +4,7 @@ import hashlib
 import hmac
 import secrets
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from scorer.internal.files import InputError, Source, plural, shown, some
-from scorer.internal.scoring import PRIVATE, Gold, Mask
+from scorer.internal.scoring import PRIVATE, AnyGold, Gold, Mask
 
 _BY_USAGE, _UNSPLIT = "the Usage column", "no private part"
 _SEEDS = 10**12
@@ -62,6 +62,25 @@ class SplitChoice:
             seed = secrets.randbelow(_SEEDS) if self.seed is None else self.seed
             return GoldSplit(_drawn(gold, self.share, seed), f"{self.share:.0%} of patients, seed {seed}")
         return GoldSplit(marked, _BY_USAGE if marked.any() else _UNSPLIT)
+
+
+def split_like(gold: AnyGold, others: Mapping[str, tuple[AnyGold, GoldSplit]], drawn: GoldSplit) -> GoldSplit:
+    """An item that another gold has keeps its side, and so do its patient's others. The rest are as drawn."""
+    items: dict[int, bool] = {}
+    for other, split in others.values():
+        for row, theirs in gold.shared_items(other):
+            if other.scored[theirs]:
+                items[row] = items.get(row, False) or bool(split.private[theirs])
+    # A new item is public only if its patient already is.
+    patients = {gold.patients[row]: items[row] for row in sorted(items, key=items.__getitem__, reverse=True)}
+    private = [
+        items.get(row, patients.get(patient, drawn.private[row])) for row, patient in enumerate(gold.patients)
+    ]
+    return GoldSplit(np.array(private) & gold.scored, f"as in {', '.join(others)}")
+
+
+def patients_of(gold: AnyGold) -> set[str]:
+    return set(np.array(gold.patients)[gold.scored])
 
 
 def sides_of(history: Sequence[tuple[Gold[Any], GoldSplit]]) -> Sides:
@@ -126,7 +145,7 @@ def _listed(gold: Gold[Any], file: Path) -> Mask:
 def _drawn(gold: Gold[Any], share: float, seed: int) -> Mask:
     # A hash, unlike a random generator, gives the same draw under every version of every library.
     patients = sorted(
-        set(np.array(gold.patients)[gold.scored]),
+        patients_of(gold),
         key=lambda patient: hashlib.sha256(f"{seed}:{patient}".encode()).digest(),
     )
     return np.isin(gold.patients, patients[: max(1, round(share * len(patients)))]) & gold.scored

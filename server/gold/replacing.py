@@ -15,6 +15,7 @@ from server.boards.visibility import view_of
 from server.event import audit
 from server.event.event import Event
 from server.event.warnings import replacement_warnings
+from server.files.screening import check_gold, released_keys
 from server.gold.private_part import (
     Sides,
     SplitChoice,
@@ -31,6 +32,7 @@ from server.gold.versions import (
     is_same_task,
     load_version,
     new_version,
+    outline_of,
 )
 from server.store.models import GoldVersion, Scoring
 from server.uploads.deadlines import published_phases
@@ -43,11 +45,21 @@ class RankChange:
     after: Standing | None
 
 
-def propose(event: Event, name: str, pack: Source, choice: SplitChoice) -> tuple[GoldVersion, list[str]]:
+@dataclass(frozen=True)
+class Proposal:
+    version: GoldVersion
+    warnings: list[str]
+    # The keys of the released files that were checked for its answers.
+    checked: set[str]
+
+
+def propose(
+    event: Event, name: str, pack: Source, choice: SplitChoice, *, allow_gold: bool = False
+) -> Proposal:
     """Store a corrected gold without using it yet. The same pack again finds the work already done."""
     gold = read_pack(pack)
     with event.database.read() as session:
-        current = current_version(session, name)
+        current, checked = current_version(session, name), released_keys(session)
     old = event.gold(current)
     if not is_same_task(gold.task, old.gold.task):
         raise InputError(f"{pack.name}: this pack is for the task {gold.task.name}, not {old.gold.task.name}")
@@ -59,12 +71,13 @@ def propose(event: Event, name: str, pack: Source, choice: SplitChoice) -> tuple
         *split_warnings(gold, split),
         *change_warnings(gold, split, sides),
         *replacement_warnings(event, name, old.gold, gold),
+        *check_gold(event, name, gold, allow_gold=allow_gold, replaced=old.gold),
     ]
     with event.database.write(changes_boards=False) as session:
         if known := session.scalar(select(GoldVersion).filter_by(name=name, fingerprint=version.fingerprint)):
-            return known, warnings
+            return Proposal(known, warnings, checked)
         session.add(version)
-    return version, warnings
+    return Proposal(version, warnings, checked)
 
 
 def _sides(event: Event, current: GoldVersion) -> Sides:
@@ -85,7 +98,7 @@ def preview(event: Event, version: GoldVersion) -> dict[str, list[RankChange]]:
     with event.database.read() as session:
         for phase in (phase for phase in rules.phases() if phase.gold == version.name):
             old = view_of(session, rules, phase, organiser=True)
-            new = replace(old, version=version)
+            new = replace(old, version=version, outline=outline_of(session, version))
             for part in new.parts:
                 before, after = (
                     standings(session, view, part if part in view.parts else FINAL).entries
@@ -117,17 +130,22 @@ def newly_invalid(session: Session, version: GoldVersion) -> dict[int, list[str]
     return dict(rows.all())
 
 
-def switch(event: Event, actor: str, version: GoldVersion, *, drop_invalid: bool = False) -> None:
-    while not _try_switch(event, actor, version, drop_invalid):
-        rescore(event, version)
+def switch(event: Event, actor: str, proposal: Proposal, *, drop_invalid: bool = False) -> None:
+    while not _try_switch(event, actor, proposal, drop_invalid):
+        rescore(event, proposal.version)
     refresh_statistics(event)
 
 
-def _try_switch(event: Event, actor: str, version: GoldVersion, drop_invalid: bool) -> bool:
+def _try_switch(event: Event, actor: str, proposal: Proposal, drop_invalid: bool) -> bool:
+    version = proposal.version
     with event.database.write() as session:
         old = current_version(session, version.name)
         if old.id == version.id:
             return True
+        if released_keys(session) - proposal.checked:
+            raise InputError(
+                "A file was released meanwhile, so nothing was changed. Run this again to check it."
+            )
         if session.scalar(unscored(version).limit(1)):
             return False
         if (invalid := newly_invalid(session, version)) and not drop_invalid:

@@ -19,8 +19,17 @@ from server.store.models import GoldVersion
 
 PUBLIC, FINAL = "public", "final"
 # By fingerprint, for every gold that this process has unpacked.
-_SCHEMES: dict[str, Scheme] = {}
+_OUTLINES: dict[str, "Outline"] = {}
 _UNPACKING = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Outline:
+    """What pages need of a gold, without its answers."""
+
+    scheme: Scheme
+    # By part, then by dimension: how many items each subgroup has.
+    group_sizes: dict[str, dict[str, dict[str, int]]]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -65,6 +74,13 @@ class LoadedGold:
         """Final results are on the private part, or on everything if there is none."""
         private = self.split.private
         return private if part == FINAL and private.any() else self.gold.scored & ~private
+
+    def group_sizes(self, part: str) -> dict[str, dict[str, int]]:
+        rows = self.rows(part)
+        return {
+            dimension: {name: int((members & rows).sum()) for name, members in groups.items()}
+            for dimension, groups in self.gold.groups.items()
+        }
 
 
 def is_same_task(one: Task, other: Task) -> bool:
@@ -118,6 +134,10 @@ def current_versions(session: Session) -> dict[str, GoldVersion]:
     return {version.name: version for version in versions}
 
 
+def current_ids(session: Session) -> set[int]:
+    return set(session.scalars(select(GoldVersion.id).where(GoldVersion.current)))
+
+
 def current_version(session: Session, name: str) -> GoldVersion:
     versions = current_versions(session)
     if name not in versions:
@@ -127,13 +147,14 @@ def current_version(session: Session, name: str) -> GoldVersion:
 
 def load_version(session: Session, version_id: int) -> LoadedGold:
     loaded = StoredGold.of(session.get_one(GoldVersion, version_id)).load()
-    _SCHEMES[loaded.fingerprint] = loaded.gold.scheme
+    sizes = {part: loaded.group_sizes(part) for part in (PUBLIC, FINAL)}
+    _OUTLINES[loaded.fingerprint] = Outline(loaded.gold.scheme, sizes)
     return loaded
 
 
-def scheme_of(session: Session, version: GoldVersion) -> Scheme:
-    """How a gold is scored and described. It is unpacked for this only if the process has not yet done so."""
+def outline_of(session: Session, version: GoldVersion) -> Outline:
+    """The gold is unpacked for this only if the process has not yet done so."""
     with _UNPACKING:
-        if version.fingerprint not in _SCHEMES:
+        if version.fingerprint not in _OUTLINES:
             load_version(session, version.id)
-        return _SCHEMES[version.fingerprint]
+        return _OUTLINES[version.fingerprint]

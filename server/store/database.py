@@ -1,8 +1,9 @@
 """Connections and transactions, the same on SQLite and PostgreSQL."""
 
 import secrets
+import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,8 @@ from server.store.models import State
 URL_VARIABLE = "MEDTASK_DATABASE_URL"
 MOVED = f"This event has moved to PostgreSQL; set {URL_VARIABLE} and start again."
 _WAIT_SECONDS = 30
+# Without a limit, SQLite's log keeps the largest size that it ever had.
+_LOG_LIMIT = "journal_size_limit = 16000000"
 _SQLITE_POOL: dict[str, Any] = {"pool_size": 8, "max_overflow": 8, "pool_timeout": _WAIT_SECONDS}
 # PostgreSQL allows 100 connections by default. Two replicas of four workers take at most 64.
 _POSTGRES_POOL = _SQLITE_POOL | {"pool_size": 4, "max_overflow": 4}
@@ -28,8 +31,9 @@ _POSTGRES_LIMITS = text(
 
 
 class Database:
-    def __init__(self, engine: Engine) -> None:
-        self.engine = engine
+    def __init__(self, engine: Engine, path: Path | None = None) -> None:
+        """Only SQLite has a `path`."""
+        self.engine, self.path = engine, path
         self.is_postgres = engine.dialect.name == "postgresql"
         # A SQLite transaction is a snapshot already.
         isolated = self.is_postgres and engine.execution_options(isolation_level="REPEATABLE READ")
@@ -45,7 +49,7 @@ class Database:
             url, hide_parameters=True, connect_args={"timeout": _WAIT_SECONDS}, **_SQLITE_POOL
         )
         _configure_sqlite(engine, path)
-        return cls(engine)
+        return cls(engine, path)
 
     @classmethod
     def postgres(cls, address: str) -> "Database":
@@ -78,6 +82,11 @@ class Database:
                 raise Unavailable(MOVED)
             yield session
 
+    def run_script(self, script: str) -> None:
+        """For the SQLite statements that cannot run inside a transaction."""
+        with outages_named(), closing(self.engine.raw_connection()) as connection:
+            connection.cursor().executescript(script)
+
     def revision(self) -> str:
         with outages_named(), self.engine.connect() as connection:
             return connection.execute(select(State.revision)).scalar_one()
@@ -97,7 +106,7 @@ def outages_named() -> Iterator[None]:
         yield
     except (exc.IntegrityError, exc.DataError):
         raise
-    except (exc.DBAPIError, exc.TimeoutError) as error:
+    except (exc.DBAPIError, exc.TimeoutError, sqlite3.OperationalError) as error:
         # Later lines of a PostgreSQL message can quote a row.
         cause = str(getattr(error, "orig", error)).partition("\n")[0]
         raise Unavailable(f"The database is unavailable: {cause}") from None
@@ -112,7 +121,7 @@ def _configure_sqlite(engine: Engine, path: Path) -> None:
         record.info["inode"] = inode()
         # The driver's own transactions would leave reads and schema changes outside.
         connection.isolation_level = None
-        for pragma in ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON"):
+        for pragma in ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON", _LOG_LIMIT):
             connection.execute(f"PRAGMA {pragma}")
 
     @event.listens_for(engine, "checkout")
@@ -123,4 +132,7 @@ def _configure_sqlite(engine: Engine, path: Path) -> None:
 
     @event.listens_for(engine, "begin")
     def begin(connection: Any) -> None:
-        connection.exec_driver_sql("BEGIN")
+        # A transaction that reads before it writes fails at once if another writes, unless it locks first.
+        connection.exec_driver_sql(
+            "BEGIN IMMEDIATE" if connection.get_execution_options().get("locking") else "BEGIN"
+        )

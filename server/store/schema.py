@@ -9,6 +9,7 @@ from server.store.database import Database, outages_named
 from server.store.models import SCHEMA, Base, State
 
 _MIGRATION_LOCK = 0x6D65_6474
+_MIGRATION_WAIT_MS = 3_600_000
 _BATCH_ROWS = 500
 _BATCH_BYTES = 20_000_000
 
@@ -37,6 +38,9 @@ def upgrade(database: Database) -> None:
         if not database.is_postgres:
             # SQLite alters a table by dropping and refilling it, which foreign keys would not survive.
             connection.connection.cursor().execute("PRAGMA foreign_keys = OFF")
+            # Of two commands that open the event at once, one waits and then finds nothing to do.
+            connection.connection.cursor().execute(f"PRAGMA busy_timeout = {_MIGRATION_WAIT_MS}")
+            connection.execution_options(locking=True)
         with connection.begin():
             if database.is_postgres:
                 connection.execute(select(func.pg_advisory_xact_lock(_MIGRATION_LOCK)))

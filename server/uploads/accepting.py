@@ -62,7 +62,10 @@ def accept(event: Event, phase: Phase, incoming: Incoming) -> Accepted:
     if incoming.file.seek(0, 2) > rules.max_bytes:
         raise too_large(rules)
     while True:
-        with turn_for(incoming.file) as process:
+        with event.database.read() as session:
+            version = current_version(session, phase.gold)
+        loaded = event.gold(version)
+        with turn_for(incoming.file, loaded) as process:
             incoming.file.seek(0)
             source = Source(text.file_name(incoming.file_name), incoming.file.read())
             digest = hashlib.sha256(source.data).hexdigest()
@@ -70,8 +73,7 @@ def accept(event: Event, phase: Phase, incoming: Incoming) -> Accepted:
                 if earlier := _admit(session, phase, incoming, digest):
                     return Accepted(earlier, repeat=True)
                 throttle.check(session)
-                version = current_version(session, phase.gold)
-            loaded, score = event.gold(version), process.score if process else score_file
+            score = process.score if process else score_file
             try:
                 scoring = score(loaded, source, rules.max_bytes, strict=True)
             except InputError:

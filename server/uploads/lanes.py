@@ -1,4 +1,4 @@
-"""Where an upload is scored. Large files have a lane of their own, so that no other waits behind them."""
+"""Where an upload is scored. Large files and large golds have a lane of their own, and hold up no other."""
 
 import gzip
 import threading
@@ -10,9 +10,12 @@ from typing import IO
 
 from scorer.internal.files import GZIP_MAGIC, MEGABYTE
 from server.gold.processes import ScoringProcess
+from server.gold.versions import LoadedGold
 
 # After unpacking. A file of this size is scored in a few tenths of a second.
 LARGE_BYTES = 2 * MEGABYTE
+# Even a file of one line is counted against every item and label of the gold.
+LARGE_GOLD = 25_000
 
 # Each lane takes one file at a time: a second would only double the memory and, here, starve the pages.
 _SMALL, _LARGE = threading.Lock(), threading.Lock()
@@ -20,9 +23,10 @@ _PROCESS = ScoringProcess()
 
 
 @contextmanager
-def turn_for(file: IO[bytes]) -> Iterator[ScoringProcess | None]:
-    """Wait, with the file on disk and no connection held. A large file is given a process to score it."""
-    large = _is_large(file)
+def turn_for(file: IO[bytes], loaded: LoadedGold) -> Iterator[ScoringProcess | None]:
+    """Wait, with the file on disk and no connection held. A large job is given a process to score it."""
+    gold_size = len(loaded.gold.ids) + len(loaded.gold.task.labels)
+    large = gold_size > LARGE_GOLD or len(loaded.stored.pack) > LARGE_BYTES or _is_large(file)
     with _LARGE if large else _SMALL:
         yield _PROCESS if large else None
 

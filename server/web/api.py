@@ -202,6 +202,7 @@ def _board_json(board: Board) -> bytes:
         "phase": board.view.phase.name,
         "part": board.part,
         "tie_rule": board.tie_rule,
+        "fed_back": board.fed_back,
         "entries": [row for row in rows if not row["baseline"]],
         "baselines": [row for row in rows if row["baseline"]],
     }

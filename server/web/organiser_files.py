@@ -1,12 +1,14 @@
 """The organisers' page for releasing data."""
 
+import tempfile
+from pathlib import Path
+
 from apiflask import APIBlueprint
 from flask import g, render_template, request, url_for
 
 from scorer.internal.files import MEGABYTE, InputError
 from server.files.downloading import download_log, teams_served
 from server.files.releasing import (
-    HoldsGold,
     NewFile,
     add_file,
     all_files,
@@ -15,6 +17,8 @@ from server.files.releasing import (
     places,
     remove_file,
 )
+from server.files.screening import HoldsGold, Unchecked
+from server.store.disk import require_free, require_room
 from server.web.context import FORM_BYTES, event, signed_in_organiser
 from server.web.forms import Done, form
 
@@ -22,6 +26,7 @@ routes = APIBlueprint("organiser_files", __name__, url_prefix="/organiser/files"
 # A form's file waits in the temporary folder. The command line has no such limit.
 MOST_BYTES = 5_000 * MEGABYTE
 _LOG_LINES = 100
+_CONFIRM = "To add it anyway, choose it again and tick the box for a file that"
 
 
 @routes.before_app_request
@@ -30,6 +35,9 @@ def _organisers_only() -> None:
     if request.blueprint == routes.name:
         g.actor = signed_in_organiser().name
         request.max_content_length = MOST_BYTES + FORM_BYTES
+        if FORM_BYTES < (size := request.content_length or 0) <= request.max_content_length:
+            require_free(Path(tempfile.gettempdir()), size, "the temporary folder")
+            require_room(event().database, size)
 
 
 @routes.get("")
@@ -58,14 +66,13 @@ def add() -> Done:
         raise InputError("Choose a file to add.")
     task, _, phase = request.form.get("place", "").partition("/")
     name = request.form.get("name", "").strip() or upload.filename or ""
+    allowed = {key: key in request.form for key in ("allow_gold", "allow_unchecked")}
     try:
-        file = add_file(
-            event(), g.actor, NewFile(task, phase or None, name, upload.stream, "allow_gold" in request.form)
-        )
+        file = add_file(event(), g.actor, NewFile(task, phase or None, name, upload.stream, **allowed))
     except HoldsGold as error:
-        raise InputError(
-            f"Not added: {error} If you mean that, choose the file again and tick the box."
-        ) from None
+        raise InputError(f"Not added: {error} {_CONFIRM} holds gold.") from None
+    except Unchecked as error:
+        raise InputError(f"Not added: {error} {_CONFIRM} cannot be checked.") from None
     when = availability(event().rules, file)
     return Done(f"Added {file.name}. Approved teams can download it {when}.", url_for(".page"))
 

@@ -12,6 +12,7 @@ from scorer.internal.files import plural
 from scorer.internal.results import explanation
 from server import times
 from server.boards import across
+from server.boards.feedback import FED_BACK
 from server.event.images import MARKDOWN, inline_tokens
 from server.event.links import page_addresses, resolve
 from server.exports.site import EXPORTED_AT
@@ -68,6 +69,7 @@ def install(app: Flask) -> None:
     app.jinja_env.globals.update(
         across=across,
         charts=charts,
+        fed_back_note=FED_BACK,
         best_is_flattered=BEST_IS_FLATTERED,
         rank_explanation=explanation,
     )

@@ -49,7 +49,7 @@ class QuotaJson(_Body):
 
 
 class GroupJson(_Body):
-    """The fields are null when the group is too small to show."""
+    """A withheld group has no dimension, name or size. It has a score where that counts in the ranking."""
 
     dimension: str | None
     name: str | None
@@ -121,6 +121,7 @@ class LeaderboardJson(_Body):
     phase: str
     part: Part | None = Field(description="Null, with no entries, while scores are hidden.")
     tie_rule: str
+    fed_back: bool = Field(description="True if these published results are on items that gave live scores.")
     entries: list[EntryJson]
     baselines: list[BaselineJson]
 
@@ -131,6 +132,7 @@ class PhaseJson(_Body):
     status: Literal["upcoming", "open", "closed", "published"]
     scores: Literal["live", "blind"]
     final_entry: Literal["chosen", "best"]
+    feedback: Literal["summary", "detailed"]
     opens: datetime | None
     closes: datetime | None
     daily_quota: int | None

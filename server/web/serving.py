@@ -6,7 +6,7 @@ import os
 import socket
 import sys
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from flask import Flask
 
@@ -14,6 +14,11 @@ from scorer.internal.files import InputError
 from server.event.event import Event
 from server.gold.processes import cores
 from server.gold.versions import current_versions
+from server.web.context import FORM_BYTES
+from server.web.organiser_files import MOST_BYTES
+
+if TYPE_CHECKING:
+    from waitress.server import BaseWSGIServer
 
 # Uploads wait for their turn in a thread, and pages must still find one free.
 THREADS = 64
@@ -48,11 +53,8 @@ def serve(event: Event, app: Flask, listener: socket.socket, workers: int, ready
     # get it back from an upload that is being scored.
     sys.setswitchinterval(0.0005)
     if sys.platform == "win32":
-        import waitress
-
         ready()
-        # Waitress would drop the proxy's headers before the application's own setting sees them.
-        waitress.serve(app, sockets=[listener], threads=THREADS, clear_untrusted_proxy_headers=False)
+        waitress_server(app, listener).run()
         return
     settings = {
         "bind": f"fd://{listener.detach()}",
@@ -69,6 +71,20 @@ def serve(event: Event, app: Flask, listener: socket.socket, workers: int, ready
         "when_ready": lambda _arbiter: ready(),
     }
     _run_gunicorn(app, settings)
+
+
+def waitress_server(app: Flask, listener: socket.socket) -> "BaseWSGIServer":
+    from waitress import create_server
+
+    return create_server(
+        app,
+        sockets=[listener],
+        threads=THREADS,
+        # Waitress would drop the proxy's headers before the application's own setting sees them.
+        clear_untrusted_proxy_headers=False,
+        # Its own limit is 1 GiB, and refuses a body of exactly that size too.
+        max_request_body_size=MOST_BYTES + FORM_BYTES + 1,
+    )
 
 
 def _warm(event: Event, app: Flask) -> None:

@@ -4,11 +4,25 @@ import shlex
 import subprocess
 import sys
 import zipfile
+from dataclasses import replace
+from datetime import UTC, datetime
 
+import numpy as np
 import pytest
 import yaml
 
 from scorer import evaluate, load_gold
+from scorer.core.gold import Cohort
+from scorer.core.task import Task
+from scorer.hosted import codabench
+from scorer.kinds.labels.gold import LabelGold
+from scorer.kinds.multilabel.gold import MultilabelGold
+from scorer.kinds.registry import KINDS
+from scorer.kinds.spans.annotations import Corpus
+from scorer.kinds.spans.medexact import MedexactGold
+from scorer.kinds.spans.notes import Span
+from scorer.kinds.spans.preparing import prepare_gold
+from tests.archives import zipped
 from tests.scorer.test_labels import CLEAN, GOLD
 
 # A bare Python 3.12 with NumPy 1.26.4, like Codabench's image. `.ci/run` makes one.
@@ -16,11 +30,11 @@ IMAGE_PYTHON = os.environ.get("MEDTASK_TEST_CODABENCH_PYTHON")
 DATES = ["--start", "2027-03-01T00:00Z", "--end", "2027-03-31T23:59-12:00"]
 
 
-def run_bundle(bundle, app, files, phase=-1):
+def run_bundle(bundle, app, files):
     """Lay the bundle out as a Codabench worker does, and run its command."""
     zipfile.ZipFile(bundle).extractall(app)
     competition = yaml.safe_load((app / "competition.yaml").read_text())
-    task = competition["tasks"][competition["phases"][phase]["tasks"][0]]
+    task = competition["tasks"][competition["phases"][0]["tasks"][0]]
     for folder in ("input/res", "output"):
         (app / folder).mkdir(parents=True)
     (app / task["scoring_program"]).rename(app / "program")
@@ -37,16 +51,16 @@ def run_bundle(bundle, app, files, phase=-1):
 @pytest.fixture
 def label_bundle(write, scorer, tmp_path):
     gold = ["--task", "abjadmed", "--gold", write("gold.csv", GOLD), "--terms", write("terms.md", "Be fair.")]
-    scorer("export", "codabench", *gold, *DATES, "--part", "private", "--output", tmp_path / "bundle.zip")
+    scorer("export", "codabench", *gold, *DATES, "--output", tmp_path / "bundle.zip")
     return tmp_path / "bundle.zip"
 
 
-def test_a_label_bundle_scores_its_part(label_bundle, tmp_path):
+def test_a_label_bundle_scores_the_public_part(label_bundle, tmp_path):
     app = tmp_path / "app"
     result = run_bundle(label_bundle, app, {"mine/run.csv": CLEAN, "__MACOSX/._run.csv": "x"})
     assert (result.returncode, result.stdout, result.stderr) == (0, "", "")
     scores = json.loads((app / "output" / "scores.json").read_text())
-    assert scores == {"score": 0.3333, "macro_f1": 0.3333, "accuracy": 0.5, "weighted_f1": 0.5}
+    assert scores == dict.fromkeys(["score", "macro_f1", "accuracy", "weighted_f1"], 1.0)
     competition = yaml.safe_load((app / "competition.yaml").read_text())
     assert [column["key"] for column in competition["leaderboards"][0]["columns"]] == list(scores)
     assert competition["phases"][0]["end"] == "2027-04-01 11:59:00"
@@ -54,18 +68,59 @@ def test_a_label_bundle_scores_its_part(label_bundle, tmp_path):
         assert (app / name).stat().st_size
 
 
-def test_private_rows_are_scored_only_after_the_deadline(label_bundle, tmp_path):
-    result = run_bundle(label_bundle, tmp_path / "app", {"run.csv": CLEAN}, phase=0)
+@pytest.mark.parametrize("part", ["private", "all"])
+def test_a_bundle_for_private_rows_only_checks_the_files(write, scorer, tmp_path, part):
+    gold = ["--task", "abjadmed", "--gold", write("gold.csv", GOLD), "--terms", write("terms.md", "Be fair.")]
+    said = scorer("export", "codabench", *gold, *DATES, "--part", part, "--output", tmp_path / "bundle.zip")
+    assert f"scorer compare --part {part}" in said.stdout
+    result = run_bundle(tmp_path / "bundle.zip", tmp_path / "app", {"run.csv": CLEAN})
     assert "The file is valid" in result.stdout
     assert set(json.loads((tmp_path / "app/output/scores.json").read_text()).values()) == {0}
     competition = yaml.safe_load((tmp_path / "app/competition.yaml").read_text())
-    (uploading, final), (board,) = competition["phases"], competition["leaderboards"]
-    assert uploading["end"] < final["start"] == final["end"]
-    assert (final["auto_migrate_to_this_phase"], board["hidden"], board["submission_rule"]) == (
-        True,
-        True,
+    assert (len(competition["phases"]), competition["leaderboards"][0]["submission_rule"]) == (
+        1,
         "Force_Last",
     )
+
+
+def with_private_answer(kind, answer):
+    """A gold of a public and a private item, of which the second varies."""
+    task = Task("task", kind, "Task", {1: "a", 2: "b", 3: "c"}, tokenizer="plain", metric="micro_f1")
+    groups = {"site": {"north": np.array([True, answer == 2])}}
+    cohort = Cohort(["p", f"q{answer}"], ["Public", "Private"], groups, [f"Label {answer} is rare"])
+    if kind == "labels":
+        return LabelGold(task, ["1", "2"], [1, answer], **vars(cohort))
+    if kind == "multilabel":
+        return MultilabelGold(task, ["1", "2"], [[1], [answer]], cohort)
+    spans = {"1": [Span(0, 4, 1)], "2": [Span(5, 9, answer)]}
+    corpus = Corpus({"1": "Took pills", "2": "Take rest"}, spans, None, [])
+    prepared = prepare_gold(replace(task, metric="medexact"), corpus)
+    return MedexactGold(prepared.task, prepared.documents, None, cohort, prepared.tokens, "3.10.4")
+
+
+@pytest.mark.parametrize("part", ["public", "private", "all"])
+@pytest.mark.parametrize("kind", KINDS)
+def test_no_bundle_depends_on_a_private_answer(kind, part, tmp_path, monkeypatch):
+    monkeypatch.setattr(codabench, "_install", lambda _program, _requirement: None)
+    contents, moment = [], datetime(2027, 3, 1, tzinfo=UTC)
+    for answer in (2, 3):
+        codabench.export_codabench(
+            with_private_answer(kind, answer), tmp_path / "a.zip", "x", moment, moment, part
+        )
+        with zipfile.ZipFile(tmp_path / "a.zip") as bundle:
+            contents.append({name: bundle.read(name) for name in bundle.namelist()})
+    assert contents[0] == contents[1]
+
+
+def test_the_downloaded_files_are_ranked_on_the_private_part(write, scorer, tmp_path):
+    gold = write("gold.csv", "Id,label,Usage\n0,1,Public\n1,1,Public\n2,1,Public\n3,2,Private\n4,2,Private\n")
+    for name, label in (("fitted", 1), ("honest", 2)):
+        rows = "".join(f"{row},{label}\n" for row in range(5))
+        (tmp_path / f"{name}.zip").write_bytes(zipped({"run.csv": f"Id,Predicted\n{rows}"}))
+    command = ["compare", "--task", "abjadmed", "--gold", gold, *tmp_path.glob("*.zip"), "--format", "json"]
+    systems = json.loads(scorer(*command, "--part", "private").stdout)["systems"]
+    assert [(each["name"], each["score"]) for each in systems] == [("honest", 1), ("fitted", 0)]
+    assert json.loads(scorer(*command).stdout)["systems"][0]["name"] == "fitted"
 
 
 def test_a_live_bundle_fills_its_board_and_has_no_hidden_cap(write, scorer, tmp_path):

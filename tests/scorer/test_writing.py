@@ -3,7 +3,6 @@
 import os
 import subprocess
 import sys
-import zipfile
 
 import click
 import pytest
@@ -12,7 +11,7 @@ from click.testing import CliRunner
 from scorer import InputError
 from scorer.commandline import kit_group
 from scorer.reading.files import new_folder, replacing, write_file
-from scorer.reading.protection import protect, protect_archive
+from scorer.reading.protection import protect
 
 TASK = 'name = "t"\nkind = "labels"\nlabels = "labels.csv"\n'
 
@@ -84,15 +83,6 @@ def test_an_input_is_named_once_and_a_setting_may_be_overridden(nested):
     result = nested("--output", "out", "--input", "a", "--from-file=b")
     assert (result.exit_code, "--input takes one value" in result.stderr) == (2, True)
     assert nested("--tag", "a", "--tag", "x" * 5000, "--output", "a", "--output", "b").exit_code == 0
-
-
-def test_an_archive_of_another_kind_is_kept(tmp_path, write):
-    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
-        archive.writestr("backup.json", "{}")
-    for other in (tmp_path / "absent.zip", write("text.zip", "x")):
-        protect_archive(other, "backup.json", "a backup")
-    with pytest.raises(InputError, match="this is a backup"):
-        protect_archive(tmp_path / "a.zip", "backup.json", "a backup")
 
 
 WRITER = """

@@ -8,6 +8,7 @@ import time
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+import pytest
 import urllib3
 from click.testing import CliRunner
 from sqlalchemy import text
@@ -44,6 +45,14 @@ def answers(wrong=(), note="", labels=LABELS):
     """A submission that is right but for these rows. The note changes its bytes, not its score."""
     rows = (f"{row},{(label + (row in wrong)) % 3},{note}\n" for row, label in enumerate(labels))
     return ("Id,Predicted,Note\n" + "".join(rows)).encode()
+
+
+def shown_now(entry):
+    """An earlier release's worst group. It left out a small one's score, which followed from the rest."""
+    worst, base = entry["worst_group"], entry["metrics"].get("base_score")
+    if worst and worst["score"] is None and base:
+        return worst | {"score": pytest.approx(2 * entry["score"] - base, abs=2e-4)}
+    return worst
 
 
 def leaderboard(*arguments, status=0):
@@ -158,8 +167,13 @@ class Season:
     def run(self, command, *arguments, status=0):
         return leaderboard(*command.split(), self.folder, *arguments, status=status)
 
-    def add_task(self, *options, **gold):
-        return self.run("task add", "--gold", label_pack(self.root / "gold.pack", **gold), *options)
+    def add_task(self, *options, status=0, **gold):
+        """Every row is scored unless the test names a private part."""
+        split = gold.get("private") or {"--private_share", "--private_file"}.intersection(options)
+        pack = label_pack(self.root / "gold.pack", **gold)
+        return self.run(
+            "task add", "--gold", pack, *options, *([] if split else ["--no_private"]), status=status
+        )
 
     def team(self, name):
         return self.run("team add", "--", name).stdout.split()[-1]

@@ -64,18 +64,19 @@ def test_a_board_explains_itself_above_the_table(season):
 
 def test_tables_across_teams_show_what_entries_show_and_no_more(season):
     labels = [2, 2] + [row % 2 for row in range(38)]
-    season.add_task(labels=labels, sites=SITES, private=PRIVATE)
+    sites = ["islet"] * 2 + ["north"] * 8 + ["south"] * 7 + ["west"] * 3 + ["south"] * 20
+    season.add_task("--feedback", "detailed", labels=labels, sites=sites, private=PRIVATE)
     season.accepted(season.team("A"), answers([2, 4, 6, 30], labels=labels))
     season.accepted(season.team("B"), answers([3], labels=labels))
     pages = {
         name: text_of(season, f"/tasks/triage/main/public/{name}")
         for name in ("groups", "classes", "compare")
     }
-    assert "1 B 1.0000 (best) 0.8889 2 A 0.6667 1.0000 (best)" in pages["groups"]
-    assert "Team clinic home 1 B 0.9412 (best) 1.0000 (best) 2 A 0.8571 0.8000" in pages["classes"]
-    assert "site: north 1.0000 0.6667 +0.3333" in pages["compare"] and "No test says" in pages["compare"]
+    assert "1 B 0.8750 (best) 1.0000 (best) 2 A 0.6250 1.0000 (best)" in pages["groups"]
+    assert "Team home 1 B 1.0000 (best) 2 A 0.8000" in pages["classes"]
+    assert "site: north 0.8750 0.6250 +0.2500" in pages["compare"] and "No test says" in pages["compare"]
     for name, page in pages.items():
-        assert not re.search(r"\b(islet|ward)\b", page)
+        assert not re.search(r"\b(islet|west|ward|clinic)\b", page)
         assert season.client.get(f"/tasks/triage/main/final/{name}").status_code == 404
 
 
@@ -94,7 +95,7 @@ def test_only_entries_on_the_board_can_be_compared(season):
 
 
 def test_an_entry_shows_each_figure_once_and_the_weakest_class_first(season):
-    season.add_task()
+    season.add_task("--feedback", "detailed")
     season.accepted(season.team("A"), answers([1, 4, 7, 10, 13]))
     page = text_of(season, "/entries/1")
     assert page.count("Accuracy") == 1

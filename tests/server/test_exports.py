@@ -105,7 +105,7 @@ def test_no_export_takes_the_place_of_a_backup_or_of_the_events_files(season):
     season.run("backup", "--output", backup)
     disguised.symlink_to(season.folder / "event.toml")
     before = backup.read_bytes(), disguised.read_bytes()
-    assert "an event backup" in season.run("export", "results", "--output", backup, status=1).output
+    assert "would be lost" in season.run("export", "results", "--output", backup, status=1).output
     season.run("export", "files", "--output", disguised, status=2)
     assert (backup.read_bytes(), disguised.read_bytes()) == before
 

@@ -27,7 +27,9 @@ def season(season):
 
 def add(season, name="train.zip", data=DATA, *options, status=0):
     (season.root / name).write_bytes(data)
-    return season.run("file add", season.root / name, "--task", "triage", *options, status=status)
+    return season.run(
+        "file add", season.root / name, "--task", "triage", "--allow_unchecked", *options, status=status
+    )
 
 
 def get(season, token, path="", buffered=True, **headers):
@@ -126,7 +128,7 @@ def test_a_file_being_added_holds_up_no_upload_and_a_retry_clears_an_interrupted
         releasing.add_file(
             season.event,
             "test",
-            releasing.NewFile("triage", None, "train.zip", io.BytesIO(DATA)),
+            releasing.NewFile("triage", None, "train.zip", io.BytesIO(DATA), allow_unchecked=True),
             interrupted,
         )
     assert (names(season, token), stored_chunks(season)) == ([], 1)
@@ -172,10 +174,9 @@ def test_the_organisers_page_adds_and_removes(season):
     assert (
         refused.status_code == 422 and "tick the box" in refused.text and 'value="kept.csv"' in refused.text
     )
-    assert [send(answers(), name="dev.csv", allow_gold="on").status_code, send(DATA).status_code] == [
-        303,
-        303,
-    ]
+    assert "could not be checked" in send(DATA).text
+    assert send(answers(), name="dev.csv", allow_gold="on").status_code == 303
+    assert send(DATA, allow_unchecked="on").status_code == 303
     assert get(season, token, "/a.csv").data == DATA
     key = re.search(r'name="key" value="(\w+)"', browser.get("/organiser/files").text)[1]
     assert browser.post("/organiser/files/remove", key=key).status_code == 303

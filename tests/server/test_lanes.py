@@ -9,6 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from server.gold.processes import ScoringProcess
+from server.gold.scoring import score_file
+from server.gold.versions import current_version
 from server.uploads import lanes
 from tests.archives import zipped
 from tests.server.kit import Season, answers
@@ -25,10 +27,27 @@ def season(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("packed", [bytes, gzip.compress, lambda data: zipped({"answers.csv": data})])
-def test_size_is_judged_after_unpacking(packed):
+def test_size_is_judged_after_unpacking(season, packed):
+    with season.event.database.read() as session:
+        loaded = season.event.gold(current_version(session, "triage"), session)
     for data, large in [(LARGE, True), (answers(), False)]:
-        with lanes.turn_for(io.BytesIO(packed(data))) as process:
+        with lanes.turn_for(io.BytesIO(packed(data)), loaded) as process:
             assert bool(process) == large
+
+
+def test_a_tiny_upload_to_a_large_gold_holds_up_no_small_task(season, monkeypatch):
+    labels = [row % 2 for row in range(lanes.LARGE_GOLD)]
+    season.add_task("--name", "large", labels=labels)
+    slow, quick = season.team("A"), season.team("B")
+
+    def scored_meanwhile(*arguments, **options):
+        with ThreadPoolExecutor(1) as pool:
+            assert pool.submit(season.accepted, quick, answers()).result(60)["id"] == 1
+        return score_file(*arguments, **options)
+
+    monkeypatch.setattr(lanes._PROCESS, "score", scored_meanwhile)
+    assert season.upload(slow, b"Id,Predicted\n", task="large").status_code == 422
+    assert len(season.history(quick)["submissions"]) == 1
 
 
 def test_a_small_upload_passes_a_large_one(season, monkeypatch):

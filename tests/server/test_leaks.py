@@ -198,7 +198,7 @@ def test_hidden_gold_changes_nothing_that_outsiders_see(new_season, clock, score
     for labels in (LABELS, [(label + (row in hidden)) % 3 for row, label in enumerate(LABELS)]):
         clock.now, season = start, new_season()
         options = ["--opens", "2030-03-02 00:00 UTC", "--closes", DEADLINE, *["--blind"] * blind]
-        season.add_task(*options, labels=labels, private=PRIVATE, sites=SITES)
+        season.add_task(*options, "--feedback", "detailed", labels=labels, private=PRIVATE, sites=SITES)
         season.edit(f'scores = "{scores}"', f'scores = "{scores}"\nfinal_entry = "{final_entry}"')
         tokens = cast(season)
         states = {"upcoming": public_surface(season, tokens, "triage", 0)}

@@ -151,7 +151,7 @@ def test_a_board_of_the_first_release_gets_new_ranges_and_never_shows_the_old(tm
 
 @pytest.mark.parametrize("scores", [["--blind"], []], ids=["blind", "live"])
 def test_the_best_run_counts_and_is_not_told_before_publication(season, scores):
-    season.add_task("--final_entry", "best", *scores, private=PRIVATE)
+    season.add_task("--final_entry", "best", "--total_quota", 0, *scores, private=PRIVATE)
     token = season.team("A")
     for wrong in (range(20, 25), [0, 1, 2, 20], [3, 4, 5, 6, 21], range(20, 30)):
         assert not season.accepted(token, answers(wrong))["final"]

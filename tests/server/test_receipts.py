@@ -127,7 +127,7 @@ def test_a_table_sent_to_a_span_task_gets_advice_that_fits_the_page(sqlite_seaso
     season = sqlite_season
     corpus, pack = write_notes(season.root / "notes", {"test": 3}, sentences=3), season.root / "notes.pack"
     scorer(["pack", *corpus.gold_options, "--output", str(pack)], standalone_mode=False)
-    season.run("task add", "--gold", pack)
+    season.run("task add", "--gold", pack, "--no_private")
     team = season.browser(season.team("A"))
     said = alert(team.form("/team/medexact/main", "/team/medexact/main").send(file=answers()))
     assert "takes spans" in said and "--task" not in said

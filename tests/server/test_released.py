@@ -1,6 +1,7 @@
 """Published events, as each database version stored them. Never regenerate these files: add new ones."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from scorer.core.scores import score_rows
 from scorer.reading.files import Source
 from server.store.database import URL_VARIABLE
 from server.store.models import GoldVersion, Scoring, Upload
-from tests.server.kit import Season, leaderboard
+from tests.server.kit import Season, leaderboard, shown_now
 
 RELEASED = Path(__file__).with_name("released")
 SCORINGS = {1: 56, 2: 32}
@@ -45,6 +46,9 @@ def published(request, release, tmp_path, monkeypatch):
 def released_part(now, then):
     """`now`, less what later releases added."""
     if isinstance(then, dict):
+        if then.get("worst_group"):
+            assert now["worst_group"] == shown_now(then)
+            now = now | {"worst_group": then["worst_group"]}
         return {
             key: then[key] if key in RANK_STATISTICS else released_part(now[key], then[key]) for key in then
         }
@@ -54,6 +58,9 @@ def released_part(now, then):
 
 
 def test_boards_and_histories_are_as_they_were(published, expected):
+    if 'final_entry = "best"' in re.sub("#.*", "", (published.folder / "event.toml").read_text("utf-8")):
+        # The changelog's step for a phase that is to keep having no limit.
+        published.edit('\nfinal_entry = "best"', '\nfinal_entry = "best"\ntotal_quota = "unlimited"')
     for task, parts in expected["boards"].items():
         for part, entries in parts.items():
             assert released_part(published.board(task, part=part)["entries"], entries) == entries

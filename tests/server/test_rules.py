@@ -15,8 +15,9 @@ from server.event.audit import audit_log
 from server.event.event import Event
 from server.event.images import shown_images
 from server.event.rules import parse_rules
+from server.gold.adding import NewGold
 from server.gold.private_part import SplitChoice
-from server.gold.versions import new_version
+from server.gold.versions import current_versions
 from tests.server.kit import DEADLINE, TASK, answers, label_pack, leaderboard
 
 RULES = 'version = 1\ntitle = "T"\n[tasks.t.phases.p]\ngold = "g"\nscores = "live"\n'
@@ -99,7 +100,7 @@ def test_an_event_is_one_private_folder_and_commands_lose_nothing(tmp_path, monk
     rules = (folder / "event.toml").read_bytes()
     for arguments, message in [
         (["init", folder], "already exists"),
-        (["task", "add", folder, "--gold", pack, "--name", "v1.0"], "already has v1.0/main"),
+        (["task", "add", folder, "--gold", pack, "--name", "v1.0", "--blind"], "already has v1.0/main"),
         (["task", "add", folder, "--gold", folder / "event.toml"], "not a gold pack"),
         (["task", "add", folder, "--gold", pack, "--name", "../x"], "a name must be"),
         (["team", "add", tmp_path, "A"], "leaderboard init"),
@@ -145,9 +146,9 @@ def test_phases_added_at_once_are_all_kept(season, title):
     written = (season.folder / "event.toml").read_text("utf-8")
 
     def add(name):
-        version = new_version(name, pack, gold, SplitChoice().apply(gold))
+        new = NewGold(name, pack, gold, SplitChoice())
         start.wait()
-        creation.add_phase(season.event, "test", "v1.0", title, name, version, {"scores": "live"})
+        creation.add_phase(season.event, "test", "v1.0", title, name, new, {"scores": "live"})
 
     with ThreadPoolExecutor(len(names)) as pool:
         list(pool.map(add, names))
@@ -155,6 +156,8 @@ def test_phases_added_at_once_are_all_kept(season, title):
     assert (sorted(task.phases), task.title) == (names, title)
     assert (season.folder / "event.toml").read_text("utf-8").startswith(written)
     assert edits(season) == []
+    with season.event.database.read() as session:
+        assert len({tuple(each.private_ids) for each in current_versions(session).values()}) == 1
 
 
 def test_a_task_takes_only_its_own_packs(season):

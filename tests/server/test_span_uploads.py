@@ -26,7 +26,7 @@ def pack(path, **options):
 @pytest.fixture
 def season(tmp_path):
     season = Season(tmp_path)
-    season.run("task add", "--gold", pack(tmp_path / "gold.pack"), "--total_quota", 1)
+    season.run("task add", "--gold", pack(tmp_path / "gold.pack"), "--total_quota", 1, "--no_private")
     yield season
     season.event.database.close()
 

@@ -102,13 +102,14 @@ def test_a_clear_lead_is_still_told_apart_on_a_long_board(season):
 
 def test_small_groups_and_rare_categories_are_withheld(season):
     labels = [2, 2] + [row % 2 for row in range(38)]
-    season.add_task(labels=labels, sites=["islet"] * 2 + ["north"] * 3 + ["south"] * 35)
+    sites = ["islet"] * 2 + ["north"] * 3 + ["south"] * 34 + ["west"]
+    season.add_task("--feedback", "detailed", labels=labels, sites=sites)
     hurt_small = season.accepted(season.team("A"), answers([0], labels=labels))
     hurt_large = season.accepted(season.team("B"), answers([2], labels=labels))
     assert hurt_small["worst_group"] == {"dimension": None, "name": None, "items": None, "score": None}
     assert hurt_large["worst_group"] == {"dimension": "site", "name": "north", "items": 3, "score": 0.6667}
     page = season.client.get(f"/entries/{hurt_small['id']}").text
-    assert [word in page for word in ("north", ">clinic<", "islet", ">ward<")] == [True, True, False, False]
+    assert [word in page for word in ("north", ">home<", "islet", ">ward<")] == [True, True, False, False]
     page = season.browser(season.organiser_token).get(f"/organiser/entries/{hurt_small['id']}").text
     assert "islet" in page and ">ward<" in page
     season.publish()

@@ -14,7 +14,7 @@ from server.boards.statistics import refresh_statistics
 from server.store.database import URL_VARIABLE
 from server.store.models import SCHEMA, Base
 from server.store.schema import stored_schema
-from tests.server.kit import PRIVATE, Season, answers, leaderboard
+from tests.server.kit import PRIVATE, Season, answers, leaderboard, shown_now
 
 RELEASED = Path(__file__).with_name("released")
 
@@ -151,7 +151,8 @@ def test_the_first_releases_event_still_opens(source, tmp_path):
             shown = season.board(task)["entries"]
             # That release's rank statistics were wrong, and are computed again.
             for now, then in zip(shown, entries, strict=True):
-                kept = then.keys() - {"rank_range", "p_next", "tied_with_next"}
+                kept = then.keys() - {"rank_range", "p_next", "tied_with_next", "worst_group"}
+                assert now["worst_group"] == shown_now(then)
                 assert then.keys() <= now.keys()
                 assert {key: now[key] for key in kept} == {key: then[key] for key in kept}
         assert season.accepted(expected["token"], answers(range(10)))["score"] == 0.5

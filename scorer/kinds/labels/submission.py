@@ -24,6 +24,7 @@ from scorer.reading.tables import (
 )
 
 _PLAIN_NAMES, _GOLD_NAMES = ("Predicted", "prediction"), ("label", "condition_label")
+PREDICTION_COLUMNS = _PLAIN_NAMES + _GOLD_NAMES
 _PREDICTION_LIKE = re.compile("pred|hat$|guess|output|hypothesis")
 
 
@@ -39,7 +40,7 @@ class LabelPredictions:
 class LabelInputs(TableInputs[LabelPredictions]):
     def parse(self, source: Source) -> LabelPredictions:
         problems = Problems()
-        columns = {"id": id_columns(self.task), "prediction": _PLAIN_NAMES + _GOLD_NAMES}
+        columns = {"id": id_columns(self.task), "prediction": PREDICTION_COLUMNS}
         doubts = _column_doubts(source, columns)
         table = read_table(source, columns, {"confidence": ["Confidence"]}, limited=True, faults=problems)
         ids = [*map(row_id, read_ids(table, problems))]

@@ -2,11 +2,12 @@
 
 from dataclasses import replace
 
-from scorer.core.kind import SHARE, GoldOptions, Kind, TaskKey, one_of
+from scorer.core.counts import Mask
+from scorer.core.kind import SHARE, GoldOptions, Json, Kind, TaskKey, one_of
 from scorer.core.task import Task
 from scorer.kinds import tabular
 from scorer.kinds.cohorts import id_order
-from scorer.kinds.multilabel import report
+from scorer.kinds.multilabel import report, screening
 from scorer.kinds.multilabel.gold import METRICS, MultilabelGold
 from scorer.kinds.multilabel.submission import MultilabelInputs
 from scorer.kinds.multilabel.tables import LabelSetReader
@@ -39,6 +40,10 @@ def _read_gold(task: Task, path: StrPath, source: Source | None, options: GoldOp
     )
 
 
+def _pack(gold: MultilabelGold, kept: Mask) -> Json:
+    return {"labels": [labels if keep else [] for labels, keep in zip(gold.labels, kept, strict=True)]}
+
+
 MULTILABEL = Kind(
     name="multilabel",
     noun="multi-label",
@@ -48,8 +53,9 @@ MULTILABEL = Kind(
     complete=lambda settings, _where: {"metric": "micro_f1"} | settings,
     read_gold=_read_gold,
     read_inputs=lambda task, path, _split: MultilabelInputs(task, tabular.input_ids(task, path)),
-    pack=lambda gold: {"labels": gold.labels},
+    pack=_pack,
     unpack=lambda task, stored, cohort: MultilabelGold(task, stored["ids"], stored["labels"], cohort),
+    finder=screening.finder,
     report_fields=lambda gold, _predictions, scores: metric_fields(gold, scores),
     report_sections=report.report_sections,
     report_page=report.report_page,

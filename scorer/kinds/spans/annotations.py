@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from scorer.core.task import Task
+from scorer.kinds.json_records import read_records
 from scorer.kinds.spans.notes import (
     SPAN_KEYS,
     Span,
@@ -18,7 +19,6 @@ from scorer.kinds.spans.notes import (
     read_split,
     stated_name,
 )
-from scorer.kinds.spans.records import read_records
 from scorer.reading.files import Source, StrPath, files_in
 from scorer.reading.numbers import whole_number
 from scorer.reading.problems import InputError, Problems, plural, shown, some
@@ -75,25 +75,29 @@ def _read_documents(gold: Path, problems: Problems, warnings: list[str]) -> dict
         except InputError as error:
             problems.include(error)
             continue
-        found = [record for record in records if _is_document(record)]
+        found = list(gold_documents(records, path.stem))
         if len(found) < len(records) or not records:
             skipped.append(path.name)
-        for number, record in enumerate(found, 1):
+        for number, (name, annotations) in enumerate(found, 1):
             where = str(path) if len(records) == 1 else f"{path}: record {number}"
-            name = record.get("discharge_summary_id", path.stem if len(records) == 1 else None)
-            if not isinstance(name, str) and type(name) is not int:
+            if name is None:
                 problems.add(where, "discharge_summary_id must give the document's id")
-            elif (name := document_id(str(name))) in documents:
+            elif name in documents:
                 problems.add(where, f"gold id {shown(name)} is also in {documents[name][0]}; keep one")
             else:
-                documents[name] = (where, record.get("annotations"))
+                documents[name] = (where, annotations)
     if skipped:
         warnings.append(f"Skipped what is no gold document in {some(skipped)}")
     return documents
 
 
-def _is_document(record: Any) -> bool:
-    return isinstance(record, dict) and ("annotations" in record or "discharge_summary_id" in record)
+def gold_documents(records: list[object], stem: str) -> Iterator[tuple[str | None, object]]:
+    """Each gold document's id, if it has one, and its annotations. A lone one may be named by its file."""
+    for record in records:
+        if isinstance(record, dict) and ("annotations" in record or "discharge_summary_id" in record):
+            name = record.get("discharge_summary_id", stem if len(records) == 1 else None)
+            has_id = isinstance(name, str) or type(name) is int
+            yield document_id(str(name)) if has_id else None, record.get("annotations")
 
 
 def _read_spans(

@@ -11,6 +11,7 @@ from scorer.kinds.spans.markup import MEDEXACT
 from scorer.kinds.spans.matching import RULES
 from scorer.kinds.spans.medexact import MedexactGold
 from scorer.kinds.spans.notes import read_notes, read_split
+from scorer.kinds.spans.screening import SpanFinder
 from scorer.kinds.spans.submission import SpanInputs
 from scorer.reading.files import Source, StrPath
 from scorer.reading.problems import InputError, Problems
@@ -83,6 +84,7 @@ SPANS = Kind(
     read_inputs=_read_inputs,
     pack=preparing.pack,
     unpack=preparing.unpack,
+    finder=SpanFinder,
     report_fields=summary.report_fields,
     report_sections=summary.report_sections,
     report_page=page.report_page,

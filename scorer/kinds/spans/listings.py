@@ -11,7 +11,7 @@ from scorer.kinds.spans.formats.pubtator import read_articles
 from scorer.kinds.spans.notes import document_id
 from scorer.reading.files import MAX_RECORDS, Source
 from scorer.reading.numbers import plain, whole_number
-from scorer.reading.problems import InputError, Problems, shown
+from scorer.reading.problems import InputError, LimitError, Problems, shown
 
 _MISTAKEN_KEYS = "start begin end label type id doc_id filename spans annotations".split()
 
@@ -39,7 +39,7 @@ class Listing:
 def json_listings(records: list[Any], file: str, problems: Problems) -> Iterator[Listing]:
     lists = (record.get("predictions") for record in records if isinstance(record, dict))
     if len(records) > MAX_RECORDS or sum(len(x) for x in lists if isinstance(x, list)) > MAX_RECORDS:
-        raise InputError(f"{file}: over the limit of {MAX_RECORDS:,} spans")
+        raise LimitError(f"{file}: over the limit of {MAX_RECORDS:,} spans")
     first_record: dict[str, int] = {}
     for number, record in enumerate(records, 1):
         where = f"{file}: record {number}"

@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from scorer.core.counts import Mask
 from scorer.core.gold import Cohort
 from scorer.core.task import Task
 from scorer.kinds.spans.annotations import Corpus
 from scorer.kinds.spans.cohort_table import read_cohort
-from scorer.kinds.spans.gold import Document, SpanGold
+from scorer.kinds.spans.gold import NO_SPANS, Document, SpanGold
 from scorer.kinds.spans.markup import Markup, is_refined, markup_for
 from scorer.kinds.spans.medexact import MedexactGold
 from scorer.kinds.spans.notes import Span
@@ -39,15 +40,17 @@ def prepare_gold(
     return gold
 
 
-def pack(gold: SpanGold) -> dict[str, Any]:
-    documents: list[dict[str, Any]] = [
-        {"text": document.text, "spans": document.markup.spans} for document in gold.documents.values()
+def pack(gold: SpanGold, kept: Mask) -> dict[str, Any]:
+    chosen = [
+        document if keep else Document(document.text, NO_SPANS)
+        for document, keep in zip(gold.documents.values(), kept, strict=True)
     ]
+    documents: list[dict[str, Any]] = [{"text": each.text, "spans": each.markup.spans} for each in chosen]
     split = gold.inputs.split
     stored = {"split": None if split is None else sorted(split), "documents": documents}
     if not isinstance(gold, MedexactGold):
         return stored
-    for each, document, tokens in zip(documents, gold.documents.values(), gold.tokens, strict=True):
+    for each, document, tokens in zip(documents, chosen, gold.tokens, strict=True):
         each["refined"] = document.markup.refined
         # The distance from each token boundary to the next: small numbers, which pack well.
         each["token_steps"] = np.diff(tokens.T.ravel(), prepend=0).tolist()

@@ -9,13 +9,13 @@ from typing import Any
 
 from scorer.core.gold import Inputs
 from scorer.core.task import Task
+from scorer.kinds.json_records import read_records
 from scorer.kinds.spans.coverage import Coverage
 from scorer.kinds.spans.coverage import OtherSplitError as OtherSplitError
 from scorer.kinds.spans.formats.pubtator import PUBTATOR_SUFFIXES, is_pubtator
 from scorer.kinds.spans.listings import Listing, brat_listings, json_listings, key_advice, pubtator_listings
 from scorer.kinds.spans.markup import Markup, markup_for
 from scorer.kinds.spans.notes import SPAN_KEYS, Span, category_id, numbering_clash
-from scorer.kinds.spans.records import read_records
 from scorer.kinds.spans.span_warnings import span_warnings
 from scorer.reading.files import MAX_BYTES, Source
 from scorer.reading.numbers import plain, whole_number

@@ -8,7 +8,7 @@ import numpy as np
 
 from scorer.core.task import TASK_ADVICE
 from scorer.reading.files import MAX_RECORDS, Source
-from scorer.reading.problems import InputError
+from scorer.reading.problems import InputError, LimitError
 from scorer.reading.tables import TABLE_SUFFIXES
 
 # The format itself has four levels; the rest is room for extra keys.
@@ -43,7 +43,7 @@ def read_records(source: Source) -> list[Any]:
             records.append(record)
             position = _skip_space(text, position)
             if len(records) > MAX_RECORDS:
-                raise InputError(f"{source.name}: over the limit of {MAX_RECORDS:,} records")
+                raise LimitError(f"{source.name}: over the limit of {MAX_RECORDS:,} records")
     except json.JSONDecodeError as error:
         if source.name.lower().endswith(TABLE_SUFFIXES):
             fault = f"{source.name}: this looks like a table, but this task takes spans"
@@ -87,6 +87,6 @@ def _check_structure(source: Source) -> None:
     if np.cumsum(np.where(opening, np.int8(1), np.int8(-1)), dtype=np.int32).max(initial=0) > MAX_DEPTH:
         raise InputError(f"{source.name}: nested deeper than the limit of {MAX_DEPTH} levels")
     if len(brackets) > 2 * _MAX_CONTAINERS:
-        raise InputError(
+        raise LimitError(
             f"{source.name}: more lists and objects than the limit of {MAX_RECORDS:,} spans needs"
         )
