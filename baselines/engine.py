@@ -26,14 +26,13 @@ from baselines.cpu_bfloat16 import fast_step
 from baselines.curves import save_curves
 from baselines.job import Job
 from baselines.progress import progress, say
-from baselines.run import Run, is_main_process
+from baselines.run import SECONDS_BETWEEN_CHECKPOINTS, Run, is_main_process
 from baselines.settings import Training
 from scorer.internal.files import InputError
 
 _CURVE_POINTS = 100
 _FP16_OVERFLOWS = 50
 _SECONDS_BETWEEN_PLOTS = 30
-_SECONDS_BETWEEN_CHECKPOINTS = 300
 
 
 def fit(job: Job, settings: Training, run: Run, stop_at: float | None = None) -> dict[str, Any] | None:
@@ -158,7 +157,7 @@ class _Pace(TrainerCallback):
     def on_step_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
         self.advance()
         # Every process must stop or save at the same step, whichever of them heard the signal or the clock.
-        own = [self.interrupted.is_set(), time.monotonic() - self.saved >= _SECONDS_BETWEEN_CHECKPOINTS]
+        own = [self.interrupted.is_set(), time.monotonic() - self.saved >= SECONDS_BETWEEN_CHECKPOINTS]
         stop, overdue = map(bool, self.accelerator.reduce(torch.tensor(own, device=args.device).int()))
         stop |= state.global_step >= self.pace.last
         control.should_evaluate = state.global_step in self.pace.validate_at

@@ -25,6 +25,7 @@ from scorer.internal.scoring import Task, stored_task
 
 FORMAT = 2
 MANIFEST, METRICS, TUNED = "run.json", "metrics.json", "prediction.json"
+SECONDS_BETWEEN_CHECKPOINTS = 300
 _LIBRARIES = {"baselines": ["numpy", "scikit-learn"], "neural": ["numpy", "torch", "transformers"]}
 
 

@@ -84,7 +84,7 @@ def test_brat_files_become_a_fourth_task_without_new_code(shared, tmp_path):
 
 def test_the_shipped_submissions_rank_with_their_offline_scores(shared, tmp_path):
     notes, abstracts, intents = (
-        shared / "data" / name for name in ("case-reports", "abstracts", "arabic-intents")
+        shared / "data" / name for name in ("case-reports", "medical-abstracts", "arabic-intents")
     )
     note_files = ["--gold_dir", notes / "data", "--raw_text_dir", notes / "raw_text"]
     golds = {
@@ -92,7 +92,7 @@ def test_the_shipped_submissions_rank_with_their_offline_scores(shared, tmp_path
             notes,
             [*note_files, "--stats_csv", notes / "stats.csv", "--split_file", notes / "splits/test.txt"],
         ),
-        "abstracts": (abstracts, ["--task", "abstracts", "--gold", abstracts / "test.csv"]),
+        "abstracts": (abstracts, ["--task", "abstracts", "--gold", abstracts / "medical_tc_test.csv"]),
         "arabic-intents": (intents, ["--task", intents / "task.toml", "--gold", intents / "solution.csv"]),
     }
     for task, (_, options) in golds.items():

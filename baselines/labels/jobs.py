@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from baselines.job import Job, layer_of
+from baselines.labels.features import compute_features
 from baselines.labels.network import Classifier
 from baselines.labels.objective import Objective
 from baselines.labels.settings import NetworkRecipe
@@ -24,26 +25,17 @@ class ClassifierJob(Job):
         super().__init__()
         self.recipe: NetworkRecipe = objective.run.recipe
         self.objective, self._cache = objective, cache
-        self.rows = model.encode(objective.train_rows.texts)
         self.targets = torch.tensor(objective.train_rows.classes)
 
     def batches(self, size: int, rng: np.random.Generator) -> Sequence[list[int]]:
-        order = rng.permutation(len(self.rows)).tolist()
-        if self.recipe.model.padding != "bucketed":
-            return _pieces(order, size)
-        buckets = _pieces(order, size * _BUCKET_BATCHES)
-        batches = _pieces([row for rows in buckets for row in sorted(rows, key=self._length)], size)
-        return [batches[place] for place in rng.permutation(len(batches))]
-
-    def _length(self, row: int) -> int:
-        return len(self.rows[row])
+        return _pieces(rng.permutation(len(self.targets)).tolist(), size)
 
     def score(self, logits: Tensor) -> float:
         return self.objective.score(logits.double().cpu().numpy())
 
     def pretrained_features(self, model: Classifier, texts: Sequence[str]) -> Tensor:
         if new := list(dict.fromkeys(text for text in texts if text not in self._cache)):
-            features = model.apply_to(model.encode(new), model.features, "Features")
+            features = compute_features(model, new, self.objective.run)
             self._cache.update(zip(new, features, strict=True))
         return torch.stack([self._cache[text] for text in texts])
 
@@ -65,7 +57,7 @@ class FineTuning(ClassifierJob):
     def __init__(self, model: Classifier, objective: Objective, cache: dict[str, Tensor]) -> None:
         super().__init__(model, objective, cache)
         recipe = self.recipe
-        self.model = model
+        self.model, self.rows = model, model.encode(objective.train_rows.texts)
         for name, parameter in model.encoder.named_parameters() if recipe.model.frozen_layers else ():
             layer = layer_of(name)
             parameter.requires_grad_(layer is None or layer >= recipe.model.frozen_layers)
@@ -73,6 +65,16 @@ class FineTuning(ClassifierJob):
     @property
     def encoder(self) -> Any:
         return self.model.encoder
+
+    def batches(self, size: int, rng: np.random.Generator) -> Sequence[list[int]]:
+        if self.recipe.model.padding != "bucketed":
+            return super().batches(size, rng)
+        buckets = super().batches(size * _BUCKET_BATCHES, rng)
+        batches = _pieces([row for rows in buckets for row in sorted(rows, key=self._length)], size)
+        return [batches[place] for place in rng.permutation(len(batches))]
+
+    def _length(self, row: int) -> int:
+        return len(self.rows[row])
 
     def collate(self, batch: list[int]) -> dict[str, Tensor]:
         length = self.recipe.model.max_length if self.recipe.model.padding == "fixed" else 0

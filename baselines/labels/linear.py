@@ -67,11 +67,16 @@ def tfidf_of(data: LabelData, fold: Fold, settings: Ngrams) -> tuple[Tfidf, Any]
 
 def _learn(part: Run, features: Tfidf, rows: Any, classes: Ints, counts: Ints) -> LinearModel | Neighbours:
     settings: Linear = part.recipe.model
+    if settings.best_features:
+        features, rows = features.best(rows, classes, settings.best_features)
     if settings.learner == "neighbours":
         return Neighbours(features, rows[np.argsort(classes, kind="stable")], counts, settings.neighbours)
     if settings.learner == "logistic":
-        learner = LogisticRegression(C=settings.c, class_weight="balanced", max_iter=2000)
-        weights, bias = class_weights(learner.fit(rows, classes), len(counts))
+        row_weights = counts[classes] ** -settings.weight_power
+        learner = LogisticRegression(C=settings.c, max_iter=2000)
+        weights, bias = class_weights(
+            learner.fit(rows, classes, row_weights / row_weights.mean()), len(counts)
+        )
         return LinearModel(features, np.ascontiguousarray(weights.T), bias)
     # As in scikit-learn: one machine tells two labels apart, with the rows of both balanced.
     positive, present = classes[:, None] == np.arange(len(counts)), np.count_nonzero(counts)

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -16,6 +15,7 @@ from scorer.internal.scoring import Floats
 Tokens = Sequence[list[int]]
 # A CPU is fastest while a batch's activations fit its cache.
 _BATCH_TOKENS = {"cpu": 1024, "cuda": 16384, "mps": 8192}
+_TOKENISED_AT_ONCE = 256
 
 
 class Classifier(nn.Module):
@@ -34,7 +34,11 @@ class Classifier(nn.Module):
         return self.head(self.features(input_ids, attention_mask))
 
     def encode(self, texts: Sequence[str]) -> list[list[int]]:
-        rows = self.tokenizer(list(texts), truncation=True, max_length=self.settings.max_length)["input_ids"]
+        rows = []
+        # The tokenizer's own record of a text is tens of times the size of its ids.
+        for start in range(0, len(texts), _TOKENISED_AT_ONCE):
+            chunk = list(texts[start : start + _TOKENISED_AT_ONCE])
+            rows += self.tokenizer(chunk, truncation=True, max_length=self.settings.max_length)["input_ids"]
         # A decoder's tokenizer adds no special token, so an empty text would have nothing to pool.
         return [row or [self.tokenizer.eos_token_id or 0] for row in rows]
 
@@ -53,9 +57,13 @@ class Classifier(nn.Module):
         self.eval()
         device = self.head.output.weight.device
         batches = by_length(range(len(rows)), lambda row: len(rows[row]), _BATCH_TOKENS[device.type])
-        outputs = []
+        outputs = torch.empty(0)
         with torch.no_grad():
             for batch in tracked(batches, title):
                 inputs = self.pad([rows[row] for row in batch])
-                outputs.append(function(**{name: value.to(device) for name, value in inputs.items()}))
-        return torch.cat(outputs).float().cpu()[np.argsort(np.concatenate(batches))]
+                found = function(**{name: value.to(device) for name, value in inputs.items()})
+                # Small results, kept one by one, would pin the memory of the freed activations between them.
+                if not len(outputs):
+                    outputs = torch.empty(len(rows), found.shape[1])
+                outputs[batch] = found.float().cpu()
+        return outputs

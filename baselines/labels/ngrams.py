@@ -1,5 +1,6 @@
 """TF-IDF features of words or of the character n-grams in them."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -7,12 +8,16 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
+from sklearn.feature_selection import chi2
+from sklearn.preprocessing import normalize
 
 from baselines.labels.settings import Ngrams
 from scorer.internal.files import InputError
+from scorer.internal.scoring import Ints
 
 # The logit of a label that training did not see.
 NEVER = -1000.0
+_SENTENCE_END = re.compile(r"[.?!]\s")
 
 
 @dataclass(frozen=True, repr=False)
@@ -44,6 +49,12 @@ class Tfidf:
         features = cls(settings, names[kept].tolist(), TfidfTransformer().fit(counts).idf_)
         return features, features._weighted(counts)
 
+    def best(self, rows: sparse.csr_matrix, classes: Ints, count: int) -> tuple["Tfidf", sparse.csr_matrix]:
+        """Only the n-grams that tell these rows' classes apart best, and the rows with those alone."""
+        kept = np.sort(np.argsort(-chi2(rows, classes)[0], kind="stable")[:count])
+        fewer = Tfidf(self.settings, [self.vocabulary[index] for index in kept], self.idf[kept])
+        return fewer, normalize(rows[:, kept])
+
 
 def sparse_arrays(matrix: Any) -> dict[str, Any]:
     return {"weights": matrix.data, "indices": matrix.indices, "indptr": matrix.indptr}
@@ -72,7 +83,15 @@ def _count(texts: Sequence[str], settings: Ngrams, vocabulary: list[str] | None)
         vocabulary=vocabulary,
         dtype=np.float32,
     )
-    if settings.ngrams == "words" or not any(texts):
+    if settings.title:
+        analyse = ngrams.build_analyzer()
+
+        def with_title(text: str) -> list[str]:
+            title = _SENTENCE_END.split(text, maxsplit=1)[0]
+            return analyse(text) + [f"title: {ngram}" for ngram in analyse(title)]
+
+        ngrams = CountVectorizer(analyzer=with_title, vocabulary=vocabulary, dtype=np.float32)
+    if settings.ngrams == "words" or settings.title or not any(texts):
         return ngrams.fit_transform(texts), ngrams.get_feature_names_out()
     # No character n-gram crosses a space, so each distinct word is cut up once, however often it occurs.
     words = CountVectorizer(analyzer=str.split, dtype=np.float32)

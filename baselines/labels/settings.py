@@ -67,6 +67,8 @@ class Ngrams(Settings):
     longest: PositiveInt = 1
     min_rows: PositiveInt = 1
     max_features: PositiveInt = 200_000
+    # Whether the n-grams of a text's first sentence, such as an abstract's title, also count apart.
+    title: bool = False
     c: PositiveFloat = 1.0
     # An SVM stops after about this many rows, but no fewer than four passes. By default it converges.
     visits: PositiveInt | None = None
@@ -82,6 +84,10 @@ class Linear(Ngrams):
     learner: Literal["logistic", "svm", "neighbours"] = "logistic"
     # For the learner of that name: how many of each label's rows a text is compared with.
     neighbours: PositiveInt = 3
+    # Keep only this many n-grams: those that tell the labels apart best, by chi-squared.
+    best_features: PositiveInt | None = None
+    # The logistic learner gives a class the weight 1 / frequency ** weight_power.
+    weight_power: NonNegativeFloat = 1.0
     # What a run without folds does where the recipe's own `refit` is not set.
     refit: bool = True
 

@@ -140,7 +140,7 @@ def test_a_kill_between_validations_loses_only_the_steps_since_the_last_timed_ch
         return forward(self, **inputs)
 
     monkeypatch.setattr(TaggerJob, "forward", killed)
-    monkeypatch.setattr(engine, "_SECONDS_BETWEEN_CHECKPOINTS", 0)
+    monkeypatch.setattr(engine, "SECONDS_BETWEEN_CHECKPOINTS", 0)
     baselines(*command, broken, status=9)
     # As a kill in the middle of a save would leave it.
     (broken / "checkpoints/checkpoint-11").mkdir()

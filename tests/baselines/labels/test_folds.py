@@ -83,8 +83,8 @@ def test_a_patients_rows_cannot_give_each_other_away(tmp_path):
     """Only the patient's name tells the label."""
     rows = [(f"name{who} visit {visit}", who % 2 + 1, who) for who in range(20) for visit in range(5)]
     data = write_table(tmp_path / "rows.csv", rows, ("text", "label", "patient_id"))
-    assert train("abstracts-quick", data, tmp_path / "plain", folds=2, data__split="plain")["score"] > 0.8
-    assert train("abstracts-quick", data, tmp_path / "grouped", folds=2)["score"] < 0.7
+    assert train("abstracts-quick", data, tmp_path / "plain", folds=2)["score"] > 0.8
+    assert train("abstracts-quick", data, tmp_path / "grouped", folds=2, data__split="grouped")["score"] < 0.7
 
 
 def test_a_stopped_run_keeps_its_finished_folds(corpus, tmp_path, monkeypatch):
@@ -113,6 +113,26 @@ def test_a_refit_trains_on_every_row_and_stops_where_the_folds_were_best(encoder
     assert not [*tmp_path.glob("fold-*"), *tmp_path.glob("checkpoints")]
     assert seen(Run.open(tmp_path), [*TEXTS, "another text"]) == [True] * 200 + [False]
     assert baselines.load(tmp_path).predict(["liver"])[0] in range(1, 6)
+
+
+def test_a_killed_run_keeps_the_features_that_it_had_saved(encoder, corpus, tmp_path, monkeypatch):
+    monkeypatch.setattr("baselines.labels.features._CHUNK_TEXTS", 50)
+    monkeypatch.setattr("baselines.labels.features.SECONDS_BETWEEN_CHECKPOINTS", 0)
+    train("abstracts-cpu", corpus, tmp_path / "whole", backbone=encoder)
+    encode, sizes = Classifier.encode, []
+
+    def killed(self, texts):
+        sizes.append(len(texts))
+        if len(sizes) == 3:
+            raise KeyboardInterrupt
+        return encode(self, texts)
+
+    monkeypatch.setattr(Classifier, "encode", killed)
+    refusal("train", "abstracts-cpu", "--data", corpus, "--out", tmp_path / "run", *sets(backbone=encoder))
+    train("abstracts-cpu", corpus, tmp_path / "run", backbone=encoder)
+    # The third chunk is done again, but not the two before it.
+    assert sizes.count(50) == 4
+    assert len({(tmp_path / name / "head.safetensors").read_bytes() for name in ("whole", "run")}) == 1
 
 
 def test_the_folds_of_a_frozen_encoder_read_each_text_once(encoder, corpus, tmp_path, monkeypatch):

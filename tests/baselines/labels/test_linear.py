@@ -44,6 +44,23 @@ def test_without_a_refit_the_saved_model_gives_the_validation_logits(corpus, tmp
     assert np.allclose(logits, stored["logits"], atol=1e-6)
 
 
+def test_only_the_most_telling_words_are_kept_and_a_titles_count_apart(tmp_path, no_plots):
+    """Every text has the same words, so only their place tells the label."""
+    rows = [("Liver study. Of the heart.", 2), ("Heart study. Of the liver.", 4)] * 20
+    data = write_table(tmp_path / "rows.csv", rows)
+    assert train("abstracts-quick", data, tmp_path / "run", model__best_features=2)["score"] == 1
+    assert Run.open(tmp_path / "run").read_json("vocabulary.json") == ["title: heart", "title: liver"]
+    assert train("abstracts-quick", data, tmp_path / "without", model__title=False)["score"] < 0.5
+
+
+@pytest.mark.parametrize(("power", "odds"), [(0, 9), (0.5, 3), (1, 1)])
+def test_weight_power_says_how_far_the_classes_are_balanced(tmp_path, no_plots, power, odds):
+    data = write_table(tmp_path / "rows.csv", [("the same", 1)] * 90 + [("the same", 2)] * 10)
+    train("abstracts-quick", data, tmp_path / "run", model__weight_power=power)
+    ((first, second, *_),) = load_model(Run.open(tmp_path / "run"))(["the same"])
+    assert np.exp(first - second) == pytest.approx(odds, rel=0.02)
+
+
 def test_train_fraction_is_a_seeded_share(corpus, tmp_path, no_plots):
     def weights(name, seed):
         metrics = train("abstracts-quick", corpus, tmp_path / name, train_fraction=0.3, seed=seed)
