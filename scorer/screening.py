@@ -1,5 +1,6 @@
 """Whether a file that is about to be released gives a gold away. This catches slips, not disguises."""
 
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -8,12 +9,14 @@ from typing import IO
 
 from scorer.core.gold import AnyGold
 from scorer.core.kind import Finder
+from scorer.kinds.json_records import read_records
 from scorer.kinds.registry import KINDS
 from scorer.packs import is_unzipped_pack
 from scorer.reading.archives import Member, walk
 from scorer.reading.files import Source
 from scorer.reading.problems import InputError, LimitError
 
+_JSON_OPENING = re.compile(r'\s*(\[\s*)?\{\s*"')
 _SQLITE_MAGIC = b"SQLite format 3\0"
 _EVENT_TABLE = b"CREATE TABLE gold_versions"
 
@@ -41,6 +44,8 @@ def screen(file: IO[bytes], name: str, golds: Mapping[str, AnyGold]) -> Iterator
         elif source := _as_text(member):
             for gold_name, finder in finders.items():
                 yield from _findings(finder, source, where, gold_name, len(golds[gold_name].ids))
+            if not member.fault and _is_broken_json(source):
+                yield Finding(f"{where} is JSON that cannot be read", certain=False)
         elif not member.fault and not _is_macos_metadata(member.name):
             yield Finding(f"{where} is not UTF-8 text", certain=False)
         if member.fault:
@@ -67,6 +72,15 @@ def _as_text(member: Member) -> Source | None:
     with suppress(InputError):
         return None if "\0" in source.text() else source
     return None
+
+
+def _is_broken_json(source: Source) -> bool:
+    try:
+        if _JSON_OPENING.match(source.text()):
+            read_records(source)
+    except InputError:
+        return True
+    return False
 
 
 def _is_macos_metadata(name: str) -> bool:

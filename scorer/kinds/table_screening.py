@@ -39,6 +39,7 @@ class TableFinder:
         self._listed = lru_cache(maxsize=10_000)(partial(_listed, gold.task))
         self._indices = {row_id(name): index for index, name in enumerate(gold.ids)}
         self._truths = gold.true_marks()
+        self._counts = Counter(self._truths)
         self._least = min(_LEAST_ROWS, len(self._truths))
 
     def __call__(self, source: Source) -> AnswersFound:
@@ -46,18 +47,17 @@ class TableFinder:
         tables = [*if_readable(headless_tables(source)), *if_readable(_json_tables(source))]
         items = max([0, *map(self._as_read, readings), *map(self._in_any_column, tables)])
         # A pack has no texts to match rows by, so all that a shuffled copy shares with it is its counts.
-        counts = Counter(self._truths)
-        shuffled = any(each.ids is None and Counter(each.answers) == counts for each in readings)
-        return AnswersFound(items, same_counts=shuffled and len(counts) > 1)
+        shuffled = any(each.ids is None and Counter(each.answers) == self._counts for each in readings)
+        return AnswersFound(items, same_counts=shuffled and len(self._counts) > 1)
 
     def _as_read(self, reading: RowAnswers) -> int:
         ids = reading.ids or map(str, range(len(reading.answers)))
         pairs = zip(map(row_id, ids), reading.answers, strict=False)
         answers = {self._indices[name]: answer for name, answer in pairs if name in self._indices}
         truths = [self._truths[index] for index in answers]
-        return (
-            len(truths) if len(truths) >= self._least and self._mostly_right(answers.values(), truths) else 0
-        )
+        if len(truths) >= self._least and self._mostly_right(answers.values(), truths):
+            return len(truths)
+        return 0
 
     def _mostly_right(self, given: Iterable[Marks], truths: list[Marks]) -> bool:
         answers = list(given)
@@ -80,9 +80,8 @@ class TableFinder:
             for column in candidates if len(truths) >= self._least else ():
                 # A long table has a row for each of an item's labels.
                 cells = [frozenset(column[row] for row in own) for own in own_rows.values()]
-                if _agreement(cells, truths) > MOSTLY or self._mostly_right(
-                    map(self._labels_in, cells), truths
-                ):
+                labels = map(self._labels_in, cells)
+                if _agreement(cells, truths) > MOSTLY or self._mostly_right(labels, truths):
                     return len(truths)
         return 0
 

@@ -4,13 +4,13 @@ import hashlib
 import io
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import IO, TYPE_CHECKING
 
 from sqlalchemy import delete, insert, select, update
 from sqlalchemy.orm import Session
 
-from server.errors import NotFound
+from server.errors import NotFound, Unavailable
 from server.store.database import Database
 from server.store.disk import give_back, require_room
 from server.store.models import FileChunk, ReleasedFile
@@ -52,7 +52,9 @@ def discard(database: Database, key: str) -> None:
             if not session.connection().execute(delete(FileChunk).where(own, some)).rowcount:
                 session.execute(delete(ReleasedFile).filter_by(key=key))
                 break
-    give_back(database)
+    # The file is gone in any case, and the database uses its room again.
+    with suppress(Unavailable):
+        give_back(database)
 
 
 @contextmanager

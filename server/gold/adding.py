@@ -3,17 +3,21 @@
 from dataclasses import dataclass, replace
 
 from scorer.internal.files import InputError, Source, plural
-from scorer.internal.scoring import PRIVATE, AnyGold
+from scorer.internal.scoring import PRIVATE, AnyGold, Mask
 from server.event.event import Event
 from server.event.rules import read_rules
 from server.files.screening import check_gold, released_keys
-from server.gold.private_part import GoldSplit, SplitChoice, patients_of, split_like, split_warnings
-from server.gold.versions import LoadedGold, add_gold, current_ids, current_versions, new_version
+from server.gold.private_part import GoldSplit, SplitChoice, patients_of, private_like, split_warnings
+from server.gold.versions import FINAL, LoadedGold, add_gold, current_ids, current_versions, new_version
 from server.store.models import GoldVersion
 from server.uploads.deadlines import published_phases
 
 DEFAULT_SHARE = 0.7
 LEAST_PATIENTS = 10
+_HELD_BACK = (
+    "{share:.0%} of the {unit}s are held back for the final results, so that live scores cannot give those "
+    "away. To rank on all of them, choose --blind in `task add`, or --no_private for a practice phase."
+)
 
 
 @dataclass(frozen=True, repr=False)
@@ -61,35 +65,45 @@ def _split(event: Event, new: NewGold, others: list[LoadedGold]) -> tuple[GoldSp
     seeded = choice.seeded(event.database.state().secret, new.name)
     if choice.file or choice.no_private or choice.seed is not None or (gold.usage == PRIVATE).any():
         return seeded.apply(gold), ""
-    drawn = replace(seeded, share=choice.share or DEFAULT_SHARE).apply(gold)
-    twins = [other for other in others if gold.shared_items(other.gold)]
-    if split_twins := {
-        each.stored.name: (each.gold, each.split) for each in twins if each.split.private.any()
-    }:
-        note = f"It has items of the gold {', '.join(split_twins)}, so it holds back the same ones."
-        return split_like(gold, split_twins, drawn), note
-    if choice.share or not new.live:
-        return seeded.apply(gold), ""
-    _check_default(event, gold, {twin.stored.name for twin in twins})
-    return drawn, (
-        f"{DEFAULT_SHARE:.0%} of the {gold.scheme.unit}s are held back for the final results, so that live "
-        "scores cannot give those away. To rank on all of them, choose --blind in `task add`, or "
-        "--no_private for a practice phase."
-    )
+    notes = []
+    if new.live and not choice.share:
+        _require_enough(gold)
+        seeded = replace(seeded, share=DEFAULT_SHARE)
+        notes.append(_HELD_BACK.format(share=DEFAULT_SHARE, unit=gold.scheme.unit))
+    own, hidden = seeded.apply(gold), _hidden_in(event, gold, others)
+    if not hidden:
+        return own, " ".join(notes)
+    # A blind phase ranks on all that no other phase shows.
+    private = private_like(gold, hidden.values(), own.private if seeded.share else gold.scored)
+    names = ", ".join(hidden)
+    if (gold.scored & ~private).any():
+        method = f"as in {names}" + (f", or else {own.method}" if seeded.share else "")
+        notes.append(f"Items that are also in the gold {names} are held back as they are there.")
+        return GoldSplit(private, method), " ".join(notes)
+    if seeded.share:
+        raise InputError(
+            f"The gold {names} keeps all of these items hidden, so live scores would give some away. "
+            "Choose --blind in `task add`, or --no_private for practice after it is published."
+        )
+    return own, ""
 
 
-def _check_default(event: Event, gold: AnyGold, twins: set[str]) -> None:
-    """Where holding back a share would do harm, the organiser must choose."""
+def _require_enough(gold: AnyGold) -> None:
     if (count := len(patients_of(gold))) < LEAST_PATIENTS:
         raise InputError(
             f"Live scores need a private part, and a gold of {plural(count, gold.scheme.unit)} is too "
             "small to split. Choose --blind in `task add`, --no_private for practice, or a --private_share."
         )
+
+
+def _hidden_in(event: Event, gold: AnyGold, others: list[LoadedGold]) -> dict[str, tuple[AnyGold, Mask]]:
+    """By name, the golds that have some of these items and hide some of their own, with those they hide."""
     with event.database.read() as session:
         published = published_phases(session)
-    for phase in read_rules(event.folder).phases():
-        if phase.gold in twins and phase.scores == "blind" and phase.key not in published:
-            raise InputError(
-                f"{phase.key} keeps all of these items hidden, so live scores would give some away. "
-                "Choose --blind in `task add`, or --no_private for practice after it is published."
-            )
+    phases = [phase for phase in read_rules(event.folder).phases() if phase.key not in published]
+    blind = {phase.gold for phase in phases if phase.scores == "blind"}
+    return {
+        other.stored.name: (other.gold, other.rows(FINAL))
+        for other in others
+        if (other.split.private.any() or other.stored.name in blind) and gold.shared_items(other.gold)
+    }

@@ -4,7 +4,7 @@ import hashlib
 import hmac
 import secrets
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -64,19 +64,17 @@ class SplitChoice:
         return GoldSplit(marked, _BY_USAGE if marked.any() else _UNSPLIT)
 
 
-def split_like(gold: AnyGold, others: Mapping[str, tuple[AnyGold, GoldSplit]], drawn: GoldSplit) -> GoldSplit:
-    """An item that another gold has keeps its side, and so do its patient's others. The rest are as drawn."""
+def private_like(gold: AnyGold, others: Iterable[tuple[AnyGold, Mask]], rest: Mask) -> Mask:
+    """An item of another gold keeps its side, and so do its patient's others. `rest` decides the rest."""
     items: dict[int, bool] = {}
-    for other, split in others.values():
+    for other, hidden in others:
         for row, theirs in gold.shared_items(other):
             if other.scored[theirs]:
-                items[row] = items.get(row, False) or bool(split.private[theirs])
+                items[row] = items.get(row, False) or bool(hidden[theirs])
     # A new item is public only if its patient already is.
     patients = {gold.patients[row]: items[row] for row in sorted(items, key=items.__getitem__, reverse=True)}
-    private = [
-        items.get(row, patients.get(patient, drawn.private[row])) for row, patient in enumerate(gold.patients)
-    ]
-    return GoldSplit(np.array(private) & gold.scored, f"as in {', '.join(others)}")
+    private = [items.get(row, patients.get(patient, rest[row])) for row, patient in enumerate(gold.patients)]
+    return np.array(private) & gold.scored
 
 
 def patients_of(gold: AnyGold) -> set[str]:

@@ -18,8 +18,15 @@ from server.store.models import State
 URL_VARIABLE = "MEDTASK_DATABASE_URL"
 MOVED = f"This event has moved to PostgreSQL; set {URL_VARIABLE} and start again."
 _WAIT_SECONDS = 30
-# Without a limit, SQLite's log keeps the largest size that it ever had.
-_LOG_LIMIT = "journal_size_limit = 16000000"
+_SQLITE_PRAGMAS = (
+    "journal_mode = WAL",
+    "synchronous = FULL",
+    "foreign_keys = ON",
+    # Without a limit, the log keeps the largest size that it ever had.
+    "journal_size_limit = 16000000",
+    # Some builds overwrite all that is deleted, so removing a file from a full disk would need room.
+    "secure_delete = FAST",
+)
 _SQLITE_POOL: dict[str, Any] = {"pool_size": 8, "max_overflow": 8, "pool_timeout": _WAIT_SECONDS}
 # PostgreSQL allows 100 connections by default. Two replicas of four workers take at most 64.
 _POSTGRES_POOL = _SQLITE_POOL | {"pool_size": 4, "max_overflow": 4}
@@ -121,7 +128,7 @@ def _configure_sqlite(engine: Engine, path: Path) -> None:
         record.info["inode"] = inode()
         # The driver's own transactions would leave reads and schema changes outside.
         connection.isolation_level = None
-        for pragma in ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON", _LOG_LIMIT):
+        for pragma in _SQLITE_PRAGMAS:
             connection.execute(f"PRAGMA {pragma}")
 
     @event.listens_for(engine, "checkout")

@@ -1,6 +1,7 @@
 """The room that a SQLite database has on its disk, and giving back what it no longer uses."""
 
 import shutil
+import time
 from pathlib import Path
 
 from sqlalchemy import Connection
@@ -10,7 +11,9 @@ from server.store.database import Database, outages_named
 
 # Data files leave this much free. On a full disk, SQLite can neither store an upload nor delete a file.
 RESERVE = 100 * MEGABYTE
-_PAGES_AT_ONCE = 2000
+_FEWEST_PAGES, _MOST_PAGES = 50, 2000
+# The file shrinks only when the log is copied into it. A long reader, such as a backup, puts that off.
+_CHECKPOINT = "PRAGMA wal_checkpoint(PASSIVE)"
 # Rewriting a database holds up every upload, so only a small one is rewritten.
 _LARGEST_REWRITTEN = 500 * MEGABYTE
 
@@ -41,13 +44,21 @@ def give_back(database: Database) -> None:
         size = (used - unused) * _pragma(connection, "page_size")
         shrinks = _pragma(connection, "auto_vacuum")
     if shrinks:
-        for _ in range(0, unused, _PAGES_AT_ONCE):
-            database.run_script(f"PRAGMA incremental_vacuum({_PAGES_AT_ONCE})")
+        _shrink(database, unused)
     elif size < min(_LARGEST_REWRITTEN, shutil.disk_usage(database.path.parent).free / 3):
         # Earlier releases made databases that can shrink only once they have been rewritten.
-        database.run_script("PRAGMA auto_vacuum = INCREMENTAL; VACUUM")
-    # The file shrinks only when the log is copied into it. A long reader, such as a backup, puts that off.
-    database.run_script("PRAGMA wal_checkpoint(PASSIVE)")
+        database.run_script(f"PRAGMA auto_vacuum = INCREMENTAL; VACUUM; {_CHECKPOINT}")
+
+
+def _shrink(database: Database, unused: int) -> None:
+    # A step needs room in the log, so on a full disk each must make room for the next.
+    pages = _FEWEST_PAGES
+    while unused > 0:
+        began = time.perf_counter()
+        database.run_script(f"{_CHECKPOINT}; PRAGMA incremental_vacuum({pages}); {_CHECKPOINT}")
+        unused, pages = unused - pages, min(2 * pages, _MOST_PAGES)
+        # Uploads poll for the lock, and must find it free.
+        time.sleep(time.perf_counter() - began)
 
 
 def _pragma(connection: Connection, name: str) -> int:

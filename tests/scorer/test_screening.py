@@ -162,6 +162,10 @@ LEAKS = {
         "CoNLL after the training split": conll(TRAIN) + conll(TEST),
         "brat": stored_zip(brat(TEST)),
         "brat under other names": stored_zip(brat(TEST, "x")),
+        "one span of each document": pubtator({name: (text, own[:1]) for name, (text, own) in TEST.items()}),
+        "among more categories": pubtator(
+            {name: (text, own + [(a, b - 1, "x") for a, b, _ in own]) for name, (text, own) in TEST.items()}
+        ),
         "70% of the documents": json.dumps(records(SOME)).encode(),
         "70% among other documents": pubtator(SOME | corpus(1, first_id=100)),
     },
@@ -183,6 +187,7 @@ ORDINARY = {
 UNCHECKED = {
     "is not UTF-8 text": [b"PAR1\x15\x04\0", SOLUTION.decode().encode("utf-16"), "é".encode("cp1252")],
     "is an Excel or other office document": [stored_zip({"[Content_Types].xml": b"<a/>"})],
+    "is JSON that cannot be read": [b'[{"id": 0, "y": 1,}]'],
     "is encrypted": [with_zip_field(8, 1)],
     "Deflate64": [with_zip_field(10, 9)],
     "is a damaged archive": [stored_zip({"a.csv": b"Id\n1"})[:-10], gzip.compress(SOLUTION)[:-10]],

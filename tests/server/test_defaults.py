@@ -66,13 +66,22 @@ def test_two_phases_on_the_same_items_hold_back_the_same_ones(season, first, opt
     said = add(season, "--phase", "two", *options, labels=[*LABELS, *OTHER_LABELS])
     one, two = private_ids(season).values()
     assert {name for name in two if int(name) < ROWS} == one < two
-    assert "items of the gold triage-one" in said and "Warning" not in said
+    assert "also in the gold triage-one" in said and "Warning" not in said
 
 
 def test_live_scores_on_what_a_blind_phase_hides_need_a_choice(season):
     add(season, "--blind")
-    assert "triage/main keeps all of these items hidden" in add(season, "--phase", "more", status=1)
-    add(season, "--phase", "other", labels=OTHER_LABELS)
+    assert "triage keeps all of these items hidden" in add(season, "--phase", "more", status=1)
+    add(season, "--phase", "again", "--blind")
+    assert "Warning" not in add(season, "--phase", "larger", labels=[*LABELS, *OTHER_LABELS])
+    private = private_ids(season)
+    assert private["triage-again"] == set() and private["triage-larger"] > {*map(str, range(ROWS))}
+
+
+def test_a_blind_phase_ranks_on_all_that_no_other_phase_shows(season):
+    add(season, "--phase", "dev", private=PRIVATE)
+    add(season, "--blind", labels=[*LABELS, *OTHER_LABELS])
+    assert private_ids(season)["triage"] == {*map(str, range(PRIVATE.start, 2 * ROWS))}
 
 
 def practice(season, token):

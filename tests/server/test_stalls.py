@@ -138,8 +138,12 @@ def test_a_command_waits_for_another_that_is_upgrading_the_event(tmp_path):
 def test_waitress_refuses_only_what_is_over_the_stated_size(season):
     listener = listen("127.0.0.1", 0)
     server = waitress_server(season.app, listener)
-    threading.Thread(target=server.run, daemon=True).start()
-    with closing(server), socket.create_connection(listener.getsockname(), timeout=60) as connection:
+    serving = threading.Thread(target=server.run, daemon=True)
+    serving.start()
+    with socket.create_connection(listener.getsockname(), timeout=60) as connection:
         connection.sendall(b"POST /organiser/files HTTP/1.1\r\nContent-Length: 6000000000\r\n\r\n")
         refusal = connection.makefile().read()
+    # Its sockets are closed from its own thread, which may be waiting on them.
+    server.trigger.pull_trigger(server.close)
+    serving.join(10)
     assert MOST_BYTES < int(re.search(r"exceeds max_body of (\d+)", refusal)[1]) < 1.01 * MOST_BYTES

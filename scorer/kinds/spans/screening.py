@@ -28,6 +28,7 @@ Position = tuple[int, int, int]
 # Splits share stock sentences, so spans that only their text ties to the gold count from this many.
 _LEAST_BY_TEXT = 10
 _LEAST_QUOTES = 3
+_NEARLY_ALL = 0.98
 _OPENING = 16
 _WORD_START = re.compile(r"\b\w|[^\w\s]")
 
@@ -106,9 +107,12 @@ class SpanFinder:
 
 
 def _notes_answered(listed: set[Position], true: set[Position], least: float) -> set[int]:
-    """The notes with a hit, if the file's F1 on what it covers is too high for a sample submission."""
+    """The notes with a hit, if the file is too right, on what it covers, for a sample submission."""
     hits = listed & true
-    if len(hits) >= least and 2 * len(hits) > MOSTLY * (len(listed) + len(true)):
+    close = len(hits) >= least and 2 * len(hits) > MOSTLY * (len(listed) + len(true))
+    # A corpus may mark more categories than the task scores, or a file only one of them.
+    nested = len(hits) >= _LEAST_BY_TEXT and len(hits) >= _NEARLY_ALL * min(len(listed), len(true))
+    if close or nested:
         return {index for index, _, _ in hits}
     return set()
 
