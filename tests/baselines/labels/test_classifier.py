@@ -40,7 +40,7 @@ def test_a_tiny_model_learns_from_a_random_head(encoder, corpus, tmp_path):
     assert not [path for path in tmp_path.rglob("*") if path.suffix in (".bin", ".pt", ".pth", ".pkl")]
 
 
-@pytest.mark.parametrize("recipe", ["abstracts-cpu", "abjadmed-cpu"])
+@pytest.mark.parametrize("recipe", ["labels-cpu", "abstracts-cpu", "abjadmed-cpu"])
 def test_the_cpu_recipes_learn(recipe, encoder, corpus, tmp_path):
     train(recipe, corpus, tmp_path, backbone=encoder, task="abstracts", training__epochs=8, **TINY)
     assert scored(tmp_path, corpus) > 0.9
@@ -231,8 +231,8 @@ def test_lora_leaves_a_plain_model_with_changes_of_low_rank(weights, encoder, co
 
 
 def test_a_run_checks_int8_on_validation(encoder, corpus, tmp_path):
-    options = sets(backbone=encoder, prediction__int8="auto", folds=2, refit=True)
-    said = succeed("train", "abstracts-cpu", "--data", corpus, "--out", tmp_path, *options)
+    options = sets(backbone=encoder, task="abstracts", prediction__int8="auto", folds=2, refit=True)
+    said = succeed("train", "labels-cpu", "--data", corpus, "--out", tmp_path, *options)
     assert Run.open(tmp_path).recipe.prediction.int8 is ("predicts with it" in said)
     assert scored(tmp_path, corpus) > 0.5
 

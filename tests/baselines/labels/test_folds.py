@@ -118,7 +118,8 @@ def test_a_refit_trains_on_every_row_and_stops_where_the_folds_were_best(encoder
 def test_a_killed_run_keeps_the_features_that_it_had_saved(encoder, corpus, tmp_path, monkeypatch):
     monkeypatch.setattr("baselines.labels.features._CHUNK_TEXTS", 50)
     monkeypatch.setattr("baselines.labels.features.SECONDS_BETWEEN_CHECKPOINTS", 0)
-    train("abstracts-cpu", corpus, tmp_path / "whole", backbone=encoder)
+    frozen = {"backbone": encoder, "task": "abstracts"}
+    train("labels-cpu", corpus, tmp_path / "whole", **frozen)
     encode, sizes = Classifier.encode, []
 
     def killed(self, texts):
@@ -128,8 +129,8 @@ def test_a_killed_run_keeps_the_features_that_it_had_saved(encoder, corpus, tmp_
         return encode(self, texts)
 
     monkeypatch.setattr(Classifier, "encode", killed)
-    refusal("train", "abstracts-cpu", "--data", corpus, "--out", tmp_path / "run", *sets(backbone=encoder))
-    train("abstracts-cpu", corpus, tmp_path / "run", backbone=encoder)
+    refusal("train", "labels-cpu", "--data", corpus, "--out", tmp_path / "run", *sets(**frozen))
+    train("labels-cpu", corpus, tmp_path / "run", **frozen)
     # The third chunk is done again, but not the two before it.
     assert sizes.count(50) == 4
     assert len({(tmp_path / name / "head.safetensors").read_bytes() for name in ("whole", "run")}) == 1
@@ -143,7 +144,7 @@ def test_the_folds_of_a_frozen_encoder_read_each_text_once(encoder, corpus, tmp_
         return features(self, input_ids, attention_mask)
 
     monkeypatch.setattr(Classifier, "features", counted)
-    train("abstracts-cpu", corpus, tmp_path, folds=2, backbone=encoder)
+    train("labels-cpu", corpus, tmp_path, folds=2, backbone=encoder, task="abstracts")
     assert sum(rows) == len(set(TEXTS)) + 2 * 16  # Each fold is also timed on a few.
     run = Run.open(tmp_path)
     each = np.array([load_part(part)(TEXTS) for part in run.parts()])
