@@ -1,5 +1,6 @@
 """Runs written by earlier releases, on synthetic notes. Never regenerated: each must keep working."""
 
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -14,8 +15,10 @@ def spans(path):
     return {(one["file_name"], *span.values()) for one in read_json(path) for span in one["predictions"]}
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT + 1))
-@pytest.mark.parametrize("name", ["medexact-quick", "tiny-tagger"])
+@pytest.mark.parametrize(
+    ("version", "name"),
+    [*product(range(1, FORMAT + 1), ["medexact-quick", "tiny-tagger"]), (2, "refined-folds")],
+)
 def test_a_released_run_predicts_what_it_did(baselines, version, name, tmp_path):
     folder = RELEASED / f"format-{version}"
     baselines("predict", folder / name, "--input", folder / "notes", "--output", tmp_path / "now.json")

@@ -6,10 +6,12 @@ from pathlib import Path
 import pytest
 
 from scorer import compare, evaluate, load_gold
+from scorer.core.counts import Counts
 from scorer.stats.intervals import uncertainty
 
 PRINTED = Path(__file__).parent / "released" / "printed-v1"
 TASKS = pytest.mark.parametrize(("name", "suffix"), [("notes", "json"), ("wards", "csv")])
+VERSION_2 = pytest.mark.parametrize("name", ["exact", "overlap", "medexact", "labels", "positive", "topics"])
 # The signature names the kit's version, and the method behind rank ranges may be corrected.
 # The first release's shuffles of subgroups depended on the CPU.
 MAY_CHANGE = {"signature", "best_rank", "worst_rank", "shuffled"}
@@ -52,7 +54,7 @@ def test_comparisons_keep_their_figures(name, suffix):
     assert_holds(comparison, json.loads((PRINTED / f"{name}-comparison.json").read_text("utf-8")))
 
 
-@pytest.mark.parametrize("name", ["exact", "overlap", "positive", "topics"])
+@VERSION_2
 def test_a_pack_of_version_2_scores_as_it_did(name):
     folder = PRINTED.with_name("v2")
     (answers,) = folder.glob(f"{name}-answers.*")
@@ -60,3 +62,13 @@ def test_a_pack_of_version_2_scores_as_it_did(name):
     released = json.loads((folder / f"{name}-report.json").read_text("utf-8"))
     assert_holds(json.loads(json.dumps(report.to_dict())), released)
     assert report.signature.partition("|")[2] == released["signature"].partition("|")[2]
+
+
+@VERSION_2
+def test_counts_are_as_they_were_stored_entry_for_entry(name):
+    folder = PRINTED.with_name("v2")
+    (answers,) = folder.glob(f"{name}-answers.*")
+    now = evaluate(load_gold(folder / f"{name}.pack"), answers).counts
+    then = Counts.from_bytes((folder / f"{name}-counts.npz").read_bytes(), now.columns)
+    for field in ("item", "column", "value"):
+        assert getattr(now, field).tolist() == getattr(then, field).tolist()

@@ -19,16 +19,19 @@ def assert_as_released(rows, name):
     assert now == pytest.approx(then, abs=1e-3)
 
 
-@pytest.mark.parametrize("name", ["quick-1", "neural-1", "folds-2", "neighbours-2", "normed-2"])
+@pytest.mark.parametrize(
+    "name", ["quick-1", "neural-1", "folds-2", "neighbours-2", "normed-2", "unrefitted-2"]
+)
 def test_a_released_run_predicts_as_it_did(name, tmp_path):
     assert_as_released(predict(RELEASED / name, INPUTS, tmp_path / "out.csv", "--confidence"), name)
 
 
-def test_a_released_multilabel_run_predicts_as_it_did(tmp_path):
-    assert predict(RELEASED / "sets-2", INPUTS, tmp_path / "out.csv") == read_csv(RELEASED / "sets-2.csv")
+@pytest.mark.parametrize("name", ["sets-2", "neural-sets-2"])
+def test_a_released_multilabel_run_predicts_as_it_did(name, tmp_path):
+    assert predict(RELEASED / name, INPUTS, tmp_path / "out.csv") == read_csv(RELEASED / f"{name}.csv")
 
 
-@pytest.mark.parametrize("name", ["folds-2", "sets-2"])
+@pytest.mark.parametrize("name", ["folds-2", "sets-2", "neural-sets-2", "unrefitted-2"])
 def test_a_released_run_is_tuned_again_as_it_was(name, tmp_path):
     succeed("tune", RELEASED / name, "--out", tmp_path / "run")
     then, now = (read_json(run / "metrics.json") for run in (RELEASED / name, tmp_path / "run"))
