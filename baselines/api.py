@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 from typing import Any
 
-from baselines.systems import require
-from scorer.internal.files import InputError, StrPath
+from baselines.recipes.systems import require
+from scorer.reading.files import StrPath
+from scorer.reading.problems import InputError
 
 
 class Predictor:
@@ -12,8 +13,8 @@ class Predictor:
 
     def __init__(self, run: StrPath) -> None:
         require("baselines")
-        from baselines.interface import system_of
-        from baselines.run import Run
+        from baselines.runs.folder import Run
+        from baselines.runs.system import system_of
 
         opened = Run.open(run)
         self.labels: dict[int, str] = dict(opened.task.labels)

@@ -6,10 +6,11 @@ from typing import Any
 
 import click
 
-from baselines.systems import require
-from scorer.internal.commands import kit_group
-from scorer.internal.files import InputError, Source, files_in, write_file
-from scorer.internal.scoring import TOKENIZERS
+from baselines.recipes.systems import require
+from scorer.cli.shared import kit_group
+from scorer.core.task import TOKENIZERS
+from scorer.reading.files import Source, files_in, write_file
+from scorer.reading.problems import InputError
 
 _PATH = click.Path(path_type=Path)
 _data = click.option(
@@ -56,7 +57,7 @@ def recipes(recipe: str | None) -> None:
       baselines recipes medexact-cpu
     """
     require("baselines")
-    from baselines.recipe import RECIPES, SWEEPS, load_recipe
+    from baselines.recipes.reading import RECIPES, SWEEPS, load_recipe
 
     if recipe:
         _echo_settings(load_recipe(recipe).model_dump(mode="json"))
@@ -105,13 +106,13 @@ def train(
       baselines train medexact-cpu --data MedDec --out runs/cpu --set training.epochs=4
     """
     require("baselines")
-    from baselines import training, workflow
-    from baselines.run import is_main_process
+    from baselines.progress import is_main_process
+    from baselines.runs import actions, training
 
     settings = _settings(overrides, tokenizer)
     if "task" not in settings:
-        task = task or workflow.task_beside(recipe, data)
-    run = workflow.plan_run(recipe, out, task, settings)
+        task = task or actions.task_beside(recipe, data)
+    run = actions.plan_run(recipe, out, task, settings)
     training.train(run, data)
     if is_main_process():
         _echo_result(run)
@@ -130,8 +131,8 @@ def tune(run: Path, overrides: tuple[str, ...], out: Path, data: str | None) -> 
       baselines tune runs/cpu --set tuning.thresholds=true --out runs/cpu-thresholds
     """
     require("baselines")
-    from baselines.run import Run
-    from baselines.training import tune_again
+    from baselines.runs.folder import Run
+    from baselines.runs.training import tune_again
 
     trained = Run.open(run)
     planned = trained.retuned(_settings(overrides, None), out)
@@ -150,10 +151,10 @@ def export(run: Path, output: Path) -> None:
       baselines export runs/cpu --output my-model
     """
     require("baselines")
-    from baselines import workflow
-    from baselines.run import Run
+    from baselines.runs import actions
+    from baselines.runs.folder import Run
 
-    workflow.export(Run.open(run), output)
+    actions.export(Run.open(run), output)
     click.echo(f"Model saved to: {output}")
 
 
@@ -183,11 +184,11 @@ def predict(run: Path, output: str, **request: Any) -> None:
       baselines predict runs/cpu --input MedDec/raw_text --split_file test.txt --output test.json
     """
     require("baselines")
-    from baselines import workflow
-    from baselines.interface import Request
-    from baselines.run import Run
+    from baselines.runs import actions
+    from baselines.runs.folder import Run
+    from baselines.runs.system import Request
 
-    _save(output, workflow.predict(Run.open(run), Request(**request)))
+    _save(output, actions.predict(Run.open(run), Request(**request)))
 
 
 @main.command()
@@ -229,11 +230,11 @@ def ensemble(
       baselines ensemble runs/a runs/b runs/c --data MedDec --input notes --output vote.json
     """
     require("baselines")
-    from baselines import workflow
-    from baselines.interface import Request
+    from baselines.runs import actions
+    from baselines.runs.system import Request
 
     asked = Request(**request)
-    _save(output, workflow.ensemble(members, task, asked, data, validation, support, tokenizer, select))
+    _save(output, actions.ensemble(members, task, asked, data, validation, support, tokenizer, select))
 
 
 @main.command()
@@ -255,9 +256,9 @@ def sweep(
       baselines sweep medexact-objectives --data MedDec --out runs/objectives
     """
     require("baselines")
-    from baselines.run import is_main_process
-    from baselines.sweep import load_sweep, plan_rows, train_rows, with_test_split
-    from baselines.sweep_results import write_results
+    from baselines.progress import is_main_process
+    from baselines.sweeps.results import write_results
+    from baselines.sweeps.running import load_sweep, plan_rows, train_rows, with_test_split
 
     chosen, settings = load_sweep(name), _settings(overrides, tokenizer)
     chosen = with_test_split(chosen, task, settings, data)
@@ -269,7 +270,7 @@ def sweep(
 
 
 def _settings(overrides: tuple[str, ...], tokenizer: str | None) -> dict[str, Any]:
-    from baselines.recipe import parse_overrides
+    from baselines.recipes.reading import parse_overrides
 
     return parse_overrides(overrides) | ({"tokenizer": tokenizer} if tokenizer else {})
 

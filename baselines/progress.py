@@ -1,5 +1,6 @@
 """Progress on standard error: a bar in a terminal, and a line now and then in a log file."""
 
+import os
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -10,13 +11,16 @@ from typing import TypeVar
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
-from baselines.run import is_main_process
-
 T = TypeVar("T")
 
 _SECONDS_BETWEEN_LINES = 30
 _console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
 _showing = ContextVar("showing", default=False)
+
+
+def is_main_process() -> bool:
+    """Under `torchrun`, only the first process writes or speaks."""
+    return os.environ.get("RANK", "0") == "0"
 
 
 def say(message: str) -> None:

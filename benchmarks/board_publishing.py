@@ -26,14 +26,15 @@ from benchmarks.server_process import served
 from scorer import load_gold
 from scorer.core.gold import Gold
 from scorer.output.tables import TextTable
-from scorer.packs import pack_bytes
 from scorer.reading.files import Source
+from scorer.tasks.packs import pack_bytes
 from server import times
-from server.event.creation import add_phase, create_event
 from server.event.event import Event
-from server.gold.adding import NewGold
 from server.gold.private_part import SplitChoice
-from server.teams import accounts, administration
+from server.organising import administration
+from server.organising.adding_gold import NewGold
+from server.organising.creation import add_phase, create_event
+from server.teams import accounts
 from server.uploads.accepting import Incoming, accept
 
 ACTOR = "benchmark"

@@ -18,7 +18,7 @@ import click
 
 from scorer.kinds.labels.rows import read_examples
 from scorer.reading.tables import table_text
-from scorer.task_files import load_task
+from scorer.tasks.task_files import load_task
 
 _WORDS, _MISSPELT = 50, 0.1
 _LETTERS = "ابتثجحخدذرزسشصضطظعغفقكلمنهوي"

@@ -16,13 +16,13 @@ import torch
 import transformers
 from torch.optim.optimizer import register_optimizer_step_post_hook
 
-from baselines import training, workflow
 from baselines.labels.classifier import load_classifier
 from baselines.labels.data import read, read_inputs
 from baselines.labels.network import Classifier
 from baselines.labels.prediction import stored_decision
 from baselines.labels.text import clean
-from baselines.run import Run
+from baselines.runs import actions, training
+from baselines.runs.folder import Run
 from scorer import evaluate, load_gold
 from scorer.core.counts import Floats
 
@@ -102,7 +102,7 @@ def epoch(recipe: str, task: str | None, data: str, fraction: float) -> None:
     """From the first optimiser step to the last: neither side's set-up, validation or saving counts."""
     with TemporaryDirectory() as scratch:
         overrides = {"train_fraction": fraction, "training.epochs": 1, "model.probe": 0}
-        run = workflow.plan_run(recipe, Path(scratch, "run"), task, overrides)
+        run = actions.plan_run(recipe, Path(scratch, "run"), task, overrides)
         seconds = {
             "Trainer": _step_seconds(lambda: _stock_epoch(run, data, scratch, embeddings=True)),
             "Trainer, word embeddings frozen": _step_seconds(

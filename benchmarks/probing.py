@@ -23,16 +23,16 @@ from scorer.core.task import Task
 from scorer.kinds.labels.gold import LabelGold
 from scorer.kinds.labels.submission import label_submission
 from scorer.output.tables import TextTable
-from scorer.packs import pack_bytes
+from scorer.tasks.packs import pack_bytes
 from server import times
-from server.boards.publication import publish
 from server.boards.standings import standings
 from server.boards.visibility import view_of
 from server.cli import main as leaderboard
 from server.errors import TooMany
-from server.event.creation import create_event
 from server.event.event import Event
-from server.gold.versions import FINAL, current_version
+from server.gold.versions import FINAL, current_version, loaded_gold
+from server.organising.creation import create_event
+from server.organising.publication import publish
 from server.store.database import Database
 from server.store.models import State
 from server.teams.accounts import add_team
@@ -87,7 +87,7 @@ def play(strategy: Strategy, options: list[str], seed: int) -> Gains:
         with closing(event.database):
             score = _final_score(event, lambda upload: strategy(start, upload, rng))
             with event.database.read() as session:
-                ranked = event.gold(current_version(session, TASK.name), session).rows(FINAL)
+                ranked = loaded_gold(event, current_version(session, TASK.name), session).rows(FINAL)
     before = (start == truth)[ranked].mean()
     unguided = strategy(start, lambda _labels: rng.random(), rng)
     return Gains(score - before, (unguided == truth)[ranked].mean() - before)

@@ -21,10 +21,10 @@ from scorer.kinds.labels.gold import LabelGold
 from scorer.kinds.spans.medexact import MedexactGold
 from scorer.kinds.spans.submission import span_records
 from scorer.output.tables import TextTable
-from scorer.stats.comparison import compare_counts
+from scorer.results.comparison import compare_counts
 from scorer.stats.intervals import uncertainty
 from scorer.stats.resampling import Interval
-from scorer.task_files import load_task
+from scorer.tasks.task_files import load_task
 from server.demo.corpora import write_notes
 
 

@@ -27,8 +27,8 @@ from scorer.kinds.spans.gold import SpanGold
 from scorer.kinds.spans.submission import span_records, span_submission
 from scorer.output.tables import TextTable
 from scorer.reading.files import write_file
-from scorer.stats.comparison import compare_counts
-from scorer.task_files import load_task
+from scorer.results.comparison import compare_counts
+from scorer.tasks.task_files import load_task
 
 SCORER = [sys.executable, "-m", "scorer"]
 

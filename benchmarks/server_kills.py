@@ -27,11 +27,11 @@ from sqlalchemy import func, select
 
 from benchmarks.server_process import Command, Server, served, upload, wait_until
 from scorer import load_gold
-from scorer.packs import pack_bytes
-from server.event.backup import restore
-from server.event.creation import create_event
+from scorer.tasks.packs import pack_bytes
 from server.event.event import Event
 from server.gold.versions import current_versions
+from server.organising.backup import restore
+from server.organising.creation import create_event
 from server.store.database import URL_VARIABLE
 from server.store.models import AuditEntry, Scoring, Submission, Upload
 from server.teams.accounts import add_team

@@ -25,17 +25,17 @@ from sqlalchemy import func, insert, select, text
 
 from benchmarks.server_process import served, upload
 from scorer import evaluate, load_gold
-from scorer.packs import pack_bytes
 from scorer.reading.files import MAX_BYTES, Source
+from scorer.tasks.packs import pack_bytes
 from server import times
 from server.boards.standings import standings
 from server.boards.visibility import view_of
-from server.event.creation import add_phase, create_event
 from server.event.event import Event
-from server.gold.adding import NewGold
 from server.gold.private_part import SplitChoice
 from server.gold.scoring import score_file
-from server.gold.versions import current_version
+from server.gold.versions import current_version, loaded_gold
+from server.organising.adding_gold import NewGold
+from server.organising.creation import add_phase, create_event
 from server.store.models import Participation, Scoring, Submission, Upload
 from server.teams import accounts
 
@@ -61,7 +61,7 @@ def build_event(folder: Path, pack: Source, gold: Any, records: list[Any]) -> tu
         )
     tokens = [accounts.add_team(event, "benchmark", f"Team {number}") for number in range(TEAMS)]
     with event.database.read() as session:
-        loaded = event.gold(current_version(session, TASK))
+        loaded = loaded_gold(event, current_version(session, TASK))
     # Teams draw their earlier files from a pool, which is scored once.
     generator, pool = random.Random(0), []
     for number in range(200):

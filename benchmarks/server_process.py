@@ -18,8 +18,8 @@ import urllib3
 _IMPORTED = [
     "server.cli",
     "server.web.app",
-    "server.event.backup",
-    "server.gold.replacing",
+    "server.organising.backup",
+    "server.organising.replacing_gold",
     "alembic.command",
 ]
 

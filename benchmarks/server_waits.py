@@ -30,11 +30,11 @@ import urllib3
 from benchmarks.server_load import TASK, spread, store_uploads, timed
 from benchmarks.server_process import Server, served, upload
 from scorer import load_gold
-from scorer.packs import pack_bytes
 from scorer.reading.files import MAX_BYTES, MEGABYTE, Source
+from scorer.tasks.packs import pack_bytes
 from server.event.event import Event
 from server.gold.scoring import score_file
-from server.gold.versions import current_version
+from server.gold.versions import current_version, loaded_gold
 from server.teams.accounts import add_team
 
 LARGE_BYTES, FILE_BYTES = 48 * MEGABYTE, 1000 * MEGABYTE
@@ -139,7 +139,7 @@ class WaitTrial:
         event = Event.open(self.folder)
         with closing(event.database):
             with event.database.read() as session:
-                loaded = event.gold(current_version(session, TASK), session)
+                loaded = loaded_gold(event, current_version(session, TASK), session)
             scoring = score_file(loaded, Source("run.json", self.usual), MAX_BYTES)
             for team in range(1, RESCORED_TEAMS + 1):
                 store_uploads(

@@ -15,7 +15,7 @@ from scorer.kinds.labels.gold import LabelGold
 from scorer.kinds.multilabel.gold import MultilabelGold
 from scorer.kinds.spans.gold import SpanGold
 from scorer.kinds.spans.submission import span_records
-from scorer.task_files import load_task
+from scorer.tasks.task_files import load_task
 from server.demo.corpora import write_notes
 
 # As uneven as a hospital's patients: among 53, the smallest groups have one to three.

@@ -12,19 +12,19 @@ from typing import Any
 
 import click
 
-from baselines.recipe import merged
-from baselines.run import Run
-from baselines.runtime import ready_to_predict
+from baselines.neural.inference import ready_to_predict
+from baselines.recipes.reading import merged
+from baselines.runs.folder import Run
+from baselines.runs.training import tune_again
 from baselines.spans.answers import report
 from baselines.spans.data import read_split_of, stats_in
 from baselines.spans.inference import route, view_notes
 from baselines.spans.network import open_network
 from baselines.spans.windows import Reader
-from baselines.training import tune_again
-from scorer.evaluation import Report
 from scorer.kinds.spans.preparing import prepare_gold
 from scorer.output.tables import TextTable
-from scorer.stats.comparison import compare_counts
+from scorer.results.comparison import compare_counts
+from scorer.tasks.evaluation import Report
 
 _PLAIN = {"viterbi": False, "whole_words": False, "outside_bias": 0, "routed": []}
 _NO_LIMITS: dict[str, Any] = {"thresholds": {}, "min_length": {}, "max_length": {}}

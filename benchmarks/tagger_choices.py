@@ -24,7 +24,7 @@ from benchmarks.tagger_ablation import paired_change
 from benchmarks.tagger_rivals import Note, SpanHead
 from scorer.kinds.spans.notes import Span
 from scorer.output.tables import TextTable
-from scorer.task_files import load_task
+from scorer.tasks.task_files import load_task
 
 _BIASES = (0.0, 0.5, -0.25, -0.5, -1.0, -1.5)
 _THRESHOLDS = (0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5)

@@ -18,7 +18,7 @@ import click
 
 from scorer.kinds.spans.annotations import read_corpus
 from scorer.kinds.spans.notes import SPAN_KEYS
-from scorer.task_files import load_task
+from scorer.tasks.task_files import load_task
 
 _NOTES = {"train": 350, "val": 53}
 _CHARACTERS = 12_000

@@ -14,7 +14,7 @@ import click
 import torch
 from transformers import pipeline
 
-from baselines.run import Run
+from baselines.runs.folder import Run
 from baselines.spans.answers import Finder, Predicted, report
 from baselines.spans.data import read_split_of, stats_in
 from baselines.spans.tagger import export, finder

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from scorer.internal.files import InputError
+from scorer.reading.problems import InputError
 
 
 class Refusal(InputError):

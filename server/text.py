@@ -5,7 +5,8 @@ import unicodedata
 from contextlib import suppress
 from urllib.parse import urlsplit
 
-from scorer.internal.files import InputError, normalised
+from scorer.reading.problems import InputError
+from scorer.reading.unicode import normalised
 
 MAX_NAME, MAX_LINE, MAX_LINK, MAX_DESCRIPTION = 60, 200, 500, 2000
 _KEPT_END = 24

@@ -12,6 +12,43 @@ from scorer.kinds.registry import KINDS
 
 ROOT = Path(__file__).parents[1]
 HEAVY = {"flask", "sqlalchemy", "pydantic", "scipy", "sklearn", "torch", "transformers"}
+# From the bottom up. The folders in one layer do not import each other.
+LAYERS = {
+    "scorer": [
+        "version reading",
+        "core",
+        "stats output",
+        "kinds",
+        "tasks",
+        "results client",
+        "cli",
+        "__main__",
+    ],
+    "server": [
+        "errors text times",
+        "store",
+        "event",
+        "gold",
+        "boards files teams",
+        "uploads",
+        "organising",
+        "exports",
+        "web",
+        "demo",
+        "cli",
+        "__main__",
+    ],
+    "baselines": [
+        "progress recipes",
+        "runs",
+        "neural",
+        "labels spans",
+        "multilabel",
+        "sweeps api",
+        "cli",
+        "__main__",
+    ],
+}
 NODES = {
     ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): list(
         ast.walk(ast.parse(path.read_text("utf-8")))
@@ -50,16 +87,27 @@ def test_the_only_arrows_point_at_the_scorer(package, needed, forbidden):
     assert not found & forbidden
 
 
-def test_the_server_and_the_baselines_use_only_the_scorers_internal_face():
-    behind = set(modules("scorer")) - set(modules("scorer.internal"))
-    used = {(module, name) for module in modules("server", "baselines") for name in imports(module)}
-    assert {(module, name) for module, name in used if name in behind} == set()
+@pytest.mark.parametrize("package", LAYERS)
+def test_a_folder_imports_only_those_in_lower_layers(package):
+    def folder(module):
+        return module.split(".")[1]
+
+    heights = {name: height for height, layer in enumerate(LAYERS[package]) for name in layer.split()}
+    inner = set(modules(package)) - {package}
+    assert set(map(folder, inner)) == heights.keys()
+    upwards = [
+        (module, name)
+        for module in inner
+        for name in set(imports(module)) & inner
+        if folder(name) != folder(module) and heights[folder(name)] >= heights[folder(module)]
+    ]
+    assert upwards == []
 
 
-def test_the_server_knows_no_kind():
-    faces = {name for module in modules("server") for name in imports(module)}
-    assert "scorer.internal.scoring" in faces
-    assert not faces & {"scorer.internal.spans", "scorer.internal.labels"}
+def test_the_server_imports_no_kind():
+    used = {name for module in modules("server") for name in imports(module)}
+    assert "scorer.core.gold" in used
+    assert not used & set(modules("scorer.kinds"))
 
 
 def test_no_import_circles():

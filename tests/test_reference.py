@@ -11,13 +11,13 @@ import baselines
 import scorer
 import server
 from baselines.cli import main as baselines_command
-from baselines.recipe import RECIPES, SWEEPS
-from baselines.run import FORMAT
+from baselines.recipes.reading import RECIPES, SWEEPS
+from baselines.runs.folder import FORMAT
 from scorer.cli import main as scorer_command
-from scorer.packs import PACK_VERSION
+from scorer.tasks.packs import PACK_VERSION
 from server.cli import main as leaderboard_command
-from server.event.backup import BACKUP_VERSION
 from server.event.rules import RULES_VERSION
+from server.organising.backup import BACKUP_VERSION
 from server.store.models import SCHEMA
 from tests.server.kit import Season
 

@@ -12,10 +12,15 @@ from baselines.labels.decision import Decision, Judge, fit_decision
 from baselines.labels.held_out import DECISION, HeldOut
 from baselines.labels.reports import headline_scores, stored_test_logits, write_per_class, write_readings
 from baselines.labels.safety import settled_held_out
-from baselines.run import Run
-from scorer.internal.files import spreadsheet_text, table_text, write_file
-from scorer.internal.labels import LabelPredictions, expected_calibration_error
-from scorer.internal.scoring import Floats, Report, score_rows
+from baselines.runs.folder import Run
+from scorer.core.counts import Floats
+from scorer.core.scores import score_rows
+from scorer.kinds.labels.calibration import expected_calibration_error
+from scorer.kinds.labels.submission import LabelPredictions
+from scorer.output.escaping import spreadsheet_text
+from scorer.reading.files import write_file
+from scorer.reading.tables import table_text
+from scorer.tasks.evaluation import Report
 
 _COLUMNS = ("coverage", "accuracy", "macro_f1", "weighted_f1", "ece", "brier")
 

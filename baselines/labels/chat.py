@@ -10,7 +10,7 @@ from urllib3.exceptions import HTTPError, LocationParseError
 
 from baselines.labels.settings import Rerank
 from baselines.progress import say
-from scorer.internal.files import InputError
+from scorer.reading.problems import InputError
 
 # Not OPENAI_API_KEY: a key that happens to be set must not go to whatever address is named.
 KEY_VARIABLE = "MEDTASK_RERANK_KEY"

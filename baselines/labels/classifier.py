@@ -8,16 +8,6 @@ from typing import Any
 import numpy as np
 import torch
 
-from baselines import engine
-from baselines.backbone import (
-    HEAD,
-    best_device,
-    continue_head,
-    load_backbone,
-    loading_dtype,
-    longest_input,
-)
-from baselines.interface import Fitted, Fold
 from baselines.labels.assessment import tune
 from baselines.labels.data import LabelData, read
 from baselines.labels.head import Head
@@ -29,11 +19,21 @@ from baselines.labels.objective import Objective, OneLabel
 from baselines.labels.prediction import chosen_decision, load, predict
 from baselines.labels.pseudo import pseudo_labelled
 from baselines.labels.settings import NetworkRecipe
-from baselines.losses import find_loss
+from baselines.neural import engine
+from baselines.neural.backbone import (
+    HEAD,
+    best_device,
+    continue_head,
+    load_backbone,
+    loading_dtype,
+    longest_input,
+)
+from baselines.neural.inference import ready_to_predict
+from baselines.neural.losses import find_loss
 from baselines.progress import say
-from baselines.run import Run, reading
-from baselines.runtime import ready_to_predict
-from scorer.internal.files import InputError
+from baselines.runs.folder import Run, reading
+from baselines.runs.system import Fitted, Fold
+from scorer.reading.problems import InputError
 
 __all__ = ["check", "export", "fit", "load", "predict", "pseudo_labelled", "read", "tune"]
 

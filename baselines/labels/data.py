@@ -7,16 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from baselines.interface import Dataset, training_share
 from baselines.labels.settings import Data
 from baselines.labels.sources import read_people, read_rows, tables_of, with_columns
 from baselines.labels.splitting import group_keys, hold_out, same_text
 from baselines.labels.text import clean
-from baselines.run import Run, digest_of
-from scorer.internal.commands import warn
-from scorer.internal.files import InputError, plural
-from scorer.internal.labels import Examples
-from scorer.internal.scoring import Groups, Ints, Task
+from baselines.runs.folder import Run, digest_of
+from baselines.runs.system import Dataset, training_share
+from scorer.cli.shared import warn
+from scorer.core.counts import Ints
+from scorer.core.gold import Groups
+from scorer.core.task import Task
+from scorer.kinds.labels.rows import Examples
+from scorer.reading.problems import InputError, plural
 
 
 @dataclass(frozen=True, repr=False)

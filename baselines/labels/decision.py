@@ -9,8 +9,12 @@ from scipy.special import log_softmax, softmax
 
 from baselines.labels.settings import Tuning
 from baselines.progress import tracked
-from scorer.internal.labels import LabelGold, LabelPredictions
-from scorer.internal.scoring import Floats, Groups, Ints, Task, score_rows
+from scorer.core.counts import Floats, Ints
+from scorer.core.gold import Groups
+from scorer.core.scores import score_rows
+from scorer.core.task import Task
+from scorer.kinds.labels.gold import LabelGold
+from scorer.kinds.labels.submission import LabelPredictions
 
 _TEMPERATURES = (0.02, 50.0)
 _HIGHEST_TAU = 2

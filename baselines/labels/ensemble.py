@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 from scipy.optimize import minimize
 
-from baselines.interface import Ensemble
 from baselines.labels.data import read_inputs
 from baselines.labels.decision import Judge, fit_decision, log_loss, log_prior
 from baselines.labels.held_out import shared_held_out
@@ -17,12 +16,14 @@ from baselines.labels.settings import Tuning
 from baselines.labels.sources import read_rows
 from baselines.labels.text import clean
 from baselines.progress import say
-from baselines.run import Run
-from baselines.selection import select
-from scorer.internal.commands import warn
-from scorer.internal.files import InputError
-from scorer.internal.labels import LabelInputs
-from scorer.internal.scoring import Floats, Ints, read_predictions
+from baselines.runs.ensemble_selection import select
+from baselines.runs.folder import Run
+from baselines.runs.system import Ensemble
+from scorer.cli.shared import warn
+from scorer.core.counts import Floats, Ints
+from scorer.kinds.labels.submission import LabelInputs
+from scorer.reading.problems import InputError
+from scorer.tasks.evaluation import read_predictions
 
 # Draws the weights towards an even blend, as much as this many rows would.
 _EVENNESS = 10.0

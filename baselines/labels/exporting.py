@@ -12,10 +12,10 @@ from transformers import MODEL_FOR_SEQUENCE_CLASSIFICATION_MAPPING, AutoModelFor
 from baselines.labels.network import Classifier
 from baselines.labels.portable import PooledClassifierConfig, PooledForSequenceClassification
 from baselines.progress import say
-from baselines.run import Run
-from scorer.internal.commands import warn
-from scorer.internal.files import InputError
-from scorer.internal.scoring import Floats
+from baselines.runs.folder import Run
+from scorer.cli.shared import warn
+from scorer.core.counts import Floats
+from scorer.reading.problems import InputError
 
 _SAMPLES = ["The patient was given aspirin for chest pain, and was sent home on day 3.", "No."]
 # Small enough that tanh is a straight line for any logit times this.

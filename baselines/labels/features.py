@@ -8,7 +8,7 @@ from torch import Tensor
 
 from baselines.labels.network import Classifier
 from baselines.progress import tracked
-from baselines.run import SECONDS_BETWEEN_CHECKPOINTS, Run, digest_of
+from baselines.runs.folder import SECONDS_BETWEEN_CHECKPOINTS, Run, digest_of
 
 _CHUNK_TEXTS = 512
 

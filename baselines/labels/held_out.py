@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from baselines.labels.data import Rows, among
-from baselines.run import Run, reading
-from scorer.internal.files import InputError
-from scorer.internal.scoring import Floats, Groups, Ints
+from baselines.runs.folder import Run, reading
+from scorer.core.counts import Floats, Ints
+from scorer.core.gold import Groups
+from scorer.reading.problems import InputError
 
 DECISION = "decision.json"
 _GROUP = "group "

@@ -8,12 +8,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from baselines.job import Job, layer_of
 from baselines.labels.features import compute_features
 from baselines.labels.network import Classifier
 from baselines.labels.objective import Objective
 from baselines.labels.settings import NetworkRecipe
-from baselines.settings import Training
+from baselines.neural.job import Job, layer_of
+from baselines.recipes.settings import Training
 
 # Rows are sorted by length within this many batches, so that batches still differ between epochs.
 _BUCKET_BATCHES = 50

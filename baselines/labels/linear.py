@@ -10,7 +10,6 @@ import numpy as np
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 
-from baselines.interface import Fitted, Fold
 from baselines.labels.assessment import tune
 from baselines.labels.data import LabelData, class_counts, read
 from baselines.labels.models import Model, fitted, megabytes
@@ -21,9 +20,10 @@ from baselines.labels.pseudo import pseudo_labelled
 from baselines.labels.settings import Linear, Ngrams
 from baselines.labels.svm import fit_svms
 from baselines.progress import say
-from baselines.run import Run, reading
-from scorer.internal.files import InputError
-from scorer.internal.scoring import Floats, Ints
+from baselines.runs.folder import Run, reading
+from baselines.runs.system import Fitted, Fold
+from scorer.core.counts import Floats, Ints
+from scorer.reading.problems import InputError
 
 __all__ = ["check", "export", "fit", "load", "predict", "pseudo_labelled", "read", "tune"]
 

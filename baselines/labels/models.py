@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from baselines.interface import Fitted, system_of
 from baselines.labels.data import Rows
 from baselines.labels.held_out import held_out_arrays
-from baselines.run import Run
-from scorer.internal.files import MEGABYTE
-from scorer.internal.scoring import Floats, Ints
+from baselines.runs.folder import Run
+from baselines.runs.system import Fitted, system_of
+from scorer.core.counts import Floats, Ints
+from scorer.reading.files import MEGABYTE
 
 # A row of logits for each text, with a column for each of the task's labels.
 Model = Callable[[Sequence[str]], Floats]

@@ -8,7 +8,7 @@ import numpy as np
 
 from baselines.labels.ngrams import NEVER, Tfidf, sparse_arrays
 from baselines.progress import tracked
-from scorer.internal.scoring import Floats, Ints
+from scorer.core.counts import Floats, Ints
 
 # Cosine similarities times this behave roughly as logits do.
 _SHARPNESS = 20.0

@@ -6,11 +6,11 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from baselines.batching import by_length, padded
 from baselines.labels.head import Head
 from baselines.labels.settings import Network
+from baselines.neural.batching import by_length, padded
 from baselines.progress import tracked
-from scorer.internal.scoring import Floats
+from scorer.core.counts import Floats
 
 Tokens = Sequence[list[int]]
 # A CPU is fastest while a batch's activations fit its cache.

@@ -12,8 +12,8 @@ from sklearn.feature_selection import chi2
 from sklearn.preprocessing import normalize
 
 from baselines.labels.settings import Ngrams
-from scorer.internal.files import InputError
-from scorer.internal.scoring import Ints
+from scorer.core.counts import Ints
+from scorer.reading.problems import InputError
 
 # The logit of a label that training did not see.
 NEVER = -1000.0

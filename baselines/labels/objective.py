@@ -10,9 +10,9 @@ from torch import Tensor, nn
 from baselines.labels.data import Rows, class_counts
 from baselines.labels.decision import Decision, Judge
 from baselines.labels.linear import class_weights
-from baselines.losses import find_loss
-from baselines.run import Run
-from scorer.internal.scoring import Floats, Ints
+from baselines.neural.losses import find_loss
+from baselines.runs.folder import Run
+from scorer.core.counts import Floats, Ints
 
 
 class Objective(nn.Module, ABC):

@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from scorer.internal.files import replacing
-from scorer.internal.labels import expected_calibration_error, reliability
-from scorer.internal.scoring import ClassScores, Floats, Ints, Task, ratio
+from scorer.core.counts import Floats, Ints, ratio
+from scorer.core.scores import ClassScores
+from scorer.core.task import Task
+from scorer.kinds.labels.calibration import expected_calibration_error, reliability
+from scorer.reading.files import replacing
 
 # With more classes than this, cells and names no longer fit.
 _FEW = 12

@@ -5,16 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from baselines.interface import Request
 from baselines.labels.data import read_inputs
 from baselines.labels.decision import Decision
 from baselines.labels.held_out import DECISION
 from baselines.labels.models import load_models, mean_logits
 from baselines.labels.rerank import Reranker
 from baselines.labels.text import clean
-from baselines.run import Run, reading
-from scorer.internal.labels import label_submission
-from scorer.internal.scoring import Floats, Ints, Task
+from baselines.runs.folder import Run, reading
+from baselines.runs.system import Request
+from scorer.core.counts import Floats, Ints
+from scorer.core.task import Task
+from scorer.kinds.labels.submission import label_submission
 
 
 def predict(run: Run, request: Request) -> str:

@@ -8,7 +8,7 @@ from scipy.special import softmax
 from baselines.labels.data import LabelData, Rows, among, read_unlabelled
 from baselines.labels.models import before_tuning, load_part
 from baselines.labels.text import clean
-from baselines.run import Run
+from baselines.runs.folder import Run
 
 
 def pseudo_labelled(teacher: Run, data: LabelData) -> LabelData:

@@ -7,9 +7,12 @@ from typing import Any
 import numpy as np
 
 from baselines.labels.models import mean_logits
-from baselines.run import Run, digest_of
-from scorer.internal.files import spreadsheet_text, table_text, write_file
-from scorer.internal.scoring import ClassScores, Floats
+from baselines.runs.folder import Run, digest_of
+from scorer.core.counts import Floats
+from scorer.core.scores import ClassScores
+from scorer.output.escaping import spreadsheet_text
+from scorer.reading.files import write_file
+from scorer.reading.tables import table_text
 
 _TEST = "test.safetensors"
 # A split's name, then a reading's, then its figures.

@@ -11,15 +11,15 @@ from typing import IO, Any
 
 import numpy as np
 
-from baselines.interface import Request
 from baselines.labels.chat import Chat
 from baselines.labels.settings import Rerank
 from baselines.labels.text import normalise_arabic
 from baselines.progress import progress, say
-from baselines.run import Run
-from scorer.internal.commands import warn
-from scorer.internal.files import InputError, plural
-from scorer.internal.scoring import Floats, Ints
+from baselines.runs.folder import Run
+from baselines.runs.system import Request
+from scorer.cli.shared import warn
+from scorer.core.counts import Floats, Ints
+from scorer.reading.problems import InputError, plural
 
 _HEADER = json.dumps({"rerank_cache_format": 1})
 _PROMPT = """Classify the text into exactly one of the categories.

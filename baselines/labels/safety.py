@@ -8,7 +8,7 @@ import numpy as np
 from baselines.labels.data import LabelData
 from baselines.labels.held_out import HeldOut, read_held_out
 from baselines.labels.models import load_part
-from baselines.run import Run
+from baselines.runs.folder import Run
 
 
 def settled_held_out(
@@ -18,7 +18,7 @@ def settled_held_out(
     exact = read_held_out(run)
     if getattr(run.recipe.prediction, "int8", False) != "auto":
         return run, exact
-    from baselines.runtime import int8_is_safe
+    from baselines.neural.inference import int8_is_safe
 
     eight_bit, logits = run.overridden(["prediction.int8=true"]), np.empty_like(exact.logits)
     for number, stored in enumerate(run.held_out(), 1):

@@ -4,8 +4,7 @@ from typing import Literal, Self
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
-from baselines.runtime_settings import Runtime
-from baselines.settings import DropoutRate, Loss, Recipe, Settings, Share, Training
+from baselines.recipes.settings import DropoutRate, Loss, Recipe, Runtime, Settings, Share, Training
 
 
 class Data(Settings):

@@ -7,22 +7,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from scorer.internal.commands import require_extra, warn
-from scorer.internal.files import (
-    TABLE_SUFFIXES,
-    InputError,
-    Problems,
-    Source,
-    Table,
-    files_in,
-    find_header,
-    header_name,
-    read_table,
-    row_id,
-    some,
-)
-from scorer.internal.labels import (
-    CohortColumns,
+from scorer.cli.shared import require_extra, warn
+from scorer.core.gold import Groups
+from scorer.core.task import Task
+from scorer.kinds.cohorts import CohortColumns
+from scorer.kinds.labels.rows import (
     Examples,
     id_columns,
     label_columns,
@@ -31,7 +20,10 @@ from scorer.internal.labels import (
     read_labels,
     text_columns,
 )
-from scorer.internal.scoring import Groups, Task
+from scorer.reading.files import Source, files_in
+from scorer.reading.numbers import row_id
+from scorer.reading.problems import InputError, Problems, some
+from scorer.reading.tables import TABLE_SUFFIXES, Table, find_header, header_name, read_table
 
 _SPLIT_NAMES = {"train": "train", "val": r"(?<![a-z])(val|valid|validation|dev)(?![a-z])", "test": "test"}
 _HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")

@@ -3,7 +3,7 @@
 import re
 
 from baselines.labels.settings import Data
-from scorer.internal.files import normalised
+from scorer.reading.unicode import normalised
 
 # Vowel marks, Quranic signs, and the tatweel that only stretches a word.
 _DECORATION = re.compile("[\u0610-\u061a\u064b-\u065f\u0670\u06d6-\u06ed\u0640]")

@@ -12,9 +12,11 @@ from baselines.labels.reports import headline_scores, stored_test_logits, write_
 from baselines.labels.safety import settled_held_out
 from baselines.multilabel.data import read_label_sets
 from baselines.multilabel.decision import Cuts, SetJudge, fit_cuts, shared_cut
-from baselines.run import Run
-from scorer.internal.files import spreadsheet_text, table_text, write_file
-from scorer.internal.scoring import Floats, Mask
+from baselines.runs.folder import Run
+from scorer.core.counts import Floats, Mask
+from scorer.output.escaping import spreadsheet_text
+from scorer.reading.files import write_file
+from scorer.reading.tables import table_text
 
 
 def tune(run: Run, dataset: Callable[[], LabelData]) -> dict[str, Any]:

@@ -8,7 +8,6 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from baselines.interface import Fitted, Fold
 from baselines.labels.classifier import fit_network, load_model, new_model, read_classifier
 from baselines.labels.data import LabelData, Rows
 from baselines.labels.exporting import write_pipeline
@@ -18,9 +17,10 @@ from baselines.multilabel.assessment import tune
 from baselines.multilabel.data import positive_weights, read
 from baselines.multilabel.decision import SetJudge, shared_cut
 from baselines.multilabel.prediction import chosen_cuts, load, predict
-from baselines.run import Run
-from scorer.internal.commands import warn
-from scorer.internal.scoring import Floats
+from baselines.runs.folder import Run
+from baselines.runs.system import Fitted, Fold
+from scorer.cli.shared import warn
+from scorer.core.counts import Floats
 
 __all__ = ["check", "export", "fit", "load", "load_model", "predict", "read", "tune"]
 

@@ -6,10 +6,13 @@ import numpy as np
 
 from baselines.labels.data import LabelData, Labelled, read_dataset
 from baselines.labels.sources import find_table, people
-from baselines.run import Run
-from scorer.internal.files import InputError, Problems, Source
-from scorer.internal.labels import LabelSetReader, cells_of, text_columns
-from scorer.internal.scoring import Task
+from baselines.runs.folder import Run
+from scorer.core.task import Task
+from scorer.kinds.labels.rows import text_columns
+from scorer.kinds.multilabel.submission import cells_of
+from scorer.kinds.multilabel.tables import LabelSetReader
+from scorer.reading.files import Source
+from scorer.reading.problems import InputError, Problems
 
 
 def read(run: Run, source: str) -> LabelData:

@@ -10,8 +10,12 @@ from sklearn.linear_model import LogisticRegression
 from baselines.multilabel.data import label_lists
 from baselines.multilabel.settings import CutTuning
 from baselines.progress import tracked
-from scorer.internal.labels import MultilabelGold, MultilabelPredictions
-from scorer.internal.scoring import Cohort, Floats, Groups, Ints, Mask, Scores, Task, score_rows
+from scorer.core.counts import Floats, Ints, Mask
+from scorer.core.gold import Cohort, Groups
+from scorer.core.scores import Scores, score_rows
+from scorer.core.task import Task
+from scorer.kinds.multilabel.gold import MultilabelGold
+from scorer.kinds.multilabel.submission import MultilabelPredictions
 
 # Cuts are tried that give these multiples of the true number of labels.
 _AMOUNTS = np.geomspace(0.25, 4, 25)

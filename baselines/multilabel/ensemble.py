@@ -4,7 +4,6 @@ from pathlib import Path
 
 import numpy as np
 
-from baselines.interface import Ensemble
 from baselines.labels.data import read_inputs
 from baselines.labels.ensemble import blended_runs, shared_counts
 from baselines.labels.held_out import shared_held_out
@@ -15,10 +14,12 @@ from baselines.multilabel.decision import SetJudge, fit_cuts, shared_cut
 from baselines.multilabel.prediction import load, logits_in_pieces, stored_cuts
 from baselines.multilabel.settings import CutTuning
 from baselines.progress import say
-from baselines.run import Run
-from baselines.selection import select
-from scorer.internal.labels import MultilabelInputs, cells_of, multilabel_submission
-from scorer.internal.scoring import Floats, Ints, read_predictions
+from baselines.runs.ensemble_selection import select
+from baselines.runs.folder import Run
+from baselines.runs.system import Ensemble
+from scorer.core.counts import Floats, Ints
+from scorer.kinds.multilabel.submission import MultilabelInputs, cells_of, multilabel_submission
+from scorer.tasks.evaluation import read_predictions
 
 
 def ensemble(plan: Ensemble) -> str:

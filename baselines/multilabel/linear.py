@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from baselines.interface import Fitted, Fold
 from baselines.labels.data import LabelData
 from baselines.labels.linear import LinearModel, check, export, save_model, stored_model, tfidf_of
 from baselines.labels.models import fitted
@@ -16,7 +15,8 @@ from baselines.multilabel.data import positive_weights, read
 from baselines.multilabel.prediction import load, predict
 from baselines.multilabel.settings import SparseLinear
 from baselines.progress import say, tracked
-from baselines.run import Run
+from baselines.runs.folder import Run
+from baselines.runs.system import Fitted, Fold
 
 __all__ = ["check", "export", "fit", "load", "predict", "read", "tune"]
 

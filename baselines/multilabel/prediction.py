@@ -3,16 +3,16 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from baselines.interface import Request
 from baselines.labels.data import read_inputs
 from baselines.labels.held_out import DECISION
 from baselines.labels.models import Model, load_models, mean_logits
 from baselines.labels.text import clean
 from baselines.multilabel.data import label_lists
 from baselines.multilabel.decision import Cuts
-from baselines.run import Run, reading
-from scorer.internal.labels import multilabel_submission
-from scorer.internal.scoring import Floats
+from baselines.runs.folder import Run, reading
+from baselines.runs.system import Request
+from scorer.core.counts import Floats
+from scorer.kinds.multilabel.submission import multilabel_submission
 
 # With thousands of labels, the logits of a whole test set would not fit in memory.
 _CELLS_AT_ONCE = 20_000_000

@@ -5,8 +5,7 @@ from typing import Literal
 from pydantic import NonNegativeFloat, PositiveInt
 
 from baselines.labels.settings import Data, NetworkRecipe, Ngrams
-from baselines.runtime_settings import Runtime
-from baselines.settings import Recipe, Settings, Share
+from baselines.recipes.settings import Recipe, Runtime, Settings, Share
 
 
 class CutTuning(Settings):

@@ -4,24 +4,18 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from baselines.interface import Request, system_of
-from baselines.run import Run
+from baselines.runs.folder import Run
+from baselines.runs.system import Request, system_of
 from baselines.spans.tags import Found, tagged_as
-from scorer.internal.files import InputError, Source, plural, shown, some, whole_number
-from scorer.internal.scoring import Report, Task, evaluate, read_predictions
-from scorer.internal.spans import (
-    SPAN_KEYS,
-    OtherSplitError,
-    SpanGold,
-    SpanInputs,
-    category_id,
-    document_id,
-    read_notes,
-    read_records,
-    read_split,
-    span_records,
-    span_submission,
-)
+from scorer.core.task import Task
+from scorer.kinds.json_records import read_records
+from scorer.kinds.spans.gold import SpanGold
+from scorer.kinds.spans.notes import SPAN_KEYS, category_id, document_id, read_notes, read_split
+from scorer.kinds.spans.submission import OtherSplitError, SpanInputs, span_records, span_submission
+from scorer.reading.files import Source
+from scorer.reading.numbers import whole_number
+from scorer.reading.problems import InputError, plural, shown, some
+from scorer.tasks.evaluation import Report, evaluate, read_predictions
 
 Predicted = Mapping[str, Sequence[Found]]
 Finder = Callable[[Mapping[str, str]], Predicted]

@@ -8,23 +8,22 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from baselines.interface import Dataset, training_share
-from baselines.run import Run, is_main_process
+from baselines.progress import is_main_process
+from baselines.runs.folder import Run
+from baselines.runs.system import Dataset, training_share
 from baselines.spans.tags import tagged_as
-from scorer.internal.commands import warn
-from scorer.internal.files import InputError, plural, shown, some
-from scorer.internal.scoring import Cohort, Task
-from scorer.internal.spans import (
-    Corpus,
-    Span,
-    SpanGold,
-    is_refined,
-    patient_of,
-    prepare_gold,
-    read_cohort,
-    read_corpus,
-    widen,
-)
+from scorer.cli.shared import warn
+from scorer.core.gold import Cohort
+from scorer.core.task import Task
+from scorer.kinds.spans.annotations import Corpus, read_corpus
+from scorer.kinds.spans.cohort_table import read_cohort
+from scorer.kinds.spans.demographics import patient_of
+from scorer.kinds.spans.gold import SpanGold
+from scorer.kinds.spans.markup import is_refined
+from scorer.kinds.spans.notes import Span
+from scorer.kinds.spans.preparing import prepare_gold
+from scorer.kinds.spans.refine import widen
+from scorer.reading.problems import InputError, plural, shown, some
 
 _LAYOUT = ("data", "raw_text", "splits/train.txt", "splits/val.txt")
 

@@ -10,9 +10,11 @@ from scipy.special import log_softmax
 from baselines.spans.repeats import with_repeats
 from baselines.spans.settings import Decoding
 from baselines.spans.tags import OUTSIDE, Found, Scores, Tagset, runs, viterbi
-from scorer.internal.files import InputError
-from scorer.internal.scoring import Ints, Task
-from scorer.internal.spans import is_refined, refine_span
+from scorer.core.counts import Ints
+from scorer.core.task import Task
+from scorer.kinds.spans.markup import is_refined
+from scorer.kinds.spans.refine import refine_span
+from scorer.reading.problems import InputError
 
 
 @dataclass(frozen=True, eq=False, repr=False)

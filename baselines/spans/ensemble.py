@@ -5,19 +5,19 @@ from pathlib import Path
 
 import numpy as np
 
-from baselines.interface import Ensemble
 from baselines.progress import say
-from baselines.record import seen
-from baselines.run import Run, digest_of
-from baselines.selection import select
+from baselines.runs.ensemble_selection import select
+from baselines.runs.folder import Run, digest_of
+from baselines.runs.system import Ensemble
+from baselines.runs.text_hashes import seen
 from baselines.spans.answers import Predicted, finder_of, read_file, read_input, report, submission
 from baselines.spans.data import LabelledNotes, read, read_labelled
 from baselines.spans.held_out import kept_spans
 from baselines.spans.voting import vote
-from scorer.internal.commands import warn
-from scorer.internal.files import InputError, plural
-from scorer.internal.scoring import Floats
-from scorer.internal.spans import SpanGold
+from scorer.cli.shared import warn
+from scorer.core.counts import Floats
+from scorer.kinds.spans.gold import SpanGold
+from scorer.reading.problems import InputError, plural
 
 _HALF = 0.5
 _SUPPORTS = [step / 20 for step in range(1, 21)]

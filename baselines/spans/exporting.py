@@ -8,11 +8,11 @@ from tokenizers import normalizers
 from transformers import AutoModelForTokenClassification, PreTrainedTokenizerFast
 
 from baselines.progress import say
-from baselines.run import Run
+from baselines.runs.folder import Run
 from baselines.spans.network import MODEL, TaggerNetwork, open_network
 from baselines.spans.preparation import LINE_MARK
 from baselines.spans.tags import OUTSIDE, Tagset
-from scorer.internal.files import InputError
+from scorer.reading.problems import InputError
 
 
 def export(run: Run, folder: Path) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.feature_extraction import FeatureHasher
 
-from scorer.internal.scoring import Ints
+from scorer.core.counts import Ints
 
 FEATURES = 2**24
 _TOKEN = re.compile(r"[^\W_]+|\S")

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from baselines.run import Run
+from baselines.runs.folder import Run
 from baselines.spans.answers import Predicted
 from baselines.spans.data import SpanData
 from baselines.spans.decoding import Scored

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from scipy.special import log_softmax
 
-from baselines.batching import by_length
+from baselines.neural.batching import by_length
 from baselines.progress import tracked
 from baselines.spans.answers import Predicted
 from baselines.spans.decoding import Scored, decode, ranked, within_lengths
@@ -15,7 +15,7 @@ from baselines.spans.network import TaggerNetwork
 from baselines.spans.settings import TaggerPrediction
 from baselines.spans.tags import BEGIN, INSIDE
 from baselines.spans.windows import Reader, Window, tile
-from scorer.internal.scoring import Task
+from scorer.core.task import Task
 
 
 def view_notes(

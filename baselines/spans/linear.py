@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from baselines.interface import Fitted, Fold
 from baselines.progress import tracked
-from baselines.run import Run
+from baselines.runs.folder import Run
+from baselines.runs.system import Fitted, Fold
 from baselines.spans.answers import Finder, Predicted, load, predict
 from baselines.spans.data import SpanData, read
 from baselines.spans.decoding import Scored, check_categories, decode, ranked, within_lengths
@@ -23,9 +23,10 @@ from baselines.spans.settings import Decoding
 from baselines.spans.svm import fit_machines
 from baselines.spans.tags import OUTSIDE, Scores, Tagset
 from baselines.spans.tuning import check_tuning, tune_run
-from scorer.internal.files import InputError
-from scorer.internal.scoring import Mask, Task
-from scorer.internal.spans import Span
+from scorer.core.counts import Mask
+from scorer.core.task import Task
+from scorer.kinds.spans.notes import Span
+from scorer.reading.problems import InputError
 
 __all__ = ["check", "export", "finder", "fit", "load", "predict", "read", "tune"]
 

@@ -7,11 +7,11 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 from transformers import AutoModel, AutoTokenizer
 
-from baselines.backbone import HEAD, continue_head, load_backbone, loading_dtype, longest_input
-from baselines.run import Run, reading
+from baselines.neural.backbone import HEAD, continue_head, load_backbone, loading_dtype, longest_input
+from baselines.runs.folder import Run, reading
 from baselines.spans.settings import TaggerArchitecture, TaggerRecipe
 from baselines.spans.tags import Tagset
-from scorer.internal.files import InputError
+from scorer.reading.problems import InputError
 
 MODEL = "model"
 

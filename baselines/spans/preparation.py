@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from baselines.spans.settings import Preparation
-from scorer.internal.scoring import Ints, Mask
-from scorer.internal.spans import Span
+from scorer.core.counts import Ints, Mask
+from scorer.kinds.spans.notes import Span
 
 LINE_MARK = "\u00b6"
 # One character for one, so that offsets stay as they are.

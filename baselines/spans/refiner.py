@@ -13,8 +13,8 @@ from scipy.special import log_softmax
 
 from baselines.spans.decoding import Scored
 from baselines.spans.tags import Found, Scores
-from scorer.internal.scoring import Ints
-from scorer.internal.spans import Span
+from scorer.core.counts import Ints
+from scorer.kinds.spans.notes import Span
 
 _REACH = 4
 _SHIFTS = np.arange(-_REACH, _REACH + 1)

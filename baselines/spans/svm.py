@@ -11,7 +11,7 @@ from scipy import sparse
 
 from baselines.progress import tracked
 from baselines.spans.tags import Scores
-from scorer.internal.scoring import Mask
+from scorer.core.counts import Mask
 
 _LARGEST_BATCH = 2048
 # A small corpus gets smaller batches, so that it too has this many steps in a pass.

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from baselines import engine
-from baselines.interface import Fitted, Fold
+from baselines.neural import engine
+from baselines.neural.inference import int8_is_safe, ready_to_predict
 from baselines.progress import say
-from baselines.run import Run
-from baselines.runtime import int8_is_safe, ready_to_predict
+from baselines.runs.folder import Run
+from baselines.runs.system import Fitted, Fold
 from baselines.spans.answers import Finder, Predicted, load, predict, report
 from baselines.spans.data import SpanData, read
 from baselines.spans.decoding import Scored, check_categories
@@ -23,7 +23,7 @@ from baselines.spans.settings import Preparation, TaggerPrediction
 from baselines.spans.training import TaggerJob, check_training
 from baselines.spans.tuning import check_tuning, tune_run
 from baselines.spans.windows import Reader
-from scorer.internal.spans import SpanGold
+from scorer.kinds.spans.gold import SpanGold
 
 __all__ = ["check", "export", "finder", "fit", "load", "predict", "read", "tune"]
 

@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from scorer.internal.scoring import Ints, Task
-from scorer.internal.spans import Span
+from scorer.core.counts import Ints
+from scorer.core.task import Task
+from scorer.kinds.spans.notes import Span
 
 Scores = NDArray[np.float32]
 OUTSIDE = 0

@@ -7,11 +7,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from baselines.interface import Fold
-from baselines.job import Job
-from baselines.losses import find_loss
+from baselines.neural.job import Job
+from baselines.neural.losses import find_loss
 from baselines.progress import say
-from baselines.run import Run
+from baselines.runs.folder import Run
+from baselines.runs.system import Fold
 from baselines.spans.answers import report
 from baselines.spans.data import SpanData
 from baselines.spans.inference import route, view_notes
@@ -20,9 +20,9 @@ from baselines.spans.objective import GroupDRO, r_drop, soft_f1
 from baselines.spans.settings import TaggerRecipe
 from baselines.spans.tags import Tagset
 from baselines.spans.windows import Reader, Window, biased_batches, tiled_batches
-from scorer.internal.files import InputError, plural
-from scorer.internal.scoring import Mask
-from scorer.internal.spans import count_conflicts
+from scorer.core.counts import Mask
+from scorer.kinds.spans.markup import count_conflicts
+from scorer.reading.problems import InputError, plural
 
 
 def check_training(run: Run, data: SpanData, reader: Reader) -> None:

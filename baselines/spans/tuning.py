@@ -7,15 +7,17 @@ from typing import Any, TypeVar
 import numpy as np
 
 from baselines.progress import tracked
-from baselines.run import Run
+from baselines.runs.folder import Run
 from baselines.spans.answers import Predicted, report, validation_metrics
 from baselines.spans.data import SpanData
 from baselines.spans.decoding import Scored, check_categories, scored_length
 from baselines.spans.held_out import keep_spans
 from baselines.spans.settings import Decoding, SpanTuning, TaggerPrediction, TaggerTuning
 from baselines.spans.tags import Tagset
-from scorer.internal.files import InputError
-from scorer.internal.scoring import Mask, Task, score_rows
+from scorer.core.counts import Mask
+from scorer.core.scores import score_rows
+from scorer.core.task import Task
+from scorer.reading.problems import InputError
 
 D = TypeVar("D", bound=Decoding)
 # Given the settings so far, the changes to try.

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from baselines.batching import by_length, padded
+from baselines.neural.batching import by_length, padded
 from baselines.spans.preparation import prepare
 from baselines.spans.settings import Preparation
-from scorer.internal.scoring import Ints
-from scorer.internal.spans import Span
+from scorer.core.counts import Ints
+from scorer.kinds.spans.notes import Span
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -10,7 +10,7 @@ from scorer.cli.leaderboard import download_command, submit_command
 from scorer.cli.organising import audit_command, pack_command
 from scorer.cli.participating import validate_command
 from scorer.cli.scoring import evaluate_command, report_command
-from scorer.commandline import kit_group
+from scorer.cli.shared import kit_group
 
 
 @kit_group

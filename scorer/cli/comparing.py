@@ -7,14 +7,14 @@ import click
 from click.core import ParameterSource
 
 from scorer.cli.options import gold_options, resamples_option, seed_option, size_option
-from scorer.commandline import warn
+from scorer.cli.shared import warn
 from scorer.core.gold import PRIVATE, PUBLIC, AnyGold, Gold
-from scorer.evaluation import Report
 from scorer.output.tables import RENDERERS
-from scorer.packs import partial_pack_bytes, read_pack
 from scorer.reading.files import Source, write_file
 from scorer.reading.problems import InputError
-from scorer.stats.comparison import compare_reports, evaluate_all, input_warnings
+from scorer.results.comparison import compare_reports, evaluate_all, input_warnings
+from scorer.tasks.evaluation import Report
+from scorer.tasks.packs import partial_pack_bytes, read_pack
 
 
 @click.command("compare")
@@ -90,8 +90,8 @@ def _only(gold: AnyGold, part: str) -> AnyGold:
 def _write_overview(
     gold: Gold[Any], reports: dict[str, Report], folder: str, resamples: int, seed: int
 ) -> None:
-    from scorer.overview.runs import SystemRun
-    from scorer.overview.writing import DISCLOSURE, write_overview
+    from scorer.results.overview.runs import SystemRun
+    from scorer.results.overview.writing import DISCLOSURE, write_overview
 
     public, private = gold.usage == PUBLIC, gold.usage == PRIVATE
     has_parts = public.any() and private.any()

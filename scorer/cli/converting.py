@@ -6,13 +6,13 @@ from typing import Any
 import click
 
 from scorer.cli.options import seed_option
-from scorer.commandline import warn
+from scorer.cli.shared import warn
 from scorer.core.task import TASK_NAME, Task
 from scorer.kinds.registry import KINDS
 from scorer.kinds.spans.markup import MEDEXACT
 from scorer.kinds.spans.matching import RULES
 from scorer.reading.problems import InputError
-from scorer.task_files import load_task
+from scorer.tasks.task_files import load_task
 
 _KINDS = ("spans", "multilabel")
 _INHERITED = ("match", "typed", "threshold", "scored_labels", "worst_group_weight")

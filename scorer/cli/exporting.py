@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from scorer.cli.options import gold_options
-from scorer.commandline import warn
+from scorer.cli.shared import warn
 from scorer.core.gold import PRIVATE, Gold
 from scorer.kinds.registry import KINDS
 from scorer.reading.files import Source, new_folder, write_file
@@ -64,7 +64,7 @@ def codabench_command(
       scorer export codabench --gold test.pack --terms terms.md --output bundle.zip
           --start 2027-03-01T00:00Z --end 2027-03-31T23:59-12:00
     """
-    from scorer.hosted.codabench import export_codabench, is_blind
+    from scorer.results.hosted.codabench import export_codabench, is_blind
 
     if gold.holds_text and not allow_notes_upload:
         raise InputError(

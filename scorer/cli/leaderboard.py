@@ -5,11 +5,11 @@ from pathlib import Path
 import click
 
 from scorer.cli.options import predictions_option
-from scorer.commandline import warn
-from scorer.downloads import size_text
-from scorer.loading import DEFAULT_TASK
+from scorer.cli.shared import warn
+from scorer.client.downloads import size_text
 from scorer.reading.files import read_submission
 from scorer.reading.problems import InputError
+from scorer.tasks.loading import DEFAULT_TASK
 
 _server_option = click.option(
     "--server", metavar="URL", required=True, envvar="MEDTASK_SERVER", show_envvar=True
@@ -39,7 +39,7 @@ def submit_command(server: str, token: str, task: str, predictions: str, **field
     Example:
       MEDTASK_TOKEN=... scorer submit --server https://task.example.org --predictions run.json
     """
-    from scorer.client import TaskClient, receipt_lines
+    from scorer.client.leaderboard import TaskClient, receipt_lines
 
     given = {name: value for name, value in fields.items() if value}
     is_new, receipt = TaskClient(server, token, task).submit(read_submission(predictions), given)
@@ -73,7 +73,7 @@ def download_command(
     Example:
       MEDTASK_TOKEN=... scorer download --server https://task.example.org --task medexact --output data
     """
-    from scorer.client import TaskClient
+    from scorer.client.leaderboard import TaskClient
 
     client = TaskClient(server, token, task)
     listed = {file.name: file for file in client.files()}

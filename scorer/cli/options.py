@@ -7,9 +7,9 @@ from typing import Any
 import click
 
 from scorer.core.task import TOKENIZERS
-from scorer.loading import load_gold
 from scorer.reading.files import MAX_BYTES, MEGABYTE
 from scorer.stats.resampling import RESAMPLES
+from scorer.tasks.loading import load_gold
 
 task_option = click.option(
     "--task", metavar="NAME|TOML", help="medexact (the default), abstracts, abjadmed, or a task file."

@@ -6,12 +6,12 @@ from typing import Any
 import click
 
 from scorer.cli.options import gold_options
-from scorer.commandline import warn
+from scorer.cli.shared import warn
 from scorer.core.gold import Gold
 from scorer.kinds.registry import KINDS
-from scorer.packs import pack_bytes
 from scorer.reading.files import write_file
 from scorer.reading.problems import plural
+from scorer.tasks.packs import pack_bytes
 
 
 @click.command("pack")
@@ -48,7 +48,7 @@ def audit_command(gold: Gold[Any], inputs: str | None, against: tuple[str, ...],
     Example:
       scorer audit --task abstracts --gold test.csv --against train.csv
     """
-    from scorer.audit.findings import audit, audit_text
+    from scorer.results.audit.findings import audit, audit_text
 
     options = click.get_current_context().params
     kind = KINDS[gold.task.kind]

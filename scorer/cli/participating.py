@@ -3,12 +3,12 @@
 import click
 
 from scorer.cli.options import predictions_option, size_option, split_option, task_option
-from scorer.commandline import warn
-from scorer.evaluation import read_predictions
+from scorer.cli.shared import warn
 from scorer.kinds.registry import KINDS
-from scorer.loading import DEFAULT_TASK
 from scorer.reading.problems import plural
-from scorer.task_files import load_task
+from scorer.tasks.evaluation import read_predictions
+from scorer.tasks.loading import DEFAULT_TASK
+from scorer.tasks.task_files import load_task
 
 
 @click.command("validate")

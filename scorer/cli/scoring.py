@@ -8,12 +8,12 @@ from typing import Any
 import click
 
 from scorer.cli.options import gold_options, predictions_option, resamples_option, seed_option, size_option
-from scorer.commandline import warn
+from scorer.cli.shared import warn
 from scorer.core.gold import Gold
-from scorer.evaluation import evaluate
 from scorer.reading.files import write_file
 from scorer.stats.intervals import uncertainty
 from scorer.stats.resampling import RESAMPLES
+from scorer.tasks.evaluation import evaluate
 
 
 @click.command("evaluate")
@@ -89,7 +89,7 @@ def report_command(
     Example:
       scorer report --gold test.pack --predictions run.json --output report.html
     """
-    from scorer.output.report_page import report_page
+    from scorer.results.report_page import report_page
 
     if show_notes and not gold.holds_text:
         raise click.UsageError("--show_notes is for span tasks.")

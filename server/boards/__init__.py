@@ -1,1 +1,1 @@
-"""Which upload counts, who may see which figures, the standings and publication."""
+"""Which upload counts, who may see which figures, the standings and their statistics."""

@@ -6,8 +6,9 @@ from typing import Any
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from scorer.internal.results import METHOD, board_statistics
-from scorer.internal.scoring import Counts
+from scorer.core.counts import Counts
+from scorer.stats.board import board_statistics
+from scorer.stats.ranks import METHOD
 from server.boards.standings import Board
 from server.gold.versions import FINAL, LoadedGold
 from server.store.models import Scoring

@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from scorer.internal.results import METHOD, RankSets, p_value_text
+from scorer.stats.ranks import METHOD, RankSets, p_value_text
 from server.boards.entries import EXACT, entry_ids, run_counts
 from server.boards.feedback import ranks_on_feedback
 from server.boards.visibility import Figures, View

@@ -22,7 +22,7 @@ from server.boards.visibility import view_of
 from server.errors import Unavailable
 from server.event.event import Event, log
 from server.event.rules import Phase, Rules
-from server.gold.versions import FINAL
+from server.gold.versions import FINAL, loaded_gold
 from server.store.models import Publication
 
 CLAIM = timedelta(seconds=15)
@@ -81,7 +81,7 @@ def _compute(event: Event, phase: Phase) -> bool:
     with _renewing(event, phase):
         with event.database.read() as session:
             counts = counts_of(session, board)
-        statistics = resample(event.gold(board.view.version), board, counts, earlier)
+        statistics = resample(loaded_gold(event, board.view.version), board, counts, earlier)
     with event.database.write() as session:
         if publication := session.get(Publication, phase.key):
             publication.computing_at = None

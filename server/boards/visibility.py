@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy.orm import Session
 
-from scorer.internal.scoring import Scheme
+from scorer.core.metrics import Scheme
 from server.event.rules import Phase, Rules
 from server.gold.versions import FINAL, PUBLIC, Outline, current_version, outline_of
 from server.store.models import GoldVersion, Publication, Scoring

@@ -1,6 +1,6 @@
 """The `leaderboard` command. Each command imports the server itself, so that `--help` needs no extra."""
 
-from scorer.internal.commands import kit_group
+from scorer.cli.shared import kit_group
 from server.cli import files, golds, operating, results, starting, teams
 
 

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from scorer.internal.files import InputError, byte_progress, size_text
+from scorer.client.downloads import byte_progress, size_text
+from scorer.reading.problems import InputError
 from server.cli.options import PATH, actor, print_table, with_event
 
 if TYPE_CHECKING:

@@ -8,16 +8,17 @@ from typing import TYPE_CHECKING
 
 import click
 
-from scorer.internal.commands import warn
-from scorer.internal.files import SHOWN_PROBLEMS, Source, plural
-from scorer.internal.scoring import read_pack
+from scorer.cli.shared import warn
+from scorer.reading.files import Source
+from scorer.reading.problems import SHOWN_PROBLEMS, plural
+from scorer.tasks.packs import read_pack
 from server.cli.options import actor, allow_gold_option, pack_option, print_table, split_options, with_event
 
 if TYPE_CHECKING:
     from server.event.event import Event
-    from server.gold.adding import AddedGold
     from server.gold.private_part import SplitChoice
-    from server.gold.replacing import RankChange
+    from server.organising.adding_gold import AddedGold
+    from server.organising.replacing_gold import RankChange
 
 
 def echo_added(what: str, added: AddedGold) -> None:
@@ -53,7 +54,7 @@ def add(event: Event, name: str, pack: Path, split: SplitChoice, allow_gold: boo
       leaderboard gold add my-event medexact-test --gold test.pack --private_share 0.7
     """
     from server.event.rules import checked_name
-    from server.gold.adding import NewGold, store_gold
+    from server.organising.adding_gold import NewGold, store_gold
 
     source = Source.read(pack)
     new = NewGold(checked_name(name), source, read_pack(source), split, allow_gold=allow_gold)
@@ -100,30 +101,30 @@ def replace(
       leaderboard gold replace my-event medexact --gold corrected.pack
       leaderboard gold replace my-event medexact --gold corrected.pack --apply
     """
-    from server.gold import replacing
     from server.gold.rescoring import rescore
     from server.gold.versions import describe_version
+    from server.organising import replacing_gold
 
-    proposal = replacing.propose(event, name, Source.read(pack), split, allow_gold=allow_gold)
+    proposal = replacing_gold.propose(event, name, Source.read(pack), split, allow_gold=allow_gold)
     version = proposal.version
     warn(proposal.warnings)
     if not version.current:
         rescore(event, version, _tracked)
-        for board, changes in replacing.preview(event, version).items():
+        for board, changes in replacing_gold.preview(event, version).items():
             _print_changes(board, changes)
         with event.database.read() as session:
-            invalid = list(replacing.newly_invalid(session, version).items())
+            invalid = list(replacing_gold.newly_invalid(session, version).items())
         warn(
             f"entry {number} would lose its score: {problems[0]}"
             for number, problems in invalid[:SHOWN_PROBLEMS]
         )
-        for phase in replacing.published_on(event, version):
+        for phase in replacing_gold.published_on(event, version):
             click.echo(f"{phase} is published: this changes its published results, and its page will say so.")
         if not apply:
             click.echo(f"Previewed: {describe_version(version)}")
             click.echo("This was a preview. To switch the boards, run it again with --apply.")
             return
-    replacing.switch(event, actor(), proposal, drop_invalid=drop_invalid)
+    replacing_gold.switch(event, actor(), proposal, drop_invalid=drop_invalid)
     click.echo(f"In force: {describe_version(version)}")
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from scorer.internal.commands import require_extra, warn
+from scorer.cli.shared import require_extra, warn
 from server.cli.options import PATH, actor, folder_argument, port_option, require_server, with_event
 
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ def serve(
     Example:
       leaderboard serve my-event --port 8000
     """
-    from server.event.warnings import rule_warnings
+    from server.organising.warnings import rule_warnings
     from server.web import serving
     from server.web.app import create_app
 
@@ -68,7 +68,7 @@ def backup(folder: Path, output: Path) -> None:
       leaderboard backup my-event --output backup.zip
     """
     require_server()
-    from server.event.backup import back_up
+    from server.organising.backup import back_up
 
     click.echo("Copying a snapshot.", err=True)
     warn(back_up(folder, output))
@@ -88,7 +88,7 @@ def restore(folder: Path, archive: Path) -> None:
       leaderboard restore restored-event --backup backup.zip
     """
     require_server()
-    from server.event import backup
+    from server.organising import backup
 
     click.echo("Unpacking.", err=True)
     warn(backup.restore(archive, folder))
@@ -105,7 +105,7 @@ def move(event: Event, address: str) -> None:
     Example:
       leaderboard move my-event --to postgresql://medtask@db.example.org/medtask
     """
-    from server.event import backup
+    from server.organising import backup
 
     click.echo("Copying; uploads wait meanwhile.", err=True)
     backup.move(event, actor(), address)

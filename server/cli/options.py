@@ -10,8 +10,8 @@ from typing import Any
 
 import click
 
-from scorer.internal.commands import require_extra
-from scorer.internal.results import TextTable
+from scorer.cli.shared import require_extra
+from scorer.output.tables import TextTable
 from server.times import parse_time
 
 Command = Callable[..., None]

@@ -27,7 +27,7 @@ def baseline(event: Event, entry: int, undo: bool) -> None:
       leaderboard baseline my-event 12
     """
     from server.boards.statistics import refresh_statistics
-    from server.teams.administration import mark_baseline
+    from server.organising.administration import mark_baseline
 
     mark_baseline(event, actor(), entry, not undo)
     refresh_statistics(event)
@@ -49,9 +49,8 @@ def publish(event: Event, task: str, phase: str | None, undo: bool, reopen: bool
     Example:
       leaderboard publish my-event --task medexact --phase test
     """
-    from server.boards import publication
     from server.boards.statistics import refresh_statistics
-    from server.teams import administration
+    from server.organising import administration, publication
 
     chosen = event.rules.phase(task, phase)
     if undo:
@@ -87,7 +86,7 @@ def export(event: Event, kind: str, output: Path, task: str | None, phase: str |
     Example:
       leaderboard export my-event site --output public_html
     """
-    from scorer.internal.results import DISCLOSURE
+    from scorer.results.overview.writing import DISCLOSURE
     from server.boards.statistics import refresh_statistics
     from server.exports.archives import Files, export_files, write_export
     from server.exports.links import dead_links

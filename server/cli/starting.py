@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from scorer.internal.commands import warn
-from scorer.internal.files import Source
-from scorer.internal.scoring import read_pack
+from scorer.cli.shared import warn
+from scorer.reading.files import Source
+from scorer.tasks.packs import read_pack
 from server.cli.golds import echo_added
 from server.cli.options import (
     Time,
@@ -42,7 +42,7 @@ def init(folder: Path, title: str) -> None:
       leaderboard init my-event --title "MedExACT 2026"
     """
     require_server()
-    from server.event.creation import create_event
+    from server.organising.creation import create_event
 
     token = create_event(folder, actor(), title)
     click.echo(f"Created {folder}. Edit its event.toml and pages, then run `leaderboard task add`.")
@@ -103,10 +103,10 @@ def add_task(
       leaderboard task add my-event --gold dev.pack --phase dev --no_private
       leaderboard task add my-event --gold test.pack --phase test --blind --closes "2026-03-14 23:59:59 AoE"
     """
-    from server.event.creation import add_phase, check_task_name
     from server.event.rules import BEST_QUOTA, UNLIMITED, checked_name, read_rules
-    from server.event.warnings import rule_warnings
-    from server.gold.adding import NewGold
+    from server.organising.adding_gold import NewGold
+    from server.organising.creation import add_phase, check_task_name
+    from server.organising.warnings import rule_warnings
 
     source = Source.read(pack)
     gold = read_pack(source)
@@ -132,9 +132,9 @@ def check(event: Event) -> None:
       leaderboard check my-event
     """
     from server import times
-    from server.event.warnings import rule_warnings
+    from server.event.deadlines import status_of
     from server.exports.links import dead_links
-    from server.uploads.deadlines import status_of
+    from server.organising.warnings import rule_warnings
     from server.web.app import create_app
 
     rules = event.rules

@@ -96,7 +96,7 @@ def approve(event: Event, name: str) -> None:
     Example:
       leaderboard team approve my-event "Team A"
     """
-    from server.teams import administration
+    from server.organising import administration
 
     _boards_changed(event, administration.approve(event, actor(), _team_id(event, name)))
 
@@ -112,7 +112,7 @@ def disqualify(event: Event, name: str, reason: str) -> None:
     Example:
       leaderboard team disqualify my-event "Team A" --reason "A second account of Team B"
     """
-    from server.teams import administration
+    from server.organising import administration
 
     _boards_changed(event, administration.disqualify(event, actor(), _team_id(event, name), reason))
 
@@ -128,7 +128,7 @@ def withdraw(event: Event, name: str, reason: str) -> None:
     Example:
       leaderboard team withdraw my-event "Team A" --reason "Asked by e-mail on 3 March"
     """
-    from server.teams import administration
+    from server.organising import administration
 
     _boards_changed(event, administration.withdraw(event, actor(), _team_id(event, name), reason))
 
@@ -144,7 +144,7 @@ def rename(event: Event, old: str, new: str) -> None:
     Example:
       leaderboard team rename my-event "Team A" "Alpha Lab"
     """
-    from server.teams import administration
+    from server.organising import administration
 
     click.echo(administration.rename(event, actor(), _team_id(event, old), new))
 
@@ -159,7 +159,7 @@ def token(event: Event, name: str) -> None:
     Example:
       leaderboard team token my-event "Team A"
     """
-    from server.teams import administration
+    from server.organising import administration
 
     issued = administration.reissue_token(event, actor(), _team_id(event, name))
     click.echo(f"The team's new token, shown only now:\n{issued}")
@@ -182,7 +182,7 @@ def grant(
     Example:
       leaderboard team grant my-event "Team A" --task medexact --uploads 2 --closes "2026-03-15 12:00 UTC"
     """
-    from server.teams import grants
+    from server.organising import grants
 
     if undo and (uploads or closes):
         raise click.UsageError("--undo takes back the whole grant; leave out --uploads and --closes.")

@@ -7,8 +7,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from scorer.internal.files import table_text, write_file
-from scorer.internal.scoring import Task, load_task
+from scorer.core.task import Task
+from scorer.reading.files import write_file
+from scorer.reading.tables import table_text
+from scorer.tasks.task_files import load_task
 
 _SEED = 7
 

@@ -9,12 +9,12 @@ from pathlib import Path
 
 import click
 
-from scorer.internal.files import write_file
+from scorer.reading.files import write_file
 from server.demo.corpora import write_corpora
 from server.demo.season import ACTOR, YOUR_TEAM, play_season, write_rules
 from server.demo.systems import build_systems
-from server.event.creation import create_event
 from server.event.event import Event
+from server.organising.creation import create_event
 from server.store.database import URL_VARIABLE
 from server.web import serving
 from server.web.app import create_app

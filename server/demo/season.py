@@ -7,20 +7,21 @@ from pathlib import Path
 
 import numpy as np
 
-from scorer.internal.files import Source, write_file
-from scorer.internal.scoring import IGNORED, PRIVATE, pack_bytes, read_pack
+from scorer.core.gold import IGNORED, PRIVATE
+from scorer.reading.files import Source, write_file
+from scorer.tasks.packs import pack_bytes, read_pack
 from server import times
-from server.boards.publication import publish
 from server.boards.statistics import refresh_statistics
 from server.demo.systems import DemoSystems
-from server.event.creation import add_phase
 from server.event.event import Event
 from server.event.rules import RULES_FILE, Phase
 from server.files.releasing import NewFile, add_file
-from server.gold.adding import NewGold
 from server.gold.private_part import SplitChoice
+from server.organising.adding_gold import NewGold
+from server.organising.administration import mark_baseline
+from server.organising.creation import add_phase
+from server.organising.publication import publish
 from server.teams import accounts
-from server.teams.administration import mark_baseline
 from server.teams.announcements import announce
 from server.uploads.accepting import Incoming, accept
 from server.uploads.describing import describe

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import click
 
-from scorer.internal.files import InputError
+from scorer.reading.problems import InputError
 from server.demo.corpora import DemoCorpus
 from server.web.serving import default_workers
 

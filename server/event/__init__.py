@@ -1,1 +1,1 @@
-"""An event's rules and their checks, its set-up, its audit log and its backups."""
+"""The open event: its rules and their checks, its deadlines and its audit log."""

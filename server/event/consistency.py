@@ -5,14 +5,15 @@ from pathlib import Path
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from scorer.internal.files import Problems
+from scorer.reading.problems import Problems
 from server.event.rules import Rules
-from server.gold.versions import current_versions
-from server.store.models import Submission
+from server.store.models import GoldVersion, Submission
 
 
 def check_rules(session: Session, rules: Rules, path: Path) -> None:
-    golds = current_versions(session)
+    golds = session.scalars(
+        select(GoldVersion.name).where(GoldVersion.current).order_by(GoldVersion.name)
+    ).all()
     problems = Problems()
     for phase in rules.phases():
         where = f"{path}: tasks.{phase.task}.phases.{phase.name}.gold"

@@ -5,22 +5,19 @@ import os
 import threading
 import time
 from collections.abc import Callable, Hashable
-from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
 from sqlalchemy.orm import Session
 
-from scorer.internal.files import InputError
+from scorer.reading.problems import InputError
 from server.errors import Unavailable
 from server.event.consistency import check_rules
 from server.event.folder import DATABASE_FILE
 from server.event.rule_changes import is_recorded, log_edit
 from server.event.rules import RULES_FILE, Rules, read_rules
-from server.gold.versions import LoadedGold, load_version
 from server.store.database import MOVED, URL_VARIABLE, Database
-from server.store.models import GoldVersion
 from server.store.schema import holds_event, upgrade
 
 log = logging.getLogger("leaderboard")
@@ -44,7 +41,6 @@ class Event:
         self._retry_at = 0.0
         self._check = check
         self._reloading = threading.Lock()
-        self._golds: dict[str, LoadedGold] = {}
         self._remembered: dict[Hashable, _Remembered] = {}
         self._rules = read_rules(folder)
         self._stamp = self._file_stamp()
@@ -101,17 +97,6 @@ class Event:
         except OSError:
             return None
         return [(stat.st_mtime_ns, stat.st_size, stat.st_ino) for stat in stats]
-
-    def gold(self, version: GoldVersion, session: Session | None = None) -> LoadedGold:
-        """The gold, ready to score with. The last one used under each name stays in memory.
-
-        A caller that holds a session passes it, so that it never waits for a second connection.
-        """
-        loaded = self._golds.get(version.name)
-        if loaded is None or (loaded.version_id, loaded.fingerprint) != (version.id, version.fingerprint):
-            with nullcontext(session) if session else self.database.read() as reading:
-                loaded = self._golds[version.name] = load_version(reading, version.id)
-        return loaded
 
     def cached(self, key: Hashable, build: Callable[[], T], epoch: object = None) -> T:
         """What `build` gives, never older than this call.

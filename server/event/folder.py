@@ -5,7 +5,9 @@ import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from scorer.internal.files import InputError, is_scratch, protect
+from scorer.reading.problems import InputError
+from scorer.reading.protection import protect
+from scorer.reading.scratch import is_scratch
 from server.event.rules import RULES_FILE
 
 DATABASE_FILE = "event.db"

@@ -17,8 +17,9 @@ from pydantic import (
     model_validator,
 )
 
-from scorer.internal.files import MAX_BYTES, MEGABYTE, InputError, Problems, Source
-from scorer.internal.scoring import TASK_NAME
+from scorer.core.task import TASK_NAME
+from scorer.reading.files import MAX_BYTES, MEGABYTE, Source
+from scorer.reading.problems import InputError, Problems
 from server.errors import NotFound
 from server.times import parse_time
 

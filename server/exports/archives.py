@@ -11,8 +11,9 @@ from typing import IO
 from flask import Flask
 from sqlalchemy import select
 
-from scorer.internal.files import new_folder, protect_other_files, replacing
-from scorer.internal.results import csv_bytes
+from scorer.output.tables import csv_bytes
+from scorer.reading.files import new_folder, replacing
+from scorer.reading.protection import protect_other_files
 from server.boards.statistics import awaited_phases, refresh_in_background
 from server.errors import Forbidden
 from server.event.event import Event

@@ -8,9 +8,10 @@ from jinja2 import Environment
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from scorer.internal.files import Source
-from scorer.internal.results import SystemRun, write_overview
-from scorer.internal.scoring import Counts
+from scorer.core.counts import Counts
+from scorer.reading.files import Source
+from scorer.results.overview.runs import SystemRun
+from scorer.results.overview.writing import write_overview
 from server import times
 from server.boards.entries import entry_ids
 from server.boards.feedback import FED_BACK, ranks_on_feedback
@@ -20,7 +21,7 @@ from server.event.event import Event
 from server.event.rules import Phase
 from server.exports.tables import best_run_note
 from server.gold.rescoring import ANY_SIZE
-from server.gold.versions import FINAL, PUBLIC, LoadedGold
+from server.gold.versions import FINAL, PUBLIC, LoadedGold, loaded_gold
 from server.store.models import APPROVED, Scoring, Submission, Team, Upload
 
 _INDEX = Environment(autoescape=True).from_string("""\
@@ -44,7 +45,7 @@ def overview_export(event: Event, phases: Iterable[Phase]) -> Iterator[tuple[str
     for phase in phases:
         with event.database.read() as session:
             view = view_of(session, rules, phase, organiser=True)
-            loaded = event.gold(view.version)
+            loaded = loaded_gold(event, view.version)
             runs = _runs(session, view, loaded)
             fed_back = ranks_on_feedback(session, view, view.published_at or times.now())
         if not any(run.ranked for run in runs):

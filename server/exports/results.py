@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from scorer.internal.results import csv_bytes
+from scorer.output.tables import csv_bytes
 from server.boards.across import breakdowns_of
 from server.boards.entries import entry_ids
 from server.boards.standings import Board, standings

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from scorer.internal.results import Strong, TextTable, csv_bytes, explanation, range_text
+from scorer.output.tables import Strong, TextTable, csv_bytes
+from scorer.stats.ranks import explanation, range_text
 from server.boards.across import Facet, best_of, metric_facets
 from server.boards.feedback import FED_BACK
 from server.boards.standings import Board, Standing

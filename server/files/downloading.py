@@ -12,11 +12,11 @@ from sqlalchemy.orm import Session
 
 from server import times
 from server.errors import NotFound, TooMany
+from server.event.deadlines import check_approved
 from server.event.event import Event
 from server.event.rules import Rules
 from server.files.releasing import all_files, availability
 from server.store.models import Download, ReleasedFile, Team
-from server.uploads.deadlines import check_approved
 
 # A download holds one of a worker's 64 threads for as long as it lasts. The rest are kept for uploads.
 AT_ONCE, AT_ONCE_FOR_A_TEAM = 32, 4

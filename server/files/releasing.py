@@ -10,7 +10,9 @@ from typing import IO
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from scorer.internal.files import NAME_RULE, InputError, is_file_name, normalised, size_text
+from scorer.client.downloads import NAME_RULE, is_file_name, size_text
+from scorer.reading.problems import InputError
+from scorer.reading.unicode import normalised
 from server import times
 from server.errors import NotFound, Unavailable
 from server.event import audit
@@ -18,7 +20,7 @@ from server.event.event import Event
 from server.event.rules import Rules
 from server.files.chunks import CHUNK_BYTES, GONE, discard, write_chunks
 from server.files.screening import check_file
-from server.gold.versions import current_ids, current_versions
+from server.gold.versions import current_ids, current_versions, loaded_gold
 from server.store.disk import require_room
 from server.store.models import FileChunk, ReleasedFile
 
@@ -40,7 +42,9 @@ def add_file(
     name = _checked_name(event.rules, new)
     with event.database.read() as session:
         earlier, checked = _named(session, new.task, name), current_ids(session)
-        golds = {each.name: event.gold(each, session).gold for each in current_versions(session).values()}
+        golds = {
+            each.name: loaded_gold(event, each, session).gold for each in current_versions(session).values()
+        }
     if earlier and earlier.added_at:
         return _repeated(earlier, new)
     if earlier:

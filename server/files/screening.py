@@ -7,8 +7,9 @@ from typing import IO
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from scorer.internal.files import InputError
-from scorer.internal.scoring import AnyGold, Finding, screen
+from scorer.core.gold import AnyGold
+from scorer.reading.problems import InputError
+from scorer.tasks.screening import Finding, screen
 from server.event.event import Event
 from server.files.chunks import CHUNK_BYTES, ChunkReader
 from server.store.models import ReleasedFile

@@ -5,10 +5,10 @@ from itertools import permutations
 
 from sqlalchemy.orm import Session
 
+from server.event.deadlines import published_phases
 from server.event.event import Event
 from server.event.rules import Phase, Rules
-from server.gold.versions import FINAL, PUBLIC, LoadedGold, current_versions
-from server.uploads.deadlines import published_phases
+from server.gold.versions import FINAL, PUBLIC, LoadedGold, current_versions, loaded_gold
 
 
 def live_leaks(event: Event, session: Session, rules: Rules) -> Iterator[tuple[Phase, Phase]]:
@@ -29,7 +29,11 @@ def _pairs(event: Event, session: Session, rules: Rules) -> Iterator[tuple[Phase
     versions, published = current_versions(session), published_phases(session)
     for shown, hidden in permutations((phase for phase in rules.phases() if phase.gold in versions), 2):
         if hidden.key not in published:
-            yield shown, hidden, [event.gold(versions[phase.gold], session) for phase in (shown, hidden)]
+            yield (
+                shown,
+                hidden,
+                [loaded_gold(event, versions[phase.gold], session) for phase in (shown, hidden)],
+            )
 
 
 def _reveals(shown: LoadedGold, part: str, phase: Phase, hidden: LoadedGold) -> bool:

@@ -11,8 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from scorer.internal.files import InputError, Source, plural, shown, some
-from scorer.internal.scoring import PRIVATE, AnyGold, Gold, Mask
+from scorer.core.counts import Mask
+from scorer.core.gold import PRIVATE, AnyGold, Gold
+from scorer.reading.files import Source
+from scorer.reading.problems import InputError, plural, shown, some
 
 _BY_USAGE, _UNSPLIT = "the Usage column", "no private part"
 _SEEDS = 10**12

@@ -10,7 +10,8 @@ from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 from typing import Any
 
-from scorer.internal.files import InputError, Source
+from scorer.reading.files import Source
+from scorer.reading.problems import InputError
 from server.errors import Unavailable
 from server.gold.scoring import score_file
 from server.gold.versions import LoadedGold, StoredGold

@@ -7,11 +7,12 @@ from concurrent.futures import Future
 
 from sqlalchemy import Select, func, select
 
-from scorer.internal.files import MEGABYTE, InputError, Source
+from scorer.reading.files import MEGABYTE, Source
+from scorer.reading.problems import InputError
 from server.event.event import Event
 from server.gold.processes import cores, deaths_named, score_files, scoring_pool
 from server.gold.scoring import failed_scoring, score_file
-from server.gold.versions import LoadedGold
+from server.gold.versions import LoadedGold, loaded_gold
 from server.store.models import GoldVersion, Scoring, Submission, Upload
 
 # Wraps the ids of the uploads as they are stored, and is told how many there will be.
@@ -34,7 +35,7 @@ def unscored(version: GoldVersion) -> Select[int]:
 
 def rescore(event: Event, version: GoldVersion, progress: Progress = lambda done, _total: done) -> None:
     """Scorings are committed as they come, so an interruption loses only those under way."""
-    loaded = event.gold(version)
+    loaded = loaded_gold(event, version)
     with event.database.read() as session:
         query = unscored(version).join(Upload).add_columns(func.length(Upload.data))
         sizes = {number: size for number, size in session.execute(query).all()}  # noqa: C416

@@ -3,8 +3,11 @@
 import math
 from typing import Any
 
-from scorer.internal.files import InputError, Source
-from scorer.internal.scoring import Counts, Gold, GroupScores, Mask, Scores, items_by_label, score_rows
+from scorer.core.counts import Counts, Mask
+from scorer.core.gold import Gold
+from scorer.core.scores import GroupScores, Scores, items_by_label, score_rows
+from scorer.reading.files import Source
+from scorer.reading.problems import InputError
 from server import times
 from server.gold.versions import FINAL, PUBLIC, LoadedGold
 from server.store.models import Scoring

@@ -2,18 +2,26 @@
 
 import hashlib
 import threading
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from scorer.internal.files import InputError, Source, plural
-from scorer.internal.scoring import Gold, Mask, Scheme, Task, read_pack
+from scorer.core.counts import Mask
+from scorer.core.gold import Gold
+from scorer.core.metrics import Scheme
+from scorer.core.task import Task
+from scorer.reading.files import Source
+from scorer.reading.problems import InputError, plural
+from scorer.tasks.packs import read_pack
 from server import times
 from server.errors import NotFound
 from server.event import audit
+from server.event.event import Event
 from server.gold.private_part import GoldSplit
 from server.store.models import GoldVersion
 
@@ -21,6 +29,8 @@ PUBLIC, FINAL = "public", "final"
 # By fingerprint, for every gold that this process has unpacked.
 _OUTLINES: dict[str, "Outline"] = {}
 _UNPACKING = threading.Lock()
+# For each open event, the last gold that it used under each name.
+_LOADED: WeakKeyDictionary[Event, dict[str, "LoadedGold"]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -143,6 +153,19 @@ def current_version(session: Session, name: str) -> GoldVersion:
     if name not in versions:
         raise NotFound(f"No such gold. This event has: {', '.join(versions) or 'none'}.")
     return versions[name]
+
+
+def loaded_gold(event: Event, version: GoldVersion, session: Session | None = None) -> LoadedGold:
+    """The gold, ready to score with.
+
+    A caller that holds a session passes it, so that it never waits for a second connection.
+    """
+    golds = _LOADED.setdefault(event, {})
+    loaded = golds.get(version.name)
+    if loaded is None or (loaded.version_id, loaded.fingerprint) != (version.id, version.fingerprint):
+        with nullcontext(session) if session else event.database.read() as reading:
+            loaded = golds[version.name] = load_version(reading, version.id)
+    return loaded
 
 
 def load_version(session: Session, version_id: int) -> LoadedGold:

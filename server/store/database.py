@@ -10,8 +10,8 @@ from typing import Any
 from sqlalchemy import URL, Engine, create_engine, event, exc, make_url, select, text, update
 from sqlalchemy.orm import Session
 
-from scorer.internal.commands import require_extra
-from scorer.internal.files import InputError
+from scorer.cli.shared import require_extra
+from scorer.reading.problems import InputError
 from server.errors import Unavailable
 from server.store.models import State
 

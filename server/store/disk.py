@@ -6,7 +6,9 @@ from pathlib import Path
 
 from sqlalchemy import Connection
 
-from scorer.internal.files import MEGABYTE, InputError, size_text
+from scorer.client.downloads import size_text
+from scorer.reading.files import MEGABYTE
+from scorer.reading.problems import InputError
 from server.store.database import Database, outages_named
 
 # Data files leave this much free. On a full disk, SQLite can neither store an upload nor delete a file.

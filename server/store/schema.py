@@ -4,7 +4,7 @@ from pathlib import Path
 
 from sqlalchemy import Connection, Table, func, inspect, select, text
 
-from scorer.internal.files import InputError
+from scorer.reading.problems import InputError
 from server.store.database import Database, outages_named
 from server.store.models import SCHEMA, Base, State
 

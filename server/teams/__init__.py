@@ -1,1 +1,1 @@
-"""Accounts, what organisers do to teams, and throttles."""
+"""Accounts, sign-ins, announcements and throttles."""

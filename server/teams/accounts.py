@@ -7,7 +7,7 @@ import secrets
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from scorer.internal.files import InputError
+from scorer.reading.problems import InputError
 from server import text, times
 from server.errors import Forbidden, NotFound
 from server.event import audit

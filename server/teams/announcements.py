@@ -3,7 +3,7 @@
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from scorer.internal.files import InputError
+from scorer.reading.problems import InputError
 from server import text, times
 from server.errors import NotFound
 from server.event import audit

@@ -1,1 +1,1 @@
-"""Accepting uploads: quotas, deadlines and each team's history."""
+"""Accepting uploads: quotas, lanes and each team's history."""

@@ -8,17 +8,18 @@ from typing import IO
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from scorer.internal.files import InputError, Source
+from scorer.reading.files import Source
+from scorer.reading.problems import InputError
 from server import text
 from server.errors import TooLarge
+from server.event.deadlines import check_approved, check_open, current_phase, status_of
 from server.event.event import Event
 from server.event.rules import Phase, Rules
 from server.gold.scoring import score_file
-from server.gold.versions import current_version
+from server.gold.versions import current_version, loaded_gold
 from server.store.models import Scoring, Submission, Upload
 from server.teams.throttle import Throttle
 from server.uploads.arrival import take_place
-from server.uploads.deadlines import check_approved, check_open, current_phase, status_of
 from server.uploads.lanes import turn_for
 from server.uploads.quotas import participation_of, quota_of
 
@@ -64,7 +65,7 @@ def accept(event: Event, phase: Phase, incoming: Incoming) -> Accepted:
     while True:
         with event.database.read() as session:
             version = current_version(session, phase.gold)
-        loaded = event.gold(version)
+        loaded = loaded_gold(event, version)
         with turn_for(incoming.file, loaded) as process:
             incoming.file.seek(0)
             source = Source(text.file_name(incoming.file_name), incoming.file.read())

@@ -4,13 +4,13 @@ import hashlib
 import json
 from typing import Any
 
-from scorer.internal.files import InputError, Problems
+from scorer.reading.problems import InputError, Problems
 from server import text
 from server.errors import Conflict, Forbidden
 from server.event import audit
+from server.event.deadlines import check_approved, published_phases
 from server.event.event import Event
 from server.store.models import Submission
-from server.uploads.deadlines import check_approved, published_phases
 from server.uploads.history import find_submission
 
 _OUTSIDE_DATA = {"": None, "yes": True, "no": False}

@@ -11,11 +11,11 @@ from server.boards.entries import entry_ids
 from server.boards.visibility import Figures, View, view_of
 from server.errors import Conflict, Forbidden, NotFound
 from server.event import audit
+from server.event.deadlines import check_approved, check_open, deadline_of, status_of
 from server.event.event import Event
 from server.event.rules import Phase, Rules
 from server.gold.versions import FINAL
 from server.store.models import Participation, Scoring, Submission
-from server.uploads.deadlines import check_approved, check_open, deadline_of, status_of
 from server.uploads.quotas import Quota, grant_left, participation_of, quota_of
 
 NO_SUCH_ENTRY = "There is no such entry, or it is not yours to see."

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO
 
-from scorer.internal.files import GZIP_MAGIC, MEGABYTE
+from scorer.reading.files import GZIP_MAGIC, MEGABYTE
 from server.gold.processes import ScoringProcess
 from server.gold.versions import LoadedGold
 

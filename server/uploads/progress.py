@@ -7,10 +7,10 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from server import times
+from server.event.deadlines import is_held, late_teams, status_of
 from server.event.rules import Phase
 from server.gold.versions import current_version
 from server.store.models import GoldVersion, Submission
-from server.uploads.deadlines import is_held, late_teams, status_of
 
 
 @dataclass(frozen=True)

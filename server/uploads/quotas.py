@@ -6,12 +6,12 @@ from datetime import UTC, datetime, time, timedelta
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from scorer.internal.files import plural
+from scorer.reading.problems import plural
 from server import times
 from server.errors import TooMany
+from server.event.deadlines import deadline_of
 from server.event.rules import Phase
 from server.store.models import Participation, Submission
-from server.uploads.deadlines import deadline_of
 
 
 @dataclass(frozen=True)

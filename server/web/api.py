@@ -8,17 +8,17 @@ from typing import Any
 from apiflask import APIBlueprint, APIFlask
 from flask import Response, g, request
 
-from scorer.internal.files import InputError
+from scorer.reading.problems import InputError
 from server.boards.public import public_board
 from server.boards.standings import Board
 from server.boards.visibility import view_of
 from server.errors import NotSignedIn
+from server.event.deadlines import current_phase, featured_phase
 from server.event.rules import Phase
 from server.store.models import Team
 from server.teams.accounts import identify
 from server.teams.flags import note_address
 from server.uploads.accepting import Incoming, accept, phase_for_upload
-from server.uploads.deadlines import current_phase, featured_phase
 from server.uploads.history import History, Record, history_of
 from server.web import schemas
 from server.web.context import allow_upload_body, client_address, event, received_at

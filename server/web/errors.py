@@ -11,7 +11,8 @@ from werkzeug.exceptions import HTTPException
 from werkzeug.http import HTTP_STATUS_CODES
 from werkzeug.urls import iri_to_uri
 
-from scorer.internal.files import MEGABYTE, InputError, plural
+from scorer.reading.files import MEGABYTE
+from scorer.reading.problems import InputError, plural
 from server import times
 from server.errors import Refusal, TooLarge, TooMany, Unavailable
 from server.event.event import log

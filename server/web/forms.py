@@ -18,7 +18,7 @@ from flask.typing import ResponseReturnValue
 from flask_wtf.csrf import CSRFProtect
 from werkzeug.exceptions import RequestEntityTooLarge
 
-from scorer.internal.files import InputError
+from scorer.reading.problems import InputError
 from server import text
 from server.errors import Conflict, NotSignedIn, Unavailable
 from server.store.sent_forms import once

@@ -6,16 +6,16 @@ from contextlib import ExitStack
 from apiflask import APIBlueprint
 from flask import Response, current_app, g, render_template, request, send_file, url_for
 
-from scorer.internal.files import InputError
-from server.boards import publication
+from scorer.reading.problems import InputError
 from server.boards.standings import standings
 from server.boards.statistics import refresh_in_background
 from server.boards.visibility import view_of
 from server.event.audit import audit_log
-from server.event.warnings import rule_warnings
 from server.exports.archives import export_files, write_zip
+from server.organising import administration, publication
+from server.organising.warnings import rule_warnings
 from server.store.models import Announcement
-from server.teams import administration, announcements
+from server.teams import announcements
 from server.teams.accounts import all_teams
 from server.teams.flags import team_flags
 from server.uploads.history import find_submission

@@ -6,7 +6,8 @@ from pathlib import Path
 from apiflask import APIBlueprint
 from flask import g, render_template, request, url_for
 
-from scorer.internal.files import MEGABYTE, InputError
+from scorer.reading.files import MEGABYTE
+from scorer.reading.problems import InputError
 from server.files.downloading import download_log, teams_served
 from server.files.releasing import (
     NewFile,

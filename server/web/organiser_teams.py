@@ -2,11 +2,11 @@
 
 from flask import g, render_template, request, url_for
 
-from scorer.internal.files import InputError
+from scorer.reading.problems import InputError
 from server import times
 from server.boards.statistics import refresh_in_background
 from server.boards.visibility import view_of
-from server.teams import administration, grants
+from server.organising import administration, grants
 from server.teams.accounts import team_by_id
 from server.teams.flags import team_flags
 from server.uploads.history import history_of

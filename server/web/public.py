@@ -13,12 +13,12 @@ from server.boards.public import public_board, public_facets
 from server.boards.standings import Board, Standing
 from server.boards.statistics import refresh_in_background
 from server.errors import NotFound, Unavailable
+from server.event.deadlines import ended_phases, featured_phase, public_statuses
 from server.event.images import IMAGE_TYPES, shown_images
 from server.event.rules import Phase
 from server.exports.tables import board_csv, board_latex
 from server.gold.versions import FINAL, PUBLIC
 from server.store.database import MOVED
-from server.uploads.deadlines import ended_phases, featured_phase, public_statuses
 from server.web.context import event, viewing_team_id
 from server.web.rendering import exported_at
 

@@ -8,8 +8,8 @@ from typing import Any
 from flask import Flask, request
 from markupsafe import Markup
 
-from scorer.internal.files import plural
-from scorer.internal.results import explanation
+from scorer.reading.problems import plural
+from scorer.stats.ranks import explanation
 from server import times
 from server.boards import across
 from server.boards.feedback import FED_BACK

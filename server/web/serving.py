@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 
 from flask import Flask
 
-from scorer.internal.files import InputError
+from scorer.reading.problems import InputError
 from server.event.event import Event
 from server.gold.processes import cores
-from server.gold.versions import current_versions
+from server.gold.versions import current_versions, loaded_gold
 from server.web.context import FORM_BYTES
 from server.web.organiser_files import MOST_BYTES
 
@@ -91,7 +91,7 @@ def _warm(event: Event, app: Flask) -> None:
     """Do once, before the workers fork, all that would slow each one's first request."""
     with event.database.read() as session:
         for version in current_versions(session).values():
-            event.gold(version, session).gold.warm_up()
+            loaded_gold(event, version, session).gold.warm_up()
     for template in app.jinja_env.list_templates():
         app.jinja_env.get_template(template)
     event.database.close()

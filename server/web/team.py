@@ -3,7 +3,7 @@
 from apiflask import APIBlueprint
 from flask import render_template, request, url_for
 
-from scorer.internal.files import InputError
+from scorer.reading.problems import InputError
 from server.boards.visibility import view_of
 from server.teams.flags import note_address
 from server.uploads.accepting import Incoming, accept

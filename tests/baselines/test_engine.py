@@ -6,16 +6,16 @@ import pytest
 import torch
 from transformers import AutoModel, AutoTokenizer, BertConfig, ModernBertConfig
 
-from baselines import engine
-from baselines.backbone import load_backbone
-from baselines.cpu_bfloat16 import fast_step
-from baselines.engine import fit
-from baselines.job import Job
-from baselines.run import Run
-from baselines.settings import Recipe, Training
+from baselines.neural import engine
+from baselines.neural.backbone import load_backbone
+from baselines.neural.cpu_bfloat16 import fast_step
+from baselines.neural.engine import fit
+from baselines.neural.job import Job
+from baselines.recipes.settings import Recipe, Training
+from baselines.runs.folder import Run
 from baselines.spans.training import TaggerJob
 from scorer import InputError
-from scorer.task_files import load_task
+from scorer.tasks.task_files import load_task
 from tests.baselines.helpers import notes_of, read_json, score_of, sets
 from tests.baselines.tiny import write_tiny_encoder
 

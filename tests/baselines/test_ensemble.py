@@ -7,7 +7,7 @@ from baselines.spans.tags import Found
 from baselines.spans.voting import vote
 from scorer.kinds.spans.annotations import read_corpus
 from scorer.kinds.spans.submission import span_records, span_submission
-from scorer.task_files import load_task
+from scorer.tasks.task_files import load_task
 from tests.baselines.helpers import notes_of, read_json, score_of, sets
 
 

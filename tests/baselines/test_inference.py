@@ -4,7 +4,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from baselines.backbone import load_backbone
+from baselines.neural.backbone import load_backbone
 from baselines.spans.decoding import Scored
 from baselines.spans.inference import route, view_notes, whole_words
 from baselines.spans.network import TaggerNetwork

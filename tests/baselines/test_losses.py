@@ -5,8 +5,8 @@ from math import exp, log
 import pytest
 import torch
 
-from baselines.losses import find_loss
-from baselines.settings import Loss
+from baselines.neural.losses import find_loss
+from baselines.recipes.settings import Loss
 from baselines.spans.objective import GroupDRO, r_drop, soft_f1
 from scorer import InputError
 

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from baselines.run import FORMAT
+from baselines.runs.folder import FORMAT
 from scorer import evaluate, load_gold
 from tests.baselines.helpers import notes_of, read_json, score_of, sets
 

@@ -1,6 +1,6 @@
 import pytest
 
-from baselines.recipe import RECIPES, load_recipe, parse_overrides
+from baselines.recipes.reading import RECIPES, load_recipe, parse_overrides
 from scorer import InputError
 from tests.baselines.helpers import sets
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from baselines.run import FORMAT
+from baselines.runs.folder import FORMAT
 from tests.baselines.helpers import read_json
 
 RELEASED = Path(__file__).with_name("released")

@@ -1,9 +1,9 @@
 import pytest
 import torch
 
-from baselines.backbone import load_backbone
-from baselines.runtime import Int8Linear, int8_is_safe, ready_to_predict
-from baselines.runtime_settings import Runtime
+from baselines.neural.backbone import load_backbone
+from baselines.neural.inference import Int8Linear, int8_is_safe, ready_to_predict
+from baselines.recipes.settings import Runtime
 from scorer import InputError
 
 

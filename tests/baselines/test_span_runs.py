@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from baselines import load
-from baselines.run import Run
+from baselines.runs.folder import Run
 from scorer.kinds.spans.notes import read_notes, read_split
 from tests.baselines.helpers import notes_of, read_json, score_of, sets
 

@@ -9,11 +9,11 @@ from scipy import sparse
 from sklearn.svm import LinearSVC
 
 from baselines import load
+from baselines.runs.actions import plan_run
 from baselines.spans.data import read
 from baselines.spans.features import token_features, tokenise
 from baselines.spans.svm import fit_machines
-from baselines.workflow import plan_run
-from scorer.task_files import load_task
+from scorer.tasks.task_files import load_task
 from tests.baselines.helpers import notes_of, read_json, score_of, sets
 
 TEXT = "Note {}: we gave (aspirin) for the left knee pain."

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from baselines.recipe import SWEEPS
-from baselines.sweep import load_sweep, plan_rows
+from baselines.recipes.reading import SWEEPS
+from baselines.sweeps.running import load_sweep, plan_rows
 from tests.baselines.helpers import read_json, sets
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from transformers import pipeline
 
-from baselines.run import Run
+from baselines.runs.folder import Run
 from baselines.spans.inference import view_notes
 from baselines.spans.network import open_network
 from baselines.spans.tagger import finder

@@ -1,12 +1,12 @@
 import pytest
 
+from baselines.runs.actions import plan_run
 from baselines.spans.answers import report
 from baselines.spans.data import read
 from baselines.spans.decoding import within_lengths
 from baselines.spans.settings import TaggerPrediction, TaggerTuning
 from baselines.spans.tags import Found
 from baselines.spans.tuning import searches, tune
-from baselines.workflow import plan_run
 
 
 @pytest.fixture(scope="module")

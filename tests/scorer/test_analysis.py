@@ -5,11 +5,11 @@ import stat
 import pytest
 
 from scorer import evaluate, load_gold
-from scorer.audit.differences import reading_grade
 from scorer.kinds.spans.errors import span_errors
 from scorer.kinds.spans.notes import Span
 from scorer.kinds.spans.submission import span_records
 from scorer.kinds.spans.viewer import stretches
+from scorer.results.audit.differences import reading_grade
 from tests.scorer.conftest import GOLD, NOTES
 
 

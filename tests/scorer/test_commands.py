@@ -9,9 +9,9 @@ import nltk
 import pytest
 
 from scorer import InputError, evaluate, load_gold
-from scorer.commandline import require_extra
+from scorer.cli.shared import require_extra
 from scorer.kinds.spans import tokens
-from scorer.packs import pack_bytes
+from scorer.tasks.packs import pack_bytes
 from tests.scorer.conftest import GOLD
 
 RELEASED = Path(__file__).parent / "released"

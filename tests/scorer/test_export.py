@@ -14,7 +14,6 @@ import yaml
 from scorer import evaluate, load_gold
 from scorer.core.gold import Cohort
 from scorer.core.task import Task
-from scorer.hosted import codabench
 from scorer.kinds.labels.gold import LabelGold
 from scorer.kinds.multilabel.gold import MultilabelGold
 from scorer.kinds.registry import KINDS
@@ -22,6 +21,7 @@ from scorer.kinds.spans.annotations import Corpus
 from scorer.kinds.spans.medexact import MedexactGold
 from scorer.kinds.spans.notes import Span
 from scorer.kinds.spans.preparing import prepare_gold
+from scorer.results.hosted import codabench
 from tests.archives import zipped
 from tests.scorer.test_labels import CLEAN, GOLD
 

@@ -10,7 +10,7 @@ from sklearn import metrics
 from scorer import InputError, evaluate, load_gold
 from scorer.kinds.labels.calibration import accuracy_by_coverage, expected_calibration_error
 from scorer.kinds.labels.gold import LabelGold
-from scorer.task_files import load_task
+from scorer.tasks.task_files import load_task
 from tests.archives import zipped
 
 GOLD = "Id,label,Usage,sex\n0,0,Public,F\n1,19,Public,M\n2,19,Private,f\n3,2,Private,M\n4,2,Ignored,F\n"

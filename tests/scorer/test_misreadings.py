@@ -17,7 +17,7 @@ from scorer import InputError, evaluate, load_gold
 from scorer.kinds.labels.rows import read_examples
 from scorer.kinds.spans.submission import span_records
 from scorer.reading.files import Source
-from scorer.task_files import load_task
+from scorer.tasks.task_files import load_task
 from tests.archives import zipped
 from tests.scorer.conftest import GOLD
 from tests.scorer.test_span_inputs import refusal

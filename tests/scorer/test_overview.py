@@ -8,9 +8,9 @@ import pytest
 from benchmarks.synthetic_systems import label_contest, multilabel_contest, span_contest
 from scorer import InputError, evaluate
 from scorer.kinds.labels.gold import LabelGold
-from scorer.overview.runs import SystemRun
-from scorer.overview.writing import write_overview
-from scorer.task_files import load_task
+from scorer.results.overview.runs import SystemRun
+from scorer.results.overview.writing import write_overview
+from scorer.tasks.task_files import load_task
 from tests.latex import compile_file
 
 TRUTH = [1, 1, 2, 2, 3, 3]

@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 from nltk.tokenize import NLTKWordTokenizer, TreebankWordTokenizer
 
 from scorer import evaluate, refine_span
-from scorer.evaluation import Report
 from scorer.kinds.spans.annotations import Corpus
 from scorer.kinds.spans.markup import Markup
 from scorer.kinds.spans.notes import Span
@@ -18,7 +17,8 @@ from scorer.kinds.spans.preparing import prepare_gold
 from scorer.kinds.spans.refine import treebank_ranges, trim_by_tokens, widen
 from scorer.kinds.spans.submission import SpanPredictions, span_records
 from scorer.kinds.spans.tokens import sentence_words, token_ranges
-from scorer.task_files import load_task
+from scorer.tasks.evaluation import Report
+from scorer.tasks.task_files import load_task
 
 PARITY = Path(__file__).with_name("parity")
 

@@ -8,13 +8,13 @@ from scipy import stats
 
 from scorer import compare, evaluate
 from scorer.kinds.labels.gold import LabelGold
+from scorer.results.comparison import compare_counts
 from scorer.stats.board import board_statistics
-from scorer.stats.comparison import compare_counts
 from scorer.stats.draws import Draws
 from scorer.stats.intervals import uncertainty
 from scorer.stats.max_t import Pairs
 from scorer.stats.ranks import RankSets, p_value_text, rank_sets
-from scorer.task_files import load_task
+from scorer.tasks.task_files import load_task
 
 
 def label_gold(rows, weight=0.0, **options):

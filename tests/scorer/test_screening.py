@@ -23,9 +23,9 @@ from scorer.kinds.labels.gold import LabelGold
 from scorer.kinds.multilabel.gold import MultilabelGold
 from scorer.kinds.registry import KINDS
 from scorer.kinds.spans.formats.conversion import convert
-from scorer.packs import pack_bytes
 from scorer.reading import archives
-from scorer.screening import screen
+from scorer.tasks.packs import pack_bytes
+from scorer.tasks.screening import screen
 from tests.archives import zipped
 
 ROOT = Path(__file__).parents[2]

@@ -16,7 +16,7 @@ from scorer.stats.intervals import uncertainty
 from scorer.stats.mann_whitney import mann_whitney
 from scorer.stats.resampling import Resampler, bootstrap_interval, small_sample_factor
 from scorer.stats.totals import weighted_totals
-from scorer.task_files import load_task
+from scorer.tasks.task_files import load_task
 
 TASK = load_task("abstracts")
 

@@ -9,7 +9,7 @@ import pytest
 from click.testing import CliRunner
 
 from scorer import InputError
-from scorer.commandline import kit_group
+from scorer.cli.shared import kit_group
 from scorer.reading.files import new_folder, replacing, write_file
 from scorer.reading.protection import protect
 

@@ -15,8 +15,8 @@ from sqlalchemy import text
 
 from scorer.core.task import Task
 from scorer.kinds.labels.gold import LabelGold
-from scorer.packs import pack_bytes
 from scorer.reading.files import Source
+from scorer.tasks.packs import pack_bytes
 from server.cli import main
 from server.event.event import Event
 from server.store.database import Database

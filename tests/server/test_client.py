@@ -16,10 +16,11 @@ from click.testing import CliRunner
 from sqlalchemy import update
 from werkzeug.serving import make_server
 
-from scorer import client, load_gold
+from scorer import load_gold
 from scorer.cli import main
-from scorer.packs import pack_bytes
+from scorer.client.leaderboard import TaskClient
 from scorer.reading.files import Source
+from scorer.tasks.packs import pack_bytes
 from server.store.models import FileChunk, ReleasedFile, Upload
 from tests.server.kit import Season
 
@@ -134,9 +135,9 @@ def running(server):
 
 
 def test_an_upload_may_take_longer_than_the_connect_timeout(monkeypatch):
-    monkeypatch.setattr(client, "_TIMEOUT", urllib3.Timeout(connect=1.5, read=60))
+    monkeypatch.setattr("scorer.client.leaderboard._TIMEOUT", urllib3.Timeout(connect=1.5, read=60))
     with running(ThreadingHTTPServer(("127.0.0.1", 0), Slow)) as server:
-        leaderboard = client.TaskClient(f"http://127.0.0.1:{server.server_port}", "token", "task")
+        leaderboard = TaskClient(f"http://127.0.0.1:{server.server_port}", "token", "task")
         assert leaderboard.submit(Source("run.json", bytes(30_000_000)), {}) == (True, {"digest": "arrived"})
 
 

@@ -8,7 +8,7 @@ import pytest
 from benchmarks import probing
 from scorer.core.task import Task
 from scorer.kinds.labels.gold import LabelGold
-from scorer.packs import pack_bytes
+from scorer.tasks.packs import pack_bytes
 from server.boards.feedback import FED_BACK
 from server.gold.versions import current_versions
 from tests.server.kit import LABELS, PRIVATE, ROWS, answers, label_pack, words

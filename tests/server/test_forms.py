@@ -7,9 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from sqlalchemy import select
 
+from server.organising import grants
 from server.store import sent_forms
 from server.store.models import Base
-from server.teams import grants
 from server.web.app import create_app
 from tests.server.kit import DEADLINE, Browser, alert, answers, notice, token_on
 

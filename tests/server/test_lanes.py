@@ -10,7 +10,7 @@ import pytest
 
 from server.gold.processes import ScoringProcess
 from server.gold.scoring import score_file
-from server.gold.versions import current_version
+from server.gold.versions import current_version, loaded_gold
 from server.uploads import lanes
 from tests.archives import zipped
 from tests.server.kit import Season, answers
@@ -29,7 +29,7 @@ def season(tmp_path, monkeypatch):
 @pytest.mark.parametrize("packed", [bytes, gzip.compress, lambda data: zipped({"answers.csv": data})])
 def test_size_is_judged_after_unpacking(season, packed):
     with season.event.database.read() as session:
-        loaded = season.event.gold(current_version(session, "triage"), session)
+        loaded = loaded_gold(season.event, current_version(session, "triage"), session)
     for data, large in [(LARGE, True), (answers(), False)]:
         with lanes.turn_for(io.BytesIO(packed(data)), loaded) as process:
             assert bool(process) == large

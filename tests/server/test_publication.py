@@ -8,8 +8,9 @@ from pathlib import Path
 import pytest
 
 from benchmarks.server_process import wait_until
-from server.boards import publication, statistics
+from server.boards import statistics
 from server.event.event import Event
+from server.organising import publication
 from server.store.models import Publication
 from server.teams.accounts import add_team
 from tests.server.kit import DEADLINE, LABELS, PRIVATE, Season, answers, label_pack

@@ -11,6 +11,7 @@ from sqlalchemy import select
 from scorer.core.counts import Counts
 from scorer.core.scores import score_rows
 from scorer.reading.files import Source
+from server.gold.versions import loaded_gold
 from server.store.database import URL_VARIABLE
 from server.store.models import GoldVersion, Scoring, Upload
 from tests.server.kit import Season, leaderboard, shown_now
@@ -79,7 +80,7 @@ def test_stored_counts_mean_what_they_meant(published, release):
         assert len(scorings) == SCORINGS[release]
         for scoring in scorings:
             version = session.get_one(GoldVersion, scoring.version_id)
-            loaded = published.event.gold(version)
+            loaded = loaded_gold(published.event, version)
             gold, stored = loaded.gold, Counts.from_bytes(scoring.counts, loaded.gold.columns)
             assert gold.digest == version.digest
             file = Source("upload", session.get_one(Upload, scoring.submission_id).data)

@@ -6,8 +6,9 @@ import json
 import pytest
 from sqlalchemy import func, select
 
-from server.gold import replacing, rescoring
+from server.gold import rescoring
 from server.gold.versions import current_version
+from server.organising import replacing_gold
 from server.store.models import Scoring, Submission
 from server.uploads import accepting
 from tests.server.kit import LABELS, PRIVATE, ROWS, answers, label_pack
@@ -66,9 +67,9 @@ def test_an_interrupted_rescore_shows_the_old_board_and_resumes(season, monkeypa
 
 
 def test_an_upload_during_the_rescore_is_scored_on_the_new_gold(season, monkeypatch):
-    token, preview = season.team("C"), replacing.preview
+    token, preview = season.team("C"), replacing_gold.preview
     monkeypatch.setattr(
-        replacing, "preview", lambda *each: season.accepted(token, answers([0])) and preview(*each)
+        replacing_gold, "preview", lambda *each: season.accepted(token, answers([0])) and preview(*each)
     )
     replace(season, "--apply")
     assert (2, "C", 0.925) in season.ranks()

@@ -8,16 +8,16 @@ import pytest
 
 from scorer import InputError
 from scorer.kinds.labels.gold import LabelGold
-from scorer.packs import pack_bytes, read_pack
 from scorer.reading.files import Source
-from server.event import creation
+from scorer.tasks.packs import pack_bytes, read_pack
 from server.event.audit import audit_log
 from server.event.event import Event
 from server.event.images import shown_images
 from server.event.rules import parse_rules
-from server.gold.adding import NewGold
 from server.gold.private_part import SplitChoice
 from server.gold.versions import current_versions
+from server.organising import creation
+from server.organising.adding_gold import NewGold
 from tests.server.kit import DEADLINE, TASK, answers, label_pack, leaderboard
 
 RULES = 'version = 1\ntitle = "T"\n[tasks.t.phases.p]\ngold = "g"\nscores = "live"\n'

@@ -6,7 +6,7 @@ import pytest
 
 from scorer import InputError
 from server.files import releasing
-from server.gold import adding
+from server.organising import adding_gold
 from tests.archives import zipped
 from tests.server.kit import LABELS, answers, label_pack
 
@@ -73,7 +73,7 @@ def test_a_gold_that_comes_while_a_file_is_stored_stops_the_file(season):
 
 def test_a_file_that_comes_while_a_gold_is_checked_stops_the_gold(season, monkeypatch):
     season.add_task(labels=OTHERS)
-    check = adding.check_gold
+    check = adding_gold.check_gold
 
     def overtaken(*arguments, **options):
         warnings = check(*arguments, **options)
@@ -81,6 +81,6 @@ def test_a_file_that_comes_while_a_gold_is_checked_stops_the_gold(season, monkey
         releasing.add_file(season.event, "test", new)
         return warnings
 
-    monkeypatch.setattr(adding, "check_gold", overtaken)
+    monkeypatch.setattr(adding_gold, "check_gold", overtaken)
     pack = label_pack(season.root / "test.pack", labels=LABELS)
     assert "y.csv holds the answers" in season.run("gold add", "test", "--gold", pack, status=1).output

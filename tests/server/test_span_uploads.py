@@ -8,7 +8,7 @@ from sqlalchemy import func, select
 
 from scorer import load_gold
 from scorer.kinds.spans.submission import SpanInputs
-from scorer.packs import pack_bytes
+from scorer.tasks.packs import pack_bytes
 from server.store.models import Scoring, Submission
 from tests.server.kit import Season
 

@@ -18,9 +18,9 @@ from sqlalchemy import event as sql_event
 from sqlalchemy.orm import Session
 
 from scorer import InputError
-from server.event import creation
 from server.event.audit import audit_log
 from server.files import releasing
+from server.organising import creation
 from server.store import disk, schema
 from server.store.database import Database
 from server.store.models import SCHEMA

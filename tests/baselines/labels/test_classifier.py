@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from baselines.labels.jobs import FineTuning
-from baselines.run import Run
+from baselines.runs.folder import Run
 from scorer import evaluate, load_gold
 from tests.baselines.helpers import sets
 from tests.baselines.labels.helpers import (

@@ -10,7 +10,7 @@ from baselines.labels.sources import read_rows, with_columns
 from baselines.labels.splitting import group_keys, hold_out
 from baselines.labels.text import clean, normalise_arabic
 from scorer import InputError
-from scorer.task_files import load_task
+from scorer.tasks.task_files import load_task
 from tests.baselines.labels.helpers import write_table
 
 ABSTRACTS = load_task("abstracts")

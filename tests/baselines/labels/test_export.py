@@ -4,7 +4,7 @@ import transformers
 
 import baselines
 from baselines.labels.prediction import stored_decision
-from baselines.run import Run
+from baselines.runs.folder import Run
 from tests.baselines.labels.helpers import WORDS, refusal, succeed, synthetic_rows, train
 
 pytestmark = pytest.mark.usefixtures("no_plots")

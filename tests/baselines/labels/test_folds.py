@@ -9,14 +9,14 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import baselines
-from baselines.folds import plan_folds
-from baselines.interface import Dataset
 from baselines.labels import linear
 from baselines.labels.held_out import read_held_out
 from baselines.labels.models import load_models, load_part, mean_logits
 from baselines.labels.network import Classifier
-from baselines.record import fingerprints, seen
-from baselines.run import Run
+from baselines.runs.folder import Run
+from baselines.runs.folds import plan_folds
+from baselines.runs.system import Dataset
+from baselines.runs.text_hashes import fingerprints, seen
 from scorer import InputError
 from tests.baselines.helpers import read_json, sets
 from tests.baselines.labels.helpers import (

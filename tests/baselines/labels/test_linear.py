@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from baselines.labels.linear import load_model
-from baselines.run import Run
+from baselines.runs.folder import Run
 from scorer import evaluate, load_gold
 from tests.baselines.helpers import sets
 from tests.baselines.labels.helpers import (

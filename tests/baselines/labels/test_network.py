@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 import torch
 
-from baselines.folds import plan_folds
 from baselines.labels.classifier import new_model
 from baselines.labels.data import read
 from baselines.labels.head import Head
 from baselines.labels.jobs import FineTuning
 from baselines.labels.objective import OneLabel
-from baselines.workflow import plan_run
+from baselines.runs.actions import plan_run
+from baselines.runs.folds import plan_folds
 from tests.baselines.labels.helpers import synthetic_rows, write_table
 
 STATES = torch.tensor([[[1.0, 0.0], [3.0, 2.0], [99.0, 99.0]]])

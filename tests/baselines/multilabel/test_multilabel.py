@@ -124,7 +124,7 @@ def test_a_network_learns_the_sets_and_exports_them(folder, tmp_path, monkeypatc
 
     from tests.baselines.tiny import write_tiny_encoder
 
-    monkeypatch.setattr("baselines.engine.save_curves", lambda run, history: None)
+    monkeypatch.setattr("baselines.neural.engine.save_curves", lambda run, history: None)
     monkeypatch.setattr("transformers.dynamic_module_utils.HF_MODULES_CACHE", str(tmp_path / "modules"))
     encoder = write_tiny_encoder(tmp_path / "encoder", WORDS, width=16)
     options = sets(backbone=encoder, model__frozen=False, tuning__at_least_one=False)

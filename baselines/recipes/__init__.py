@@ -1,0 +1,1 @@
+"""The packaged recipes, their settings, and how a recipe is read."""

@@ -1,0 +1,241 @@
+"""The run folder: a trained system, with all that is needed to repeat it. Finished, it holds no pickle."""
+
+import hashlib
+import json
+import platform
+import shutil
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors import SafetensorError
+from safetensors.numpy import load, save
+
+from baselines.progress import is_main_process
+from baselines.recipes.reading import merged, parse_overrides, validated
+from baselines.recipes.settings import Settings
+from baselines.recipes.systems import SystemEntry, find_system
+from scorer.core.task import Task
+from scorer.reading.files import Source, StrPath, is_vacant, write_file
+from scorer.reading.problems import InputError
+from scorer.reading.protection import protect
+from scorer.tasks.task_files import stored_task
+from scorer.version import __version__
+
+FORMAT = 2
+MANIFEST, METRICS, TUNED = "run.json", "metrics.json", "prediction.json"
+SECONDS_BETWEEN_CHECKPOINTS = 300
+_LIBRARIES = {"baselines": ["numpy", "scikit-learn"], "neural": ["numpy", "torch", "transformers"]}
+
+
+class AlreadyTrainedError(Exception):
+    """The folder holds this very run, finished."""
+
+
+@dataclass(frozen=True)
+class Run:
+    folder: Path
+    name: str
+    # Of the type that its system declares.
+    recipe: Any
+    task: Task
+
+    @classmethod
+    def open(cls, folder: StrPath) -> "Run":
+        """A finished run."""
+        folder = Path(folder)
+        manifest = _read_manifest(folder)
+        if not (folder / METRICS).is_file():
+            raise InputError(f"{folder}: training has not finished; repeat its `baselines train` to resume")
+        try:
+            settings, task = manifest["recipe"], stored_task(manifest["task"])
+            if (folder / TUNED).is_file():
+                settings["prediction"] = _read_json(folder / TUNED)
+            recipe_type = find_system(settings["system"], str(folder)).recipe_type()
+            return cls(folder, manifest["name"], validated(recipe_type, settings, str(folder)), task)
+        except (KeyError, TypeError):
+            raise _damaged(folder / MANIFEST) from None
+
+    @property
+    def system(self) -> SystemEntry:
+        return find_system(self.recipe.system, self.name)
+
+    @property
+    def checkpoints(self) -> Path:
+        return self.folder / "checkpoints"
+
+    @property
+    def metrics(self) -> dict[str, Any]:
+        return self.read_json(METRICS)
+
+    @property
+    def source(self) -> str | None:
+        """The --data that it trained on. Runs of format 1 do not say."""
+        return _read_manifest(self.folder).get("data")
+
+    @property
+    def data_digest(self) -> str:
+        return _read_manifest(self.folder).get("data_digest", "")
+
+    def fold(self, number: int) -> "Run":
+        """Where the model of a fold, counted from 1, is trained. A refit makes that a scratch folder."""
+        if self.recipe.refits:
+            return replace(self, folder=self.checkpoints / f"fold-{number}")
+        return replace(self, folder=self.folder / f"fold-{number}") if self.recipe.folds > 1 else self
+
+    def held_out_model(self, number: int, advice: str) -> "Run":
+        """A fold's trained model. A refit has these only until its training ends."""
+        if not (part := self.fold(number)).folder.is_dir():
+            raise InputError(f"a refit keeps no held-out model, so {advice}")
+        return part
+
+    def parts(self) -> list["Run"]:
+        """The folders of the models that predict."""
+        return [self] if self.recipe.refits else [self.fold(number) for number in self._fold_numbers()]
+
+    def keep_held_out(self, number: int, outputs: Mapping[str, Any]) -> None:
+        self.write_arrays(self._held_out_file(number), outputs)
+
+    def held_out(self) -> list[dict[str, Any]]:
+        """For each fold, its model's raw outputs on the items that it held out."""
+        names = [self._held_out_file(number) for number in self._fold_numbers()]
+        if not (self.folder / names[0]).is_file() and _read_manifest(self.folder)["format"] == 1:
+            raise InputError(f"{self.folder}: this older run kept no validation outputs; train it again")
+        return [self.read_arrays(name) for name in names]
+
+    def _fold_numbers(self) -> range:
+        return range(1, self.recipe.folds + 1)
+
+    def _held_out_file(self, number: int) -> str:
+        return f"validation-{number}.safetensors" if self.recipe.folds > 1 else "validation.safetensors"
+
+    def retuned(self, overrides: Mapping[str, Any], folder: Path) -> "Run":
+        """A run to be made from this one's models. It starts from the recipe as it was before any tuning."""
+        if fixed := sorted(overrides.keys() - {"tuning", "prediction"}):
+            raise InputError(
+                f"--set {fixed[0]}: fixed by training; only tuning.* and prediction.* settings can change"
+            )
+        settings = merged(_read_manifest(self.folder)["recipe"], overrides)
+        return replace(self, folder=folder, recipe=validated(type(self.recipe), settings, self.name))
+
+    def copy_models(self, trained: "Run") -> None:
+        """All of the other run, but for what says how it was tuned and that it is finished."""
+        own = shutil.ignore_patterns(MANIFEST, METRICS, TUNED)
+        shutil.copytree(trained.folder, self.folder, ignore=own, dirs_exist_ok=True)
+        self.folder.chmod(0o700)
+
+    def overridden(self, assignments: Iterable[str]) -> "Run":
+        """The run with other `prediction` settings: the only ones that can change after training."""
+        overrides = parse_overrides(assignments)
+        if fixed := sorted(overrides.keys() - {"prediction"}):
+            raise InputError(f"--set {fixed[0]}: fixed by training; only prediction.* settings can change")
+        settings = merged(self.recipe.model_dump(mode="json"), overrides)
+        return replace(self, recipe=validated(type(self.recipe), settings, self.name))
+
+    def claim(self, data_digest: str, source: str | None) -> None:
+        """Take the folder, to start or resume."""
+        identity = {
+            "recipe": self.recipe.model_dump(mode="json"),
+            "task": self.task.to_dict(),
+            "data_digest": data_digest,
+        }
+        if (self.folder / MANIFEST).is_file():
+            self._check_same(identity)
+        elif is_main_process() and not is_vacant(self.folder):
+            raise InputError(f"{self.folder}: already exists and is not a run; choose a new or empty folder")
+        if not is_main_process():
+            return
+        libraries = {name: version(name) for name in _LIBRARIES[self.system.extra]}
+        versions = {"medtask-kit": __version__, "python": platform.python_version(), **libraries}
+        try:
+            # A model can give away the notes that it learned from.
+            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if not (self.folder / MANIFEST).is_file():
+                self.folder.chmod(0o700)
+        except OSError as error:
+            raise InputError(f"{self.folder}: cannot be written ({error.strerror})") from None
+        data = str(Path(source).resolve()) if source and Path(source).exists() else source
+        manifest = {"format": FORMAT, "name": self.name, **identity, "data": data, "versions": versions}
+        self.write_json(MANIFEST, manifest)
+
+    def _check_same(self, identity: dict[str, Any]) -> None:
+        stored = _read_manifest(self.folder)
+        with suppress(ValueError, KeyError, TypeError):
+            # This fills in the settings that were added after the run began.
+            stored["recipe"] = type(self.recipe).model_validate(stored.get("recipe")).model_dump(mode="json")
+            stored["task"] = stored_task(stored["task"]).to_dict()
+        finished = (self.folder / METRICS).is_file()
+        if differing := [key for key in identity if stored.get(key) != identity[key]]:
+            # An attempt that never reached a checkpoint has nothing to lose.
+            if finished or any(self.folder.glob("**/checkpoints/*")):
+                what = " and ".join(key.removesuffix("_digest") for key in differing)
+                raise InputError(
+                    f"{self.folder}: holds a run that differs in its {what}; delete it or choose another"
+                )
+        elif finished:
+            raise AlreadyTrainedError
+
+    def keep_tuned(self, prediction: Settings) -> None:
+        """When the run is opened, these take the place of the recipe's `prediction` table."""
+        self.write_json(TUNED, prediction.model_dump(mode="json"))
+
+    def finish(self, metrics: Mapping[str, Any]) -> None:
+        """The metrics file comes last: it is what marks a run as finished."""
+        self.write_json(METRICS, metrics)
+        shutil.rmtree(self.checkpoints, ignore_errors=True)
+
+    def write_json(self, name: str, value: Any) -> None:
+        write_file(self.folder / name, json.dumps(value, indent=2, ensure_ascii=False) + "\n")
+
+    def read_json(self, name: str) -> Any:
+        return _read_json(self.folder / name)
+
+    def write_arrays(self, name: str, arrays: Mapping[str, Any]) -> None:
+        write_file(self.folder / name, save({key: np.ascontiguousarray(arrays[key]) for key in arrays}))
+
+    def read_arrays(self, name: str) -> dict[str, Any]:
+        with reading(self.folder / name) as path:
+            return load(Source.read(path).data)
+
+
+def digest_of(data: Any) -> str:
+    return hashlib.sha256(json.dumps(data).encode()).hexdigest()
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[Path]:
+    """Reports a part of a run that cannot be loaded."""
+    protect(path)
+    try:
+        yield path
+    except InputError:
+        raise
+    except (OSError, ValueError, SafetensorError):
+        raise _damaged(path) from None
+
+
+def _read_manifest(folder: Path) -> dict[str, Any]:
+    if not (folder / MANIFEST).is_file():
+        raise InputError(f"{folder}: not a run folder (no {MANIFEST}); name the --out of `baselines train`")
+    manifest = _read_json(folder / MANIFEST)
+    if not isinstance(manifest, dict) or type(manifest.get("format")) is not int:
+        raise _damaged(folder / MANIFEST)
+    if manifest["format"] > FORMAT:
+        raise InputError(
+            f"{folder}: a run of format {manifest['format']}, but this release reads up to {FORMAT}; "
+            "upgrade medtask-kit"
+        )
+    return manifest
+
+
+def _read_json(path: Path) -> Any:
+    with reading(path):
+        return json.loads(Source.read(path).text())
+
+
+def _damaged(path: Path) -> InputError:
+    return InputError(f"{path}: missing or damaged; copy the run folder again, or train anew")

@@ -1,0 +1,1 @@
+"""The packaged sweeps, and how a sweep is run and tabulated."""

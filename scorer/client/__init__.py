@@ -1,0 +1,1 @@
+"""Uploading to a leaderboard, and downloading its files."""

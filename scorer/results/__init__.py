@@ -1,0 +1,1 @@
+"""What is made from scores: reports, comparisons, the audit, the overview and hosted platforms' files."""

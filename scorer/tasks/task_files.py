@@ -1,0 +1,106 @@
+"""Tasks as they are written down: in a small TOML file, or stored in a pack or a run."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from scorer.core.kind import LIST, SHARE, TEXT, TaskKey, one_of
+from scorer.core.task import TASK_NAME, Task, folded
+from scorer.kinds.registry import KINDS
+from scorer.reading.files import Source, StrPath
+from scorer.reading.numbers import whole_number
+from scorer.reading.problems import InputError, Problems
+from scorer.reading.tables import read_table
+
+BUILT_IN = Path(__file__).parent
+_REQUIRED_KEYS = {
+    "name": TaskKey(
+        "1 to 64 letters, digits, dots, hyphens or underscores",
+        lambda value: isinstance(value, str) and bool(TASK_NAME.fullmatch(value)),
+    ),
+    "kind": one_of(KINDS),
+    "labels": TaskKey(
+        'the name of a CSV file, or a table such as { 0 = "no", 1 = "yes" }',
+        lambda value: isinstance(value, str | dict),
+    ),
+}
+_OPTIONAL_KEYS = {"title": TEXT, "id_column": TEXT, "scored_labels": LIST, "worst_group_weight": SHARE}
+_LABEL_FILE_COLUMNS = {
+    "label id": ("label", "id", "label_id", "condition_label"),
+    "label name": ("name", "category", "label_name", "condition_name"),
+}
+
+
+def load_task(task: StrPath | Task) -> Task:
+    """A built-in task by name, or any task by the path of its TOML file."""
+    if isinstance(task, Task):
+        return task
+    built_in = {path.stem: path for path in sorted(BUILT_IN.glob("*.toml"))}
+    path = built_in.get(str(task).lower(), Path(task))
+    if not path.is_file():
+        raise InputError(f"{task}: no such task; name a TOML file or one of {', '.join(built_in)}")
+    settings = Source.read(path).toml()
+    _check_settings(settings, str(path))
+    settings["labels"] = _read_labels(settings["labels"], path)
+    settings.setdefault("title", settings["name"])
+    loaded = _task(KINDS[settings["kind"]].complete(settings, str(path)))
+    return (
+        replace(loaded, scored_labels=_scored_labels(loaded, path)) if "scored_labels" in settings else loaded
+    )
+
+
+def stored_task(stored: dict[str, Any]) -> Task:
+    """What `Task.to_dict` gave, in this release or an earlier one."""
+    return _task(KINDS[stored["kind"]].upgrade(stored | {"labels": dict(stored["labels"])}))
+
+
+def _task(settings: dict[str, Any]) -> Task:
+    frozen: dict[str, Any] = {key: tuple(value) for key, value in settings.items() if isinstance(value, list)}
+    return Task(**settings | frozen)
+
+
+def _scored_labels(task: Task, task_file: Path) -> tuple[int, ...]:
+    chosen = {task.label_id(each) for each in task.scored_labels}
+    if not chosen or not chosen <= task.labels.keys():
+        raise InputError(f"{task_file}: scored_labels must list some of the task's labels, by id or by name")
+    return tuple(label for label in task.labels if label in chosen)
+
+
+def _check_settings(settings: dict[str, Any], where: str) -> None:
+    if not _REQUIRED_KEYS["kind"].accepts(settings.get("kind")):
+        raise InputError(f"{where}: kind must be {_REQUIRED_KEYS['kind'].expected}")
+    problems = Problems()
+    keys = {**_REQUIRED_KEYS, **_OPTIONAL_KEYS, **KINDS[settings["kind"]].keys}
+    for key, value in (dict.fromkeys(_REQUIRED_KEYS) | settings).items():
+        if key not in keys:
+            problems.add(where, f"unknown key {key}; a {settings['kind']} task has {', '.join(keys)}")
+        elif not keys[key].accepts(value):
+            problems.add(where, f"{key} must be {keys[key].expected}")
+    problems.raise_any()
+
+
+def _read_labels(setting: str | dict[str, Any], task_file: Path) -> dict[int, str]:
+    if isinstance(setting, dict):
+        entries = [(f"{task_file}: label {key}", key, name) for key, name in setting.items()]
+    else:
+        table = read_table(Source.read(task_file.parent / setting), _LABEL_FILE_COLUMNS)
+        pairs = zip(table.columns["label id"], table.columns["label name"], strict=True)
+        entries = [(table.where(row), key, name) for row, (key, name) in enumerate(pairs)]
+    problems = Problems()
+    labels: dict[int, str] = {}
+    names = set()
+    for where, key, name in entries:
+        label = whole_number(key)
+        if label is None or not isinstance(name, str) or not name.strip():
+            problems.add(where, "a label needs a whole number and a name")
+        elif label in labels or folded(name) in names:
+            problems.add(where, "this label's id or name is already taken")
+        elif whole_number(name) not in (None, label):
+            problems.add(where, "a name that is another number would be read as that id; rename it")
+        else:
+            labels[label] = name.strip()
+            names.add(folded(name))
+    if not entries:
+        problems.add(str(task_file), "the task has no labels")
+    problems.raise_any()
+    return dict(sorted(labels.items()))

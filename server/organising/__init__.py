@@ -1,0 +1,1 @@
+"""What an organiser does across the layers below: creating, checking, replacing gold and publishing."""
