@@ -196,7 +196,7 @@ def predict(run: Path, output: str, **request: Any) -> None:
 @_input
 @_split_file
 @_output
-@click.option("--data", metavar="PATH", help="The training data, whose validation split tunes the ensemble.")
+@click.option("--data", metavar="PATH", help="Spans: the data whose validation split tunes the ensemble.")
 @click.option(
     "--validation",
     multiple=True,

@@ -18,7 +18,7 @@ from scorer.core.counts import Counts, Ints
 from scorer.core.gold import Cohort, Gold, Groups
 from scorer.core.scores import score_rows
 from scorer.kinds.labels.gold import LabelGold
-from scorer.kinds.spans.medexact import MedexactGold
+from scorer.kinds.spans.medexact.gold import MedexactGold
 from scorer.kinds.spans.submission import span_records
 from scorer.output.tables import TextTable
 from scorer.results.comparison import compare_counts

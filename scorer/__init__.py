@@ -1,6 +1,6 @@
 """The scorer. Everything that `__all__` does not name is private."""
 
-from scorer.kinds.spans.refine import refine_span
+from scorer.kinds.spans.medexact.refine import refine_span
 from scorer.reading.problems import InputError
 from scorer.results.comparison import compare
 from scorer.tasks.evaluation import evaluate

@@ -19,7 +19,6 @@ from baselines.progress import say
 from baselines.runs.ensemble_selection import select
 from baselines.runs.folder import Run
 from baselines.runs.system import Ensemble
-from scorer.cli.shared import warn
 from scorer.core.counts import Floats, Ints
 from scorer.kinds.labels.submission import LabelInputs
 from scorer.reading.problems import InputError
@@ -112,10 +111,8 @@ def ensemble(plan: Ensemble) -> str:
 
 def blended_runs(plan: Ensemble) -> list[Run]:
     """The members, if all are runs. A submission file has no logits, so with one they can only vote."""
-    if plan.support or plan.validation:
-        raise InputError(f"this is a task of {plan.task.kind}; leave out --support and --validation")
-    if plan.data:
-        warn(["--data is not used: label runs keep their own validation logits"])
+    if plan.support or plan.validation or plan.data:
+        raise InputError(f"this is a task of {plan.task.kind}; leave out --support, --validation and --data")
     runs = [member for member in plan.members if isinstance(member, Run)]
     if len(runs) == len(plan.members):
         return runs

@@ -13,11 +13,11 @@ class Data(Settings):
     label_column: str | None = None
     # A table to validate on, in place of a share of the training rows. With true, it is the val or dev table
     # of the --data folder, if there is one.
-    validation: bool | str = False
+    validation: bool | str = True
     validation_share: float = Field(default=0.1, gt=0, le=0.5)
     # All are stratified. "grouped" keeps equal texts on one side; "patients" keeps a patient's rows on one
     # side where the table names patients, and is "grouped" otherwise. Folds treat "grouped" as "patients".
-    split: Literal["grouped", "patients", "plain"] = "grouped"
+    split: Literal["grouped", "patients", "plain"] = "patients"
     # Apart from `seed`, so that runs with different seeds can be compared and blended.
     split_seed: NonNegativeInt = 0
     normalise_arabic: bool = False
@@ -87,8 +87,6 @@ class Linear(Ngrams):
     best_features: PositiveInt | None = None
     # The logistic learner gives a class the weight 1 / frequency ** weight_power.
     weight_power: NonNegativeFloat = 1.0
-    # What a run without folds does where the recipe's own `refit` is not set.
-    refit: bool = True
 
 
 class LinearClassifierRecipe(Recipe):
@@ -99,7 +97,7 @@ class LinearClassifierRecipe(Recipe):
 
     @property
     def refits(self) -> bool:
-        return self.model.refit and self.folds == 1 if self.refit is None else self.refit
+        return self.folds == 1 if self.refit is None else self.refit
 
 
 class Network(Settings):

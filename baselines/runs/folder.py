@@ -19,6 +19,7 @@ from baselines.progress import is_main_process
 from baselines.recipes.reading import merged, parse_overrides, validated
 from baselines.recipes.settings import Settings
 from baselines.recipes.systems import SystemEntry, find_system
+from baselines.recipes.upgrades import upgraded_recipe
 from scorer.core.task import Task
 from scorer.reading.files import Source, StrPath, is_vacant, write_file
 from scorer.reading.problems import InputError
@@ -26,7 +27,7 @@ from scorer.reading.protection import protect
 from scorer.tasks.task_files import stored_task
 from scorer.version import __version__
 
-FORMAT = 2
+FORMAT = 3
 MANIFEST, METRICS, TUNED = "run.json", "metrics.json", "prediction.json"
 SECONDS_BETWEEN_CHECKPOINTS = 300
 _LIBRARIES = {"baselines": ["numpy", "scikit-learn"], "neural": ["numpy", "torch", "transformers"]}
@@ -229,7 +230,10 @@ def _read_manifest(folder: Path) -> dict[str, Any]:
             f"{folder}: a run of format {manifest['format']}, but this release reads up to {FORMAT}; "
             "upgrade medtask-kit"
         )
-    return manifest
+    try:
+        return manifest | {"recipe": upgraded_recipe(manifest["recipe"], manifest["format"])}
+    except (KeyError, TypeError):
+        raise _damaged(folder / MANIFEST) from None
 
 
 def _read_json(path: Path) -> Any:

@@ -9,9 +9,11 @@ from baselines.runs.system import Request, system_of
 from baselines.spans.tags import Found, tagged_as
 from scorer.core.task import Task
 from scorer.kinds.json_records import read_records
+from scorer.kinds.spans.coverage import OtherSplitError
 from scorer.kinds.spans.gold import SpanGold
 from scorer.kinds.spans.notes import SPAN_KEYS, category_id, document_id, read_notes, read_split
-from scorer.kinds.spans.submission import OtherSplitError, SpanInputs, span_records, span_submission
+from scorer.kinds.spans.preparing import span_inputs
+from scorer.kinds.spans.submission import span_records, span_submission
 from scorer.reading.files import Source
 from scorer.reading.numbers import whole_number
 from scorer.reading.problems import InputError, plural, shown, some
@@ -70,7 +72,7 @@ def load(run: Run) -> Callable[[Sequence[str], bool], list[Any]]:
 def read_file(path: Path, notes: dict[str, str], task: Task, advice: str) -> Predicted:
     """A submission's spans for these notes. One that states no confidence has 1."""
     try:
-        documents = read_predictions(SpanInputs(task, notes, split=list(notes)), path).documents
+        documents = read_predictions(span_inputs(task, notes, split=list(notes)), path).documents
     except OtherSplitError:
         documents = {}
     # An absent entry would pass for a vote against every span.

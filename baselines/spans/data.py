@@ -19,10 +19,9 @@ from scorer.kinds.spans.annotations import Corpus, read_corpus
 from scorer.kinds.spans.cohort_table import read_cohort
 from scorer.kinds.spans.demographics import patient_of
 from scorer.kinds.spans.gold import SpanGold
-from scorer.kinds.spans.markup import is_refined
+from scorer.kinds.spans.medexact.refine import widen
 from scorer.kinds.spans.notes import Span
-from scorer.kinds.spans.preparing import prepare_gold
-from scorer.kinds.spans.refine import widen
+from scorer.kinds.spans.preparing import is_refined, prepare_gold
 from scorer.reading.problems import InputError, plural, shown, some
 
 _LAYOUT = ("data", "raw_text", "splits/train.txt", "splits/val.txt")
@@ -77,7 +76,15 @@ def read(run: Run, source: str) -> SpanData:
     patients = [*map(patient_of, names)] if recipe.folds == 1 else gold.patients
     groups = _joined(patients, texts)
     return SpanData(
-        texts, groups, [0] * len(texts), usable, validation, identity, recipe.split_seed, labelled, targets
+        texts,
+        groups,
+        [0] * len(texts),
+        usable,
+        validation,
+        identity,
+        recipe.data.split_seed,
+        labelled,
+        targets,
     )
 
 

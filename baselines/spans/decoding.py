@@ -12,8 +12,8 @@ from baselines.spans.settings import Decoding
 from baselines.spans.tags import OUTSIDE, Found, Scores, Tagset, runs, viterbi
 from scorer.core.counts import Ints
 from scorer.core.task import Task
-from scorer.kinds.spans.markup import is_refined
-from scorer.kinds.spans.refine import refine_span
+from scorer.kinds.spans.medexact.refine import refine_span
+from scorer.kinds.spans.preparing import is_refined
 from scorer.reading.problems import InputError
 
 

@@ -17,8 +17,8 @@ from scorer.reading.problems import InputError
 
 def export(run: Run, folder: Path) -> None:
     recipe, (part,) = run.recipe, run.parts()
-    if recipe.network.convolutions or recipe.prediction.overlaps:
-        cause = "overlapping spans" if recipe.prediction.overlaps else "the head of network.convolutions"
+    if recipe.model.convolutions or recipe.prediction.overlaps:
+        cause = "overlapping spans" if recipe.prediction.overlaps else "the head of model.convolutions"
         raise InputError(f"{run.folder}: a pipeline cannot give {cause}; use baselines.load")
     network, tokenizer = open_network(part)
     model = _stock_model(part, network)

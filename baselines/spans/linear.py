@@ -98,7 +98,7 @@ def tag_targets(tagset: Tagset, note: Tokenised, spans: Sequence[Span]) -> Mask:
 
 
 def _machines(part: Run, rows: Any, targets: Mask) -> tuple[Scores, Scores]:
-    weights, bias = fit_machines(rows, targets, part.recipe.cost, part.recipe.seed)
+    weights, bias = fit_machines(rows, targets, part.recipe.model.c, part.recipe.seed)
     bias[~targets.any(axis=0)] = _NEVER
     return weights, bias
 

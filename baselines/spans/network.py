@@ -50,10 +50,10 @@ class TaggerNetwork(nn.Module):
 def new_network(run: Run, continued: bool = False) -> tuple[TaggerNetwork, Any]:
     """With its tokenizer. If `continued`, a backbone that is an earlier run gives its head too."""
     recipe: TaggerRecipe = run.recipe
-    dropout, dtype = recipe.network.attention_dropout, loading_dtype(recipe.training)
-    encoder, tokenizer = load_backbone(recipe.backbone, recipe.seed, dropout, dtype, recipe.network.layers)
+    dropout, dtype = recipe.model.attention_dropout, loading_dtype(recipe.training)
+    encoder, tokenizer = load_backbone(recipe.backbone, recipe.seed, dropout, dtype, recipe.model.layers)
     _check_fit(recipe, encoder, tokenizer)
-    network = TaggerNetwork(encoder, Tagset.of(run.task).size, recipe.network)
+    network = TaggerNetwork(encoder, Tagset.of(run.task).size, recipe.model)
     if continued:
         continue_head(network.head, run)
     return network, tokenizer
@@ -71,7 +71,7 @@ def open_network(part: Run) -> tuple[TaggerNetwork, Any]:
         # This comes first: given no such folder, transformers would ask the Hub for a model of that name.
         head = load_file(folder / HEAD)
         encoder = AutoModel.from_pretrained(folder, dtype="auto", use_safetensors=True)
-        network = TaggerNetwork(encoder, Tagset.of(part.task).size, part.recipe.network)
+        network = TaggerNetwork(encoder, Tagset.of(part.task).size, part.recipe.model)
         network.head.load_state_dict(head)
         tokenizer = AutoTokenizer.from_pretrained(folder)
         if len(tokenizer) <= len(tokenizer.all_special_ids):
@@ -85,8 +85,8 @@ def _check_fit(recipe: TaggerRecipe, encoder: Any, tokenizer: Any) -> None:
         raise InputError(
             f"{recipe.backbone}: tagging needs an encoder whose tokenizer gives offsets, like BERT"
         )
-    if recipe.network.token_dropout and tokenizer.mask_token_id is None:
-        raise InputError(f"{recipe.backbone}: has no mask token; set network.token_dropout=0")
+    if recipe.model.token_dropout and tokenizer.mask_token_id is None:
+        raise InputError(f"{recipe.backbone}: has no mask token; set model.token_dropout=0")
     longest = longest_input(encoder.config, tokenizer)
     sizes = {
         "windows.size": recipe.windows.size,

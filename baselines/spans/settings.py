@@ -44,18 +44,26 @@ class SpanTuning(Settings):
     cross_fit: PositiveInt = 1
 
 
+class Folding(Settings):
+    # Deals the folds. It is apart from `seed`, so that runs with different seeds hold out the same notes.
+    split_seed: NonNegativeInt = 0
+
+
 class SpanRecipe(Recipe):
     # The scorer's tokenizer on validation; by default the task's.
     tokenizer: Literal["punkt", "plain"] | None = None
-    # Deals the folds. It is apart from `seed`, so that runs with different seeds hold out the same notes.
-    split_seed: NonNegativeInt = 0
+    data: Folding = Folding()
     prediction: Decoding = Decoding()
     tuning: SpanTuning = SpanTuning()
 
 
+class TokenSvm(Settings):
+    # A higher C fits the training tokens more closely.
+    c: PositiveFloat = 0.03
+
+
 class LinearRecipe(SpanRecipe):
-    # The support vector machine's C.
-    cost: PositiveFloat = 0.03
+    model: TokenSvm = TokenSvm()
     # A second model moves the ends of spans. It takes three times the training.
     refiner: bool = False
 
@@ -78,8 +86,8 @@ class Windows(Settings):
 
 
 class TaggerArchitecture(Settings):
-    # Keeps at most so many of the backbone's layers, from the bottom. By default it keeps all.
-    layers: PositiveInt | None = None
+    # Keeps at most so many of the backbone's layers, from the bottom; 0 keeps all.
+    layers: NonNegativeInt = 0
     # The widths of the window convolution head; none for a linear head.
     convolutions: list[PositiveInt] = Field(default_factory=list)
     dropout: DropoutRate = 0.1
@@ -143,7 +151,7 @@ class TaggerRecipe(SpanRecipe):
     backbone: str
     preparation: Preparation = Preparation()
     windows: Windows = Windows()
-    network: TaggerArchitecture = TaggerArchitecture()
+    model: TaggerArchitecture = TaggerArchitecture()
     loss: TaggerLoss = TaggerLoss()
     training: Training = Training()
     prediction: TaggerPrediction = TaggerPrediction()

@@ -118,7 +118,7 @@ class TaggerJob(Job):
         return losses.view(tags.shape).sum(dim=1)
 
     def _masked(self, input_ids: Tensor, content: Tensor) -> Tensor:
-        if not (rate := self.recipe.network.token_dropout):
+        if not (rate := self.recipe.model.token_dropout):
             return input_ids
         hidden = content & (torch.rand(content.shape, device=content.device) < rate)
         return input_ids.masked_fill(hidden, self.reader.tokenizer.mask_token_id)

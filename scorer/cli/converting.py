@@ -9,8 +9,8 @@ from scorer.cli.options import seed_option
 from scorer.cli.shared import warn
 from scorer.core.task import TASK_NAME, Task
 from scorer.kinds.registry import KINDS
-from scorer.kinds.spans.markup import MEDEXACT
 from scorer.kinds.spans.matching import RULES
+from scorer.kinds.spans.medexact.summary import MEDEXACT
 from scorer.reading.problems import InputError
 from scorer.tasks.task_files import load_task
 
@@ -35,7 +35,7 @@ _INHERITED = ("match", "typed", "threshold", "scored_labels", "worst_group_weigh
     type=click.Choice(_KINDS),
     help="spans (the default), or multilabel: each article's PubTator concept ids.",
 )
-@click.option("--metric", metavar="NAME", help="The metric that ranks, such as micro_f1 or macro_f1.")
+@click.option("--metric", metavar="NAME", help="The metric that ranks. By default, micro_f1.")
 @click.option("--match", type=click.Choice(list(RULES)), help="Spans: what counts as a hit.")
 @click.option("--untyped", is_flag=True, help="Spans: score positions only, whatever the category.")
 @click.option(
@@ -59,12 +59,11 @@ def convert_command(
 ) -> None:
     """Turn a corpus as it is published into a task: gold, notes, splits and task.toml.
 
-    Without --val and --test, the patients are split at random. --match and --untyped imply
-    --metric micro_f1, unless another is named.
+    Without --val and --test, the patients are split at random.
 
     \b
     Examples:
-      scorer convert --input annotated --metric micro_f1 --output my-task
+      scorer convert --input annotated --output my-task
       scorer convert --input train.txt --val dev.txt --test test.txt --untyped --output diseases
     """
     from scorer.kinds.spans.formats.conversion import convert
@@ -96,9 +95,7 @@ def _scoring(kind: str, given: dict[str, Any], known: Task | None) -> dict[str, 
             raise click.UsageError(f"{flag} is not for a {kind} task.")
         if not keys[key].accepts(value):
             raise click.UsageError(f"{flag} must be {keys[key].expected}.")
-    settings = (_rules_of(known) if known else {}) | given
-    if "match" in given or "typed" in given:
-        settings = {"metric": "micro_f1"} | settings
+    settings = (_rules_of(known) if known else {"metric": "micro_f1"}) | given
     if settings.get("metric") == MEDEXACT and "match" in settings:
         raise click.UsageError("--match goes with --metric micro_f1 or macro_f1.")
     if "typed" in given:

@@ -152,11 +152,9 @@ def receipt_lines(is_new: bool, receipt: dict[str, Any]) -> Iterator[str]:
     )
     yield f"Score: {'hidden until it is published' if receipt['score'] is None else receipt['score']}"
     yield f"SHA-256: {receipt['digest']}"
-    # A leaderboard of the first release says neither.
-    if final := receipt.get("final_id"):
+    if final := receipt["final_id"]:
         yield f"Final entry: {'this upload' if final == receipt['id'] else f'submission {final}'}"
-    if rule := receipt.get("final_rule"):
-        yield rule
+    yield receipt["final_rule"]
     quota = receipt["quota"]
     if quota["daily_left"] is not None:
         resets = f" (resets at {quota['resets_at']})" if quota["resets_at"] else ""

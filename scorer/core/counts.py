@@ -104,11 +104,6 @@ def entries_of(matrix: Floats) -> Entries:
     return item, place, by_column[place, item].astype(np.float64)
 
 
-def tally(item: Ints, place: Ints) -> Entries:
-    """A count of 1 in each of these cells."""
-    return item, place, np.ones(len(item))
-
-
 def ratio(numerator: Floats, denominator: Floats) -> Floats:
     """Division that gives 0 where the denominator is 0."""
     return numerator / np.where(denominator == 0, 1, denominator) * (denominator != 0)
@@ -118,11 +113,3 @@ def precision_recall_f1(tp: Floats, fp: Floats, fn: Floats) -> tuple[Floats, Flo
     # This order of operations is the official script's; 2TP/(2TP+FP+FN) differs in the last digit.
     precision, recall = ratio(tp, tp + fp), ratio(tp, tp + fn)
     return precision, recall, ratio(2 * precision * recall, precision + recall)
-
-
-def class_outcomes(gold: Ints, predicted: Ints, classes: int) -> Floats:
-    """True positives, false positives and false negatives (rows) of each class (columns)."""
-    tp = np.bincount(gold[gold == predicted], minlength=classes)
-    fp = np.bincount(predicted, minlength=classes) - tp
-    fn = np.bincount(gold, minlength=classes) - tp
-    return np.array([tp, fp, fn], dtype=np.float64)

@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Sequence, Set
 from dataclasses import dataclass, field
 from functools import cached_property
 from importlib import import_module
@@ -12,8 +12,9 @@ from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
 import numpy as np
 
-from scorer.core.counts import OUTCOMES, Columns, Counts, Floats, Mask
-from scorer.core.metrics import Metric, Scheme
+from scorer.core.answers import AnswerSets, Marks, count_outcomes, majority, same_keys
+from scorer.core.counts import OUTCOMES, Columns, Counts, Entries, Floats, Mask
+from scorer.core.metrics import Metric, Scheme, label_averages
 from scorer.core.task import Task
 from scorer.reading.files import MAX_BYTES, Source
 from scorer.reading.problems import some
@@ -23,7 +24,6 @@ PUBLIC, PRIVATE, IGNORED = "Public", "Private", "Ignored"
 
 # Dimension (sex), then group (Female), then the items in it.
 Groups = dict[str, dict[str, Mask]]
-Marks = frozenset[Hashable]
 # Warnings travel in packs and reports, so they name a file without the folders that it was read from.
 _FOLDERS = re.compile(r"^(?:[A-Za-z]:)?[/\\][^:]*[/\\]")
 
@@ -78,7 +78,10 @@ class Gold(ABC, Generic[P]):
     holds_text: ClassVar[bool] = False
     class_title: ClassVar[str] = "F1"
     usual_weight: ClassVar[float] = 0.0
+    # Whether every item has exactly one answer.
+    one_answer: ClassVar[bool] = False
     inputs: Inputs[P]
+    true_answers: AnswerSets[Any]
     columns: Columns
     # The metrics that `aggregate` gives, and the name of the one by which groups are compared.
     metrics: Sequence[Metric]
@@ -95,7 +98,7 @@ class Gold(ABC, Generic[P]):
         self.usage = np.array(cohort.usage or [PUBLIC] * len(self.ids))
         self.groups = cohort.groups
         # These follow from gold or demographics: for the organiser only.
-        self.warnings = [_FOLDERS.sub("", warning) for warning in (*self.task.notices, *cohort.warnings)]
+        self.warnings = [_FOLDERS.sub("", warning) for warning in cohort.warnings]
         if self.task.worst_group_weight not in (0, self.usual_weight) and not self.groups:
             self.warn(
                 "The task has a worst_group_weight, but this gold has no subgroups, so it has no effect"
@@ -107,12 +110,8 @@ class Gold(ABC, Generic[P]):
             self.warnings.append(warning)
 
     @abstractmethod
-    def count(self, predictions: P) -> Counts:
-        """Per-item counts, in this gold's columns."""
-
-    @abstractmethod
-    def aggregate(self, totals: Floats) -> dict[str, Floats]:
-        """Every metric, from counts summed over items. Leading axes (resamples) are kept."""
+    def answer_sets(self, predictions: P) -> AnswerSets[Any]:
+        """The predictions in the form that is counted. Keys may hold note text: never show one."""
 
     @abstractmethod
     def answers(self) -> Any:
@@ -122,23 +121,49 @@ class Gold(ABC, Generic[P]):
     def labels_by_item(self) -> list[list[int]]: ...
 
     @abstractmethod
-    def marks(self, predictions: P) -> list[Marks]:
-        """Each item's answers, to compare with another system's. They may hold note text: never show one."""
-
-    @abstractmethod
-    def true_marks(self) -> list[Marks]: ...
-
-    @abstractmethod
-    def majority(self, systems: Sequence[P]) -> P:
-        """What most of these systems answer. Where one answer is needed, the first listed breaks a tie."""
-
-    @abstractmethod
     def id_key(self, name: str) -> str:
         """What an id is matched by, however a file spells it."""
 
     @abstractmethod
     def shared_items(self, other: "Gold[Any]") -> list[tuple[int, int]]:
         """The rows, in each gold, of the items that both hold. Corrections may have changed a few answers."""
+
+    def matches(self, gold: Set[Any], predicted: Set[Any]) -> int:
+        """How many of the predicted keys are right, in one item and class."""
+        return same_keys(gold, predicted)
+
+    def count(self, predictions: P) -> Counts:
+        """Per-item counts, in this gold's columns."""
+        return Counts.from_blocks(self.columns, self.count_blocks(self.answer_sets(predictions)))
+
+    def count_blocks(self, answers: AnswerSets[Any]) -> dict[str, Entries]:
+        return count_outcomes(self.true_answers, answers, self.matches)
+
+    def count_vote(self, systems: Sequence[P]) -> Counts:
+        """The counts of what most of these systems answer."""
+        each = zip(*map(self.marks, systems), strict=True)
+        agreed = [majority(given, one_answer=self.one_answer) for given in each]
+        return Counts.from_blocks(
+            self.columns, self.count_blocks(AnswerSets.keyed(agreed, self.true_answers.classes))
+        )
+
+    def marks(self, predictions: P) -> list[Marks[Hashable]]:
+        """Each item's answers, to compare with another system's."""
+        return self.answer_sets(predictions).by_item()
+
+    def aggregate(self, totals: Floats) -> dict[str, Floats]:
+        """Every metric, from counts summed over items. Leading axes (resamples) are kept."""
+        figures = self.figures(totals)
+        return {metric.name: figures[metric.name] for metric in self.metrics}
+
+    def figures(self, totals: Floats) -> dict[str, Floats]:
+        """The metrics, and perhaps others that come with them."""
+        return label_averages(*self.scored_outcomes(totals), count_absent=self.counts_absent_labels)
+
+    @property
+    def counts_absent_labels(self) -> bool:
+        """Whether a label in neither gold nor predictions counts as 0 in a macro average."""
+        return bool(self.task.scored_labels)
 
     def requirements(self) -> list[str]:
         """The packages beyond NumPy that scoring from a pack imports, as pip names them."""

@@ -1,7 +1,7 @@
 """A task: its kind, its labels and how it is scored."""
 
 import re
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from itertools import islice
 from typing import Any
@@ -33,8 +33,6 @@ class Task:
     # Empty means every label.
     scored_labels: tuple[int, ...] = ()
     worst_group_weight: float = 0.0
-    # What the task's file leaves unsaid and its author should know. They are not stored.
-    notices: tuple[str, ...] = field(default=(), compare=False)
 
     @cached_property
     def positions(self) -> dict[int, int]:
@@ -56,13 +54,11 @@ class Task:
         first, last = next(iter(self.labels)), next(reversed(self.labels))
         if len(self.labels) > 2 and last - first == len(self.labels) - 1:
             return f"{first}-{last}"
-        return ", ".join(map(str, islice(self.labels, _NAMED_IDS))) + ", ..." * (
-            len(self.labels) > _NAMED_IDS
-        )
+        named = ", ".join(map(str, islice(self.labels, _NAMED_IDS)))
+        return f"{named}, ..." if len(self.labels) > _NAMED_IDS else named
 
     def to_dict(self) -> dict[str, Any]:
         stored = {key: [*value] if isinstance(value, tuple) else value for key, value in asdict(self).items()}
-        del stored["notices"]
         return stored | {"labels": [list(pair) for pair in self.labels.items()]}
 
 

@@ -8,11 +8,12 @@ from dataclasses import dataclass
 from functools import lru_cache, partial
 from math import comb
 
-from scorer.core.gold import AnyGold, Marks
+from scorer.core.gold import AnyGold
 from scorer.core.kind import MOSTLY, AnswersFound
 from scorer.core.task import Task
 from scorer.kinds.json_records import read_records
 from scorer.kinds.multilabel.cells import listed_labels
+from scorer.kinds.tabular import label_sets
 from scorer.reading.files import Source
 from scorer.reading.numbers import row_id
 from scorer.reading.problems import InputError, if_readable
@@ -23,6 +24,8 @@ _MOST_ID_COLUMNS = 3
 _LONGEST_LIST = 500
 _FLAGS = {"", "0", "1", "0.0", "1.0", "true", "false"}
 Column = Sequence[str]
+# A cell that names no label gives None.
+LabelSet = frozenset[int | None]
 
 
 @dataclass(frozen=True, repr=False)
@@ -30,7 +33,7 @@ class RowAnswers:
     """A file as one of the kind's readers understands it. `ids` is None if it has no column of them."""
 
     ids: list[str] | None
-    answers: list[Marks]
+    answers: list[LabelSet]
 
 
 class TableFinder:
@@ -38,7 +41,7 @@ class TableFinder:
         self._readers = readers
         self._listed = lru_cache(maxsize=10_000)(partial(_listed, gold.task))
         self._indices = {row_id(name): index for index, name in enumerate(gold.ids)}
-        self._truths = gold.true_marks()
+        self._truths = label_sets(gold)
         self._counts = Counter(self._truths)
         self._least = min(_LEAST_ROWS, len(self._truths))
 
@@ -59,7 +62,7 @@ class TableFinder:
             return len(truths)
         return 0
 
-    def _mostly_right(self, given: Iterable[Marks], truths: list[Marks]) -> bool:
+    def _mostly_right(self, given: Iterable[LabelSet], truths: Sequence[LabelSet]) -> bool:
         answers = list(given)
         # A sample submission with one answer throughout is mostly right where that is most of the gold.
         ((usual, _),) = Counter(answers).most_common(1)
@@ -67,7 +70,7 @@ class TableFinder:
         enough = len(right) >= _LEAST_PAIRS or len(truths) == len(self._truths)
         return enough and sum(right) > MOSTLY * len(right)
 
-    def _labels_in(self, cells: frozenset[str]) -> Marks:
+    def _labels_in(self, cells: frozenset[str]) -> LabelSet:
         return frozenset(label for cell in cells for label in self._listed(cell))
 
     def _in_any_column(self, rows: list[list[str]]) -> int:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
-from scorer.core.gold import Gold, Inputs, P
+from scorer.core.gold import AnyGold, Gold, Inputs, P
 from scorer.core.kind import TEXT, OtherSplit
 from scorer.core.task import Task
 from scorer.kinds.labels.rows import PATIENT_COLUMNS, read_examples, text_columns
@@ -47,7 +47,7 @@ class TableGold(Gold[P]):
             return []
         rows = {row_id(name): row for row, name in enumerate(other.ids)}
         pairs = [(row, rows[name]) for row, name in enumerate(map(row_id, self.ids)) if name in rows]
-        ours, theirs = self.true_marks(), other.true_marks()
+        ours, theirs = label_sets(self), label_sets(other)
         if (self.ids, ours) == (other.ids, theirs):
             return pairs
         if len(pairs) < _LEAST_ROWS:
@@ -57,6 +57,10 @@ class TableGold(Gold[P]):
         chance = sum(first[answer] * second[answer] for answer in first) / len(pairs) ** 2
         agreement = sum(ours[a] == theirs[b] for a, b in pairs) / len(pairs)
         return pairs if agreement - chance > _LEAST_KAPPA * (1 - chance) else []
+
+
+def label_sets(gold: AnyGold) -> list[frozenset[int]]:
+    return [frozenset(labels) for labels in gold.labels_by_item()]
 
 
 def input_ids(task: Task, path: StrPath) -> list[str]:

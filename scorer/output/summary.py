@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from scorer.core.gold import Gold
-from scorer.core.metrics import Metric, Scheme
+from scorer.core.metrics import Scheme
 from scorer.core.scores import ClassScores, Scores
 
 
@@ -22,7 +22,7 @@ def metric_fields(gold: Gold[Any], scores: Scores) -> dict[str, Any]:
 def metric_lines(scheme: Scheme, report: dict[str, Any]) -> Iterator[str]:
     items = f"{scheme.item}s"
     width = 2 + max(len(metric.title) for metric in scheme.metrics.values())
-    for metric in _in_print_order(scheme):
+    for metric in scheme.metrics.values():
         yield f"{metric.title + ':':<{width}}{report[metric.name]:.4f}"
     yield f"{items.capitalize() + ':':<{width}}{report[items]:,}"
     yield from part_lines(scheme, report)
@@ -52,12 +52,6 @@ def class_lines(title: str, classes: list[ClassScores]) -> Iterator[str]:
         )
 
 
-def _in_print_order(scheme: Scheme) -> list[Metric]:
-    metrics = scheme.metrics.values()
-    public = sorted((metric for metric in metrics if metric.public), key=lambda metric: metric.name)
-    return public + [metric for metric in metrics if not metric.public]
-
-
 def _figures(scheme: Scheme, part: dict[str, Any]) -> str:
-    shown = (f"{metric.name}={part[metric.name]:.4f}" for metric in _in_print_order(scheme) if metric.public)
+    shown = (f"{metric.name}={part[metric.name]:.4f}" for metric in scheme.metrics.values() if metric.public)
     return f"n={part[f'{scheme.item}s']:>5}  " + "  ".join(shown)

@@ -21,7 +21,7 @@ class Draws:
     resampled: Floats
     # What `Resampler.shortfalls` gives.
     shortfalls: Floats
-    # Where the worst group counts: the scores' noise in other worlds, whose groups are truly alike.
+    # Where the worst group counts: its noise with the groups made alike, and with their labels shuffled.
     group_noise: tuple[Floats, ...]
     # How far each resample's weights are from one for every patient.
     distances: Floats
@@ -53,7 +53,8 @@ def draw_scores(resampler: Resampler, systems: Sequence[Counts], shuffled: Float
     distances = np.zeros(resampler.resamples)
     done = 0
     for weights in resampler.bootstrap_weights():
-        present, batch = resampler.present(weights), slice(done, done := done + weights.shape[1])
+        present, batch = resampler.present(weights), slice(done, done + weights.shape[1])
+        done = batch.stop
         moved = weights[resampler.first_items].view(np.int8) - 1
         distances[batch] = np.sqrt(np.einsum("pr,pr->r", moved, moved, dtype=np.int64))
         for place, counts in enumerate(systems):

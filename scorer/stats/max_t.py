@@ -19,10 +19,7 @@ class Pairs:
     A pair makes two claims, one for either system being ahead. A claim is accepted if its evidence
     exceeds, in 95% of the resamples, the largest noise among all the claims that are still open.
 
-    Evidence is not t itself but t / sqrt(patients + t²). For a mean, that is the cosine between the
-    patients' differences and equal weights, and noise is the cosine between those differences and a
-    resample's change of weights. Compared so, they allow for standard errors that are themselves rough,
-    as Student's t does for one pair. Plain t finds false leads on a fifth of the boards of 53 patients.
+    Evidence is t / sqrt(patients + t²), and noise is on the same scale. docs/statistics.md derives both.
     """
 
     def __init__(self, draws: Draws) -> None:

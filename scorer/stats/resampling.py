@@ -101,8 +101,7 @@ class Resampler:
         self.patient[self.rows] = chosen
         self.first_items = np.flatnonzero(self.rows)[first]
         self.random = np.random.default_rng(seed)
-        # Swaps depend on this size, so a seed gives the same p-values only while it stays as it is.
-        cells = max(len(self.rows), 12 * len(gold.task.labels) * (1 + len(self.groups)))
+        cells = max(len(self.rows), gold.columns.width * (1 + len(self.groups)))
         self._small_batch = _BATCH_CELLS // cells
 
     def bootstrap_weights(self) -> Iterator[Weights]:
@@ -118,7 +117,9 @@ class Resampler:
     def swap_weights(self) -> Iterator[Weights]:
         """1 for the items of a random half of the patients."""
         for size in self._batches(self._small_batch):
-            yield self.random.integers(2, size=(self.patients, size)).astype(np.uint8)[self.patient]
+            # Each resample's draws follow the last one's, so the size of a batch changes none.
+            swapped = self.random.random((size, self.patients)) < 0.5
+            yield swapped.T.astype(np.uint8, order="C")[self.patient]
 
     def shuffles(self) -> Iterator[Ints]:
         """For each item and shuffle, the item whose groups it takes.

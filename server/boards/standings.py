@@ -2,13 +2,12 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
-from itertools import pairwise
 from typing import Any
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from scorer.stats.ranks import METHOD, RankSets, p_value_text
+from scorer.stats.ranks import METHOD, RankSets
 from server.boards.entries import EXACT, entry_ids, run_counts
 from server.boards.feedback import ranks_on_feedback
 from server.boards.visibility import Figures, View
@@ -35,8 +34,6 @@ class Standing:
     shuffled_worst_group: float | None = None
     rank_range: tuple[int, int] | None = None
     tier: int | None = None
-    p_next: float | None = None
-    tied_with_next: bool | None = None
 
 
 @dataclass
@@ -176,6 +173,3 @@ def _add_statistics(board: Board, statistics: dict[str, Any]) -> None:
     ranks = board.ranks = RankSets.from_json(statistics["ranks"])
     for entry in board.ranked:
         entry.rank_range, entry.tier = ranks.range(str(entry.id)), ranks.tier(str(entry.id))
-    for entry, following in pairwise(board.ranked):
-        entry.p_next = float(p_value_text(ranks.p_value(str(entry.id), str(following.id))))
-        entry.tied_with_next = not board.clearly_ahead(entry, following)

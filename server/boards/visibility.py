@@ -102,11 +102,11 @@ class View:
             return None
         stored = scoring.summary[part]
         metrics = stored["metrics"]
-        names = metrics if self.organiser else [name for name in self.metric_titles if name in metrics]
+        allowed = self.scheme.metrics if self.organiser else self.metric_titles
         worst = stored["worst"]
         return Figures(
             self.rounded(stored["score"]),
-            {name: self.rounded(metrics[name]) for name in names},
+            {name: self.rounded(metrics[name]) for name in allowed if name in metrics},
             worst and self._worst_group(worst, part),
         )
 

@@ -1,5 +1,6 @@
 """A board as CSV and as LaTeX. Each holds what the board's view allows, and no more."""
 
+from itertools import chain
 from typing import Any
 
 from scorer.output.tables import Strong, TextTable, csv_bytes
@@ -14,7 +15,6 @@ BEST_IS_FLATTERED = (
     "The best of several uploads is flattered by luck, and the more so the more uploads a team made. "
     "The intervals and rank ranges do not allow for that choice."
 )
-_STATISTICS = ["low", "high", "best_rank", "worst_rank", "p_next", "tied_with_next", "shuffled_worst_group"]
 
 
 def figure_cells(figures: Figures) -> dict[str, Any]:
@@ -24,27 +24,24 @@ def figure_cells(figures: Figures) -> dict[str, Any]:
 
 
 def board_csv(board: Board) -> bytes:
-    figures = list(figure_cells(board.entries[0].figures)) if board.entries else ["score"]
-    header = ["rank", "team", "system", "baseline", *figures, *(_STATISTICS if board.resampling else [])]
-    # These come last, so that a script that counts columns finds the others where they were.
-    later = [name for name in ("tier", "best_of") if any(getattr(each, name) for each in board.entries)]
-    rows = (
-        [
-            *(entry.rank, entry.team, entry.system, entry.baseline),
-            *figure_cells(entry.figures).values(),
-            *(_statistics(entry) if board.resampling else []),
-            *(entry.id, entry.received_at, board.part),
-            *(getattr(entry, name) for name in later),
-        ]
-        for entry in board.entries
-    )
-    return csv_bytes([*header, "entry", "received_at", "part", *later], rows)
+    rows = [_csv_cells(board, entry) for entry in board.entries]
+    header = list(dict.fromkeys(chain(*rows))) or ["rank", "team", "system", "baseline", "score"]
+    return csv_bytes(header, ([row.get(name) for name in header] for row in rows))
 
 
-def _statistics(entry: Standing) -> list[object]:
-    none = (None, None)
-    tests = [entry.p_next, entry.tied_with_next, entry.shuffled_worst_group]
-    return [*(entry.interval or none), *(entry.rank_range or none), *tests]
+def _csv_cells(board: Board, entry: Standing) -> dict[str, object]:
+    cells: dict[str, object] = {"rank": entry.rank, "team": entry.team, "system": entry.system}
+    cells |= {"baseline": entry.baseline, **figure_cells(entry.figures)}
+    if board.resampling:
+        cells["low"], cells["high"] = entry.interval or (None, None)
+        cells["best_rank"], cells["worst_rank"] = entry.rank_range or (None, None)
+        cells |= {"tier": entry.tier, "shuffled_worst_group": entry.shuffled_worst_group}
+    return cells | {
+        "best_of": entry.best_of,
+        "entry": entry.id,
+        "received_at": entry.received_at,
+        "part": board.part,
+    }
 
 
 def rank_range_text(entry: Standing) -> str:

@@ -1,4 +1,4 @@
-"""The API's bodies. Fields may be added within version 1, but none changes or goes.
+"""The API's bodies.
 
 The API's description names each without its `Json`, which here keeps it apart from the thing that it shows.
 """
@@ -112,8 +112,6 @@ class EntryJson(BaselineJson):
     rank_range: list[int] | None = Field(description="Best and worst rank, at 95%. Final boards only.")
     best_of: int | None = Field(description="How many uploads this is the best of, where the best counts.")
     tier: int | None = Field(description="Each team is clearly ahead of all in later tiers. Final only.")
-    p_next: float | None = Field(description="The p-value against the next team, adjusted for all pairs.")
-    tied_with_next: bool | None = Field(description="True if the two cannot be told apart.")
 
 
 class LeaderboardJson(_Body):

@@ -30,7 +30,8 @@ def test_any_span_task_works_without_torch(tmp_path):
     data = tmp_path / "my data"
     for folder in ("data", "raw_text", "splits"):
         (data / folder).mkdir(parents=True)
-    task = 'name = "pets"\nkind = "spans"\ntokenizer = "plain"\n[labels]\n0 = "cat"\n40 = "dog"\n41 = "eel"\n'
+    task = 'name = "pets"\nkind = "spans"\nmetric = "medexact"\ntokenizer = "plain"\n'
+    task += '[labels]\n0 = "cat"\n40 = "dog"\n41 = "eel"\n'
     (data / "task.toml").write_text(task)
     for name in "abcdefgh":
         (data / f"raw_text/note-{name}.txt").write_text(f"A cat met a dog in {name}.")
@@ -70,7 +71,7 @@ def test_a_finished_run_is_never_overwritten(baselines, meddec, quick_run):
     ]
     before = {path: path.read_bytes() for path in quick_run.iterdir()}
     assert "already trained" in baselines(*command)
-    assert "differs in its recipe" in baselines(*command, *sets(cost=1), status=1)
+    assert "differs in its recipe" in baselines(*command, *sets(model__c=1), status=1)
     assert {path: path.read_bytes() for path in quick_run.iterdir()} == before
 
 

@@ -66,8 +66,8 @@ def test_each_of_the_papers_alternatives_trains_another_model(baselines, meddec,
 
 def test_a_row_is_never_named_after_a_value_that_it_did_not_use(baselines, meddec, tmp_path):
     sweep = tmp_path / "sweep.toml"
-    sweep.write_text('recipes = ["medexact-quick"]\ngrid.cost = [1, 2]\nvariants.strong.cost = 3')
+    sweep.write_text('recipes = ["medexact-quick"]\ngrid."model.c" = [1, 2]\nvariants.strong."model.c" = 3')
     options = ["--data", meddec, "--out", tmp_path / "out", "--tokenizer", "plain"]
-    assert "cost is in the grid and in the variant" in baselines("sweep", sweep, *options, status=1)
+    assert "model.c is in the grid and in the variant" in baselines("sweep", sweep, *options, status=1)
     sweep.write_text('recipes = ["medexact-quick"]\ncolumns = ["spam_f1"]')
     assert "has a number at spam_f1" in baselines("sweep", sweep, *options)

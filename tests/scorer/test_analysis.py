@@ -150,7 +150,10 @@ def test_brat_offsets_select_the_same_words_however_the_text_was_saved(write, sc
         task / "data", task=task / "task.toml", raw_text_dir=task / "raw_text", tokenizer="plain"
     )
     assert (gold.task.name, gold.task.labels) == ("my-task", {1: "Drug", 2: "Sign"})
-    assert gold.documents["a"].markup.keys(gold.documents["a"].text) == {(2, "fever"), (1, "5 µg of iron")}
+    assert gold.headline == "micro_f1"
+    note = gold.documents["a"]
+    marked = {(category, note.text[start:end]) for start, end, category in note.markup.spans}
+    assert marked == {(2, "Fever"), (1, "5 µg of iron")}
     assert (
         "already exists" in scorer("convert", "--input", tmp_path / "brat", "--output", task, status=1).stderr
     )

@@ -10,7 +10,7 @@ import pytest
 
 from scorer import InputError, evaluate, load_gold
 from scorer.cli.shared import require_extra
-from scorer.kinds.spans import tokens
+from scorer.kinds.spans.medexact import tokens
 from scorer.tasks.packs import pack_bytes
 from tests.scorer.conftest import GOLD
 

@@ -18,7 +18,7 @@ from scorer.kinds.labels.gold import LabelGold
 from scorer.kinds.multilabel.gold import MultilabelGold
 from scorer.kinds.registry import KINDS
 from scorer.kinds.spans.annotations import Corpus
-from scorer.kinds.spans.medexact import MedexactGold
+from scorer.kinds.spans.medexact.gold import MedexactGold
 from scorer.kinds.spans.notes import Span
 from scorer.kinds.spans.preparing import prepare_gold
 from scorer.results.hosted import codabench

@@ -102,7 +102,12 @@ def test_flags_that_would_make_no_task_are_usage_errors(convert, official, flags
 def test_concept_ids_make_a_multilabel_task(convert, official, tmp_path):
     convert(*official, "--kind", "multilabel")
     read = lambda name: (tmp_path / "task" / name).read_text("utf-8")  # noqa: E731
-    assert tomllib.loads(read("task.toml")) == {"name": "task", "kind": "multilabel", "labels": "labels.csv"}
+    assert tomllib.loads(read("task.toml")) == {
+        "name": "task",
+        "kind": "multilabel",
+        "metric": "micro_f1",
+        "labels": "labels.csv",
+    }
     assert read("labels.csv") == "label,name\n1,D001249\n2,D006073\n3,OMIM:138900\n"
     assert read("train.csv").endswith("asthma.,D006073;OMIM:138900\n")
     assert read("test.csv") == "Id,text,labels\n303,Flu. No gout.,D006073\n304,Nothing here,\n"

@@ -47,7 +47,8 @@ def test_gold_that_numbers_its_labels_otherwise_than_the_task_is_refused(scorer,
 
 def test_gold_whose_names_the_task_does_not_know_gets_a_warning(notes):
     task = notes.write(
-        "task.toml", 'name = "t"\nkind = "spans"\nlabels = {1 = "x", 3 = "x3", 5 = "x5", 7 = "x7"}'
+        "task.toml",
+        'name = "t"\nkind = "spans"\nmetric = "medexact"\nlabels = {1 = "x", 3 = "x3", 5 = "x5", 7 = "x7"}',
     )
     with pytest.raises(InputError, match="the task says x is 1"):
         notes.load(task=task)
@@ -135,7 +136,8 @@ def test_kaggles_solution_is_still_gold(table):
 
 def test_a_name_that_begins_like_a_numbered_category(notes):
     task = notes.write(
-        "task.toml", 'name = "t"\nkind = "spans"\nlabels = {1 = "Category 2 ulcer", 2 = "Other"}'
+        "task.toml",
+        'name = "t"\nkind = "spans"\nmetric = "medexact"\nlabels = {1 = "Category 2 ulcer", 2 = "Other"}',
     )
     span = {"start_offset": 0, "end_offset": 7, "category": 1}
     notes.write("one.json", {"discharge_summary_id": "1_10_1", "annotations": [span]})

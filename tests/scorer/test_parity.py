@@ -11,12 +11,12 @@ from nltk.tokenize import NLTKWordTokenizer, TreebankWordTokenizer
 
 from scorer import evaluate, refine_span
 from scorer.kinds.spans.annotations import Corpus
-from scorer.kinds.spans.markup import Markup
+from scorer.kinds.spans.medexact.inputs import MedexactInputs
+from scorer.kinds.spans.medexact.refine import treebank_ranges, trim_by_tokens, widen
+from scorer.kinds.spans.medexact.tokens import sentence_words, token_ranges
 from scorer.kinds.spans.notes import Span
 from scorer.kinds.spans.preparing import prepare_gold
-from scorer.kinds.spans.refine import treebank_ranges, trim_by_tokens, widen
 from scorer.kinds.spans.submission import SpanPredictions, span_records
-from scorer.kinds.spans.tokens import sentence_words, token_ranges
 from scorer.tasks.evaluation import Report
 from scorer.tasks.task_files import load_task
 
@@ -59,7 +59,7 @@ def test_documents_agree(tokenizer, request):
             [Span(*span) for span in case[side] if span[2] in task.labels] for side in ("gold", "predictions")
         )
         gold = prepare_gold(task, Corpus({"d": case["text"]}, {"d": in_gold}, None, []))
-        report = Report(gold, SpanPredictions({"d": Markup.of(case["text"], predicted)}, []))
+        report = Report(gold, SpanPredictions({"d": MedexactInputs.markup(case["text"], predicted)}, []))
         outcomes = [part.sum() for part in gold.outcomes(report.counts.total(gold.scored))]
         assert outcomes == [case["tp"], case["fp"], case["fn"]]
         assert report.scores.metrics["token_f1"] == pytest.approx(case["token_f1"], abs=1e-12, rel=0)

@@ -73,7 +73,7 @@ def test_ordinary_gold_scores_as_the_clean_one(notes):
 
 def test_a_notes_bom_stays_character_zero(notes):
     notes.annotate("1_10_1", [(1, 2, 5)], "\ufeffa b")
-    assert notes.load().documents["1_10_1"].markup.keys("\ufeffa b") == {(5, "a")}
+    assert notes.load().documents["1_10_1"].markup.refined == [(1, 2, 5)]
 
 
 REFUSED = [

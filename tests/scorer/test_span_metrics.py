@@ -106,7 +106,7 @@ def test_untyped_counts_the_same_offsets_once_under_either_metric(load):
 
 
 def test_positions_need_no_tokenizer(notes, monkeypatch):
-    monkeypatch.setattr("scorer.kinds.spans.preparing.token_ranges", None)
+    monkeypatch.setattr("scorer.kinds.spans.medexact.gold.token_ranges", None)
     task = notes.write("task.toml", TASK + 'metric = "macro_f1"')
     report = evaluate(load_gold(notes.root / "data", task=task, raw_text_dir=notes.root / "raw_text"), RUN)
     assert report.score == pytest.approx(0.5 / 4)
@@ -114,13 +114,10 @@ def test_positions_need_no_tokenizer(notes, monkeypatch):
     assert report.warnings == []
 
 
-def test_a_task_that_names_no_metric_is_told_and_scores_as_before(load, notes):
-    stats = notes.root / "stats.csv"
-    silent, explicit = load("", stats_csv=stats), load('metric = "medexact"', stats_csv=stats)
-    assert [warning.count("\n") for warning in silent.warnings] == [0]
-    assert "ignores where a span stands" in silent.warnings[0]
-    assert (explicit.warnings, explicit.signature) == ([], silent.signature)
-    report = evaluate(silent, RUN)
+def test_a_task_that_names_no_metric_is_refused_with_the_line_to_add(load, notes):
+    with pytest.raises(InputError, match='Add the line metric = "micro_f1"'):
+        load("")
+    report = evaluate(load('metric = "medexact"', stats_csv=notes.root / "stats.csv"), RUN)
     assert report.score == evaluate(notes.load(), RUN).score
     assert "MedDec" not in str(report)
 
@@ -128,12 +125,12 @@ def test_a_task_that_names_no_metric_is_told_and_scores_as_before(load, notes):
 @pytest.mark.parametrize(
     ("keys", "said"),
     [
-        ('match = "overlap"', "match goes with metric"),
+        ('metric = "medexact"\nmatch = "overlap"', "match goes with metric"),
         ('metric = "micro_f1"\nmatch = "partial"', "match must be one of exact, overlap"),
         ('typed = "no"', "typed must be true or false"),
         ("typed = false\nscored_labels = [1]", "keep one of the two"),
-        ("scored_labels = [2]", "scored_labels must list some of the task's labels"),
-        ("scored_labels = []", "scored_labels must list some of the task's labels"),
+        ('metric = "micro_f1"\nscored_labels = [2]', "scored_labels must list some of the task's labels"),
+        ('metric = "micro_f1"\nscored_labels = []', "scored_labels must list some of the task's labels"),
         ("worst_group_weight = 50", "a number from 0 to 1"),
         ("threshold = 0.4", "unknown key threshold"),
     ],

@@ -34,7 +34,7 @@ def new_postgres():
         postgres_admin(f"DROP DATABASE {name} WITH (FORCE)")
 
 
-@pytest.fixture(params=["sqlite", "postgres"])
+@pytest.fixture(params=["sqlite", pytest.param("postgres", marks=pytest.mark.again_on_postgres)])
 def new_season(request, tmp_path, monkeypatch):
     """Makes events on each kind of database in turn."""
     postgres = request.getfixturevalue("new_postgres") if request.param == "postgres" else None

@@ -61,8 +61,7 @@ def test_ranges_leads_and_tiers_agree(season):
     season.publish()
     entries = season.board()["entries"]
     assert ranges(season) == [[1, 2], [1, 2], [3, 4], [3, 4], [5, 5]]
-    assert [entry["tied_with_next"] for entry in entries] == [True, False, True, False, None]
-    assert [entry["p_next"] > 0.05 for entry in entries[:-1]] == [True, False, True, False]
+    assert [entry["tier"] for entry in entries] == [1, 1, 2, 2, 3]
     page = season.client.get("/tasks/triage").text
     assert "Either <bdi>A</bdi> or <bdi>B</bdi> could be first." in page
     assert [page.count(f"Tier {tier}") for tier in (1, 2, 3)] == [2, 2, 1]
@@ -138,9 +137,7 @@ def test_a_board_of_the_first_release_gets_new_ranges_and_never_shows_the_old(tm
     then = json.loads((RELEASED / "published-1.json").read_text("utf-8"))["boards"]["medexact"]["final"]
     with Season.opened(shutil.copytree(RELEASED / "published-1", tmp_path / "event")) as season:
         before = season.board("medexact")["entries"]
-        assert {(each["rank_range"], each["p_next"], each["tied_with_next"]) for each in before} == {
-            (None,) * 3
-        }
+        assert {(each["rank_range"], each["tier"]) for each in before} == {(None, None)}
         resampling.allowed.set()
         settle()
         after = season.board("medexact")["entries"]

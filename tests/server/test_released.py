@@ -18,7 +18,7 @@ from tests.server.kit import Season, leaderboard, shown_now
 
 RELEASED = Path(__file__).with_name("released")
 SCORINGS = {1: 56, 2: 32}
-# The method behind these may be corrected; ranks, scores and intervals may not move.
+# These may be corrected or withdrawn; ranks, scores and intervals may not move.
 RANK_STATISTICS = {"rank_range", "p_next", "tied_with_next"}
 
 

@@ -82,7 +82,7 @@ def test_a_final_board_has_the_scorers_intervals_and_follows_a_disqualification(
     for entry, system in zip(entries, expected.systems, strict=True):
         assert entry["interval"] == pytest.approx([system.interval.low, system.interval.high], abs=5e-5)
         assert entry["rank_range"] == [system.best_rank, system.worst_rank]
-    assert [entry["tied_with_next"] for entry in entries] == [True, False, None]
+    assert [entry["tier"] for entry in entries] == [1, 1, 2]
 
     season.run("team disqualify", "A")
     assert [(entry["team"], entry["rank_range"]) for entry in season.board()["entries"]] == [
@@ -97,7 +97,7 @@ def test_a_clear_lead_is_still_told_apart_on_a_long_board(season):
     for number in range(56):
         season.accepted(add_team(season.event, "test", f"T{number}"), answers(range(30 if number else 0)))
     season.publish()
-    assert season.board()["entries"][0]["tied_with_next"] is False
+    assert season.board()["entries"][0]["rank_range"] == [1, 1]
 
 
 def test_small_groups_and_rare_categories_are_withheld(season):

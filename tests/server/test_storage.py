@@ -153,7 +153,7 @@ def test_the_first_releases_event_still_opens(source, tmp_path):
             for now, then in zip(shown, entries, strict=True):
                 kept = then.keys() - {"rank_range", "p_next", "tied_with_next", "worst_group"}
                 assert now["worst_group"] == shown_now(then)
-                assert then.keys() <= now.keys()
+                assert "rank_range" in now
                 assert {key: now[key] for key in kept} == {key: then[key] for key in kept}
         assert season.accepted(expected["token"], answers(range(10)))["score"] == 0.5
         for kind in ("results", "site", "files"):

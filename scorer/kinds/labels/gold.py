@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from scorer.core.counts import Columns, Counts, Floats, Ints, ratio, tally
-from scorer.core.gold import Cohort, Groups, Marks
-from scorer.core.metrics import MACRO_F1, MICRO_F1, WEIGHTED_F1, Metric, label_averages, without_twins
+from scorer.core.answers import AnswerSets
+from scorer.core.counts import Columns, Floats, Ints, ratio
+from scorer.core.gold import Cohort, Groups
+from scorer.core.metrics import MACRO_F1, MICRO_F1, WEIGHTED_F1, Metric, without_twins
 from scorer.core.task import Task
 from scorer.kinds.labels.gold_table import read_gold_table
 from scorer.kinds.labels.submission import LabelInputs, LabelPredictions
@@ -25,6 +26,7 @@ METRICS = {
 
 class LabelGold(TableGold[LabelPredictions]):
     inputs: LabelInputs
+    one_answer = True
     file_format = "a CSV file with the columns Id and Predicted"
 
     def __init__(
@@ -40,6 +42,7 @@ class LabelGold(TableGold[LabelPredictions]):
         super().__init__(LabelInputs(task, ids), Cohort(patients, usage, groups or {}, warnings))
         self.labels = list(labels)
         self.classes: Ints = np.array([task.positions[label] for label in labels])
+        self.true_answers = self.answer_sets(LabelPredictions(self.classes, None, []))
         self.columns = Columns.for_labels(len(task.labels))
         self.headline = task.metric
         # Over every label, micro-F1 is the accuracy.
@@ -54,21 +57,13 @@ class LabelGold(TableGold[LabelPredictions]):
         ids, labels, cohort = read_gold_table(task, source, group_columns)
         return cls(task, ids, labels, **vars(cohort))
 
-    def count(self, predictions: LabelPredictions) -> Counts:
-        right = np.flatnonzero(predictions.classes == self.classes)
-        wrong = np.flatnonzero(predictions.classes != self.classes)
-        blocks = {
-            "tp": tally(right, self.classes[right]),
-            "fp": tally(wrong, predictions.classes[wrong]),
-            "fn": tally(wrong, self.classes[wrong]),
-        }
-        return Counts.from_blocks(self.columns, blocks)
+    def answer_sets(self, predictions: LabelPredictions) -> AnswerSets[None]:
+        rows, classes = len(self.ids), len(self.task.labels)
+        return AnswerSets(rows, classes, np.arange(rows) * classes + predictions.classes)
 
-    def aggregate(self, totals: Floats) -> dict[str, Floats]:
+    def figures(self, totals: Floats) -> dict[str, Floats]:
         tp, _, fn = self.outcomes(totals)
-        figures = label_averages(*self.scored_outcomes(totals), count_absent=bool(self.task.scored_labels))
-        figures["accuracy"] = ratio(tp.sum(axis=-1), (tp + fn).sum(axis=-1))
-        return {name: figures[name] for name in sorted(metric.name for metric in self.metrics)}
+        return super().figures(totals) | {"accuracy": ratio(tp.sum(axis=-1), (tp + fn).sum(axis=-1))}
 
     def confusion(self, predictions: LabelPredictions) -> Counter[tuple[int, int]]:
         """How many scored rows have each pair of gold and predicted positions among the labels."""
@@ -81,14 +76,3 @@ class LabelGold(TableGold[LabelPredictions]):
 
     def labels_by_item(self) -> list[list[int]]:
         return [[label] for label in self.labels]
-
-    def marks(self, predictions: LabelPredictions) -> list[Marks]:
-        each: list[Marks] = [frozenset([label]) for label in self.task.labels]
-        return [each[position] for position in predictions.classes.tolist()]
-
-    def true_marks(self) -> list[Marks]:
-        return self.marks(LabelPredictions(self.classes, None, []))
-
-    def majority(self, systems: Sequence[LabelPredictions]) -> LabelPredictions:
-        votes = np.array([system.classes for system in systems]).T.tolist()
-        return LabelPredictions(np.array([Counter(row).most_common(1)[0][0] for row in votes]), None, [])

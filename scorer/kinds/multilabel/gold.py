@@ -5,8 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from scorer.core.counts import Columns, Counts, Floats, Ints, entries_of, precision_recall_f1, ratio, tally
-from scorer.core.gold import Cohort, Marks
+from scorer.core.answers import AnswerSets
+from scorer.core.counts import (
+    OUTCOMES,
+    Columns,
+    Entries,
+    Floats,
+    entries_of,
+    precision_recall_f1,
+    ratio,
+)
+from scorer.core.gold import Cohort
 from scorer.core.metrics import (
     MACRO_F1,
     MICRO_F1,
@@ -14,7 +23,6 @@ from scorer.core.metrics import (
     RECALL,
     WEIGHTED_F1,
     Metric,
-    label_averages,
     without_twins,
 )
 from scorer.core.task import Task
@@ -41,6 +49,7 @@ class MultilabelGold(TableGold[MultilabelPredictions]):
         super().__init__(MultilabelInputs(task, ids), cohort or Cohort())
         self.labels = [sorted(set(own)) for own in labels]
         self.cells = cells_of(task, enumerate(labels))
+        self.true_answers = self.answer_sets(MultilabelPredictions(self.cells, []))
         self.columns = Columns.for_labels(len(task.labels), row_f1=1, rows=1)
         self.headline = task.metric
         averaged = task.scored_labels or tuple(task.labels)
@@ -50,24 +59,21 @@ class MultilabelGold(TableGold[MultilabelPredictions]):
         for warning in self._ceilings():
             self.warn(warning)
 
-    def count(self, predictions: MultilabelPredictions) -> Counts:
-        sides = self.cells, predictions.cells
-        outcomes = {
-            "tp": np.intersect1d(*sides, assume_unique=True),
-            "fp": np.setdiff1d(predictions.cells, self.cells, assume_unique=True),
-            "fn": np.setdiff1d(*sides, assume_unique=True),
-        }
-        blocks = {name: tally(*self._rows_and_places(cells)) for name, cells in outcomes.items()}
-        row_f1 = precision_recall_f1(*map(self._in_each_row, outcomes.values()))[2]
-        blocks |= {"row_f1": entries_of(row_f1), "rows": entries_of(np.ones(len(self.ids)))}
-        return Counts.from_blocks(self.columns, blocks)
+    def answer_sets(self, predictions: MultilabelPredictions) -> AnswerSets[None]:
+        return AnswerSets(len(self.ids), len(self.task.labels), predictions.cells)
 
-    def aggregate(self, totals: Floats) -> dict[str, Floats]:
-        figures = label_averages(*self.scored_outcomes(totals), count_absent=True)
-        figures["samples_f1"] = ratio(
-            *(self.columns.take(totals, name)[..., 0] for name in ("row_f1", "rows"))
-        )
-        return {metric.name: figures[metric.name] for metric in self.metrics}
+    def count_blocks(self, answers: AnswerSets[None]) -> dict[str, Entries]:
+        blocks = super().count_blocks(answers)
+        row_f1 = precision_recall_f1(*(self._in_each_row(blocks[name]) for name in OUTCOMES))[2]
+        return blocks | {"row_f1": entries_of(row_f1), "rows": entries_of(np.ones(len(self.ids)))}
+
+    def figures(self, totals: Floats) -> dict[str, Floats]:
+        row_f1, rows = (self.columns.take(totals, name)[..., 0] for name in ("row_f1", "rows"))
+        return super().figures(totals) | {"samples_f1": ratio(row_f1, rows)}
+
+    @property
+    def counts_absent_labels(self) -> bool:
+        return True
 
     def answers(self) -> Any:
         return self.labels
@@ -75,40 +81,22 @@ class MultilabelGold(TableGold[MultilabelPredictions]):
     def labels_by_item(self) -> list[list[int]]:
         return self.labels
 
-    def marks(self, predictions: MultilabelPredictions) -> list[Marks]:
-        rows, places = self._rows_and_places(predictions.cells)
-        labels = np.array(list(self.task.labels))[places]
-        return [
-            frozenset(own.tolist())
-            for own in np.split(labels, np.searchsorted(rows, range(1, len(self.ids))))
-        ]
-
-    def true_marks(self) -> list[Marks]:
-        return [*map(frozenset, self.labels)]
-
-    def majority(self, systems: Sequence[MultilabelPredictions]) -> MultilabelPredictions:
-        cells, votes = np.unique(np.concatenate([system.cells for system in systems]), return_counts=True)
-        return MultilabelPredictions(cells[2 * votes > len(systems)], [])
-
     def unusual_rules(self) -> dict[str, Any]:
         return super().unusual_rules() | {"threshold": float(self.task.threshold)}
 
-    def _rows_and_places(self, cells: Ints) -> tuple[Ints, Ints]:
-        return np.divmod(cells, len(self.task.labels))
-
-    def _in_each_row(self, cells: Ints) -> Floats:
-        rows, places = self._rows_and_places(cells)
-        return np.bincount(rows, self._is_averaged[places], len(self.ids)).astype(np.float64)
+    def _in_each_row(self, entries: Entries) -> Floats:
+        rows, indices, _ = entries
+        return np.bincount(rows, self._is_averaged[indices], len(self.ids)).astype(np.float64)
 
     def _ceilings(self) -> Iterator[str]:
         """Why even a perfect submission would score under 1."""
-        rows, places = self._rows_and_places(self.cells)
-        unused = len(np.setdiff1d(np.flatnonzero(self._is_averaged), places[self.scored[rows]]))
+        rows, indices, _ = entries = self.true_answers.entries(self.true_answers.sizes)
+        unused = len(np.setdiff1d(np.flatnonzero(self._is_averaged), indices[self.scored[rows]]))
         if unused and self.headline == MACRO_F1.name:
             yield (
                 f"No row has {plural(unused, 'label')}, each of which counts as 0 in macro-F1, "
                 "as in scikit-learn; to leave them out, list the others as scored_labels"
             )
-        empty = int(((self._in_each_row(self.cells) == 0) & self.scored).sum())
+        empty = int(((self._in_each_row(entries) == 0) & self.scored).sum())
         if empty and self.headline == SAMPLES_F1.name:
             yield f"{plural(empty, 'row')} without a label will count as 0 in samples F1, as in scikit-learn"

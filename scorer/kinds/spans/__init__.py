@@ -1,1 +1,1 @@
-"""The `spans` kind of task: character spans in notes, scored as MedExACT scores them."""
+"""The `spans` kind of task: character spans in notes."""

@@ -7,7 +7,6 @@ from scorer.core.task import Task
 from scorer.kinds.spans.demographics import patient_of
 from scorer.kinds.spans.gold import SpanGold
 from scorer.kinds.spans.markup import count_conflicts, count_overlaps
-from scorer.kinds.spans.medexact import POOR_COVERAGE, MedexactGold
 from scorer.kinds.spans.notes import read_notes, read_split
 from scorer.reading.problems import InputError
 
@@ -27,13 +26,7 @@ def span_findings(gold: SpanGold) -> dict[str, Findings]:
         }
         if any(faults.values()):
             faulty.rows.append({"id": name, **faults})
-    findings = {"overlapping_spans": overlapping, "faulty_spans": faulty}
-    if isinstance(gold, MedexactGold):
-        findings["poor_token_coverage"] = Findings(
-            f"Notes whose tokens cover under {POOR_COVERAGE:.0%} of the text",
-            [{"id": name, "coverage": share} for name, share in gold.poorly_covered().items()],
-        )
-    return findings
+    return {"overlapping_spans": overlapping, "faulty_spans": faulty, **gold.findings()}
 
 
 def read_other_split(_task: Task, path: str, raw_text_dir: str | None) -> OtherSplit:

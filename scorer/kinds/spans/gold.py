@@ -1,19 +1,23 @@
-"""Span gold: notes and their spans. A subclass says how predicted spans are counted against them."""
+"""Span gold: notes and their spans. A subclass says what a span's key is, and which metrics there are."""
 
 from abc import abstractmethod
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, ClassVar, Self
 
-from scorer.core.gold import Cohort, Gold, Marks
+from scorer.core.answers import AnswerSets
+from scorer.core.gold import Cohort, Gold
+from scorer.core.kind import Findings, Json
+from scorer.core.scores import Scores
 from scorer.core.task import Task
 from scorer.kinds.spans.demographics import patient_of
 from scorer.kinds.spans.markup import Markup
 from scorer.kinds.spans.notes import Span, document_id
 from scorer.kinds.spans.submission import SpanInputs, SpanPredictions
+from scorer.output.summary import class_lines, metric_fields, metric_lines
 
 NO_SPANS = Markup([], [])
+BY_CATEGORY = "Span F1 by category:"
 _ANY = 0
 
 
@@ -29,6 +33,9 @@ class Document:
 
 class SpanGold(Gold[SpanPredictions]):
     inputs: SpanInputs
+    inputs_type: ClassVar[type[SpanInputs]] = SpanInputs
+    # How a span that is out of range is scored.
+    faulty_rule: ClassVar[str] = "as written"
     item = "note"
     mark = "span"
     holds_text = True
@@ -38,7 +45,7 @@ class SpanGold(Gold[SpanPredictions]):
     def __init__(
         self, task: Task, documents: dict[str, Document], split: list[str] | None, cohort: Cohort
     ) -> None:
-        inputs = SpanInputs(task, {name: document.text for name, document in documents.items()}, split)
+        inputs = self.inputs_type(task, {name: document.text for name, document in documents.items()}, split)
         super().__init__(inputs, replace(cohort, patients=cohort.patients or [*map(patient_of, documents)]))
         self.documents = documents
         # For each category that counts, the label that it counts as.
@@ -47,6 +54,25 @@ class SpanGold(Gold[SpanPredictions]):
         }
         self.positions = {label: position for position, label in enumerate(self.counted_labels)}
         self.truth = [self._counted(document.markup) for document in documents.values()]
+        self.true_answers = self.keyed(self.truth)
+
+    @classmethod
+    def prepare(
+        cls, task: Task, documents: dict[str, Document], split: list[str] | None, cohort: Cohort
+    ) -> Self:
+        return cls(task, documents, split, cohort)
+
+    @classmethod
+    def unpack(cls, task: Task, stored: Json, cohort: Cohort) -> Self:
+        return cls(task, stored_documents(stored, is_refined=False), stored["split"], cohort)
+
+    def pack(self, documents: Sequence[Document]) -> Json:
+        """`documents` are this gold's own, some perhaps without their spans."""
+        split = self.inputs.split
+        return {
+            "split": None if split is None else sorted(split),
+            "documents": [{"text": each.text, "spans": each.markup.spans} for each in documents],
+        }
 
     @property
     def counted_labels(self) -> dict[int, str]:
@@ -73,7 +99,16 @@ class SpanGold(Gold[SpanPredictions]):
         return Markup(spans, refined)
 
     @abstractmethod
-    def marks_in(self, text: str, markup: Markup) -> Marks: ...
+    def keys_in(self, text: str, markup: Markup) -> Iterable[tuple[int, Hashable]]:
+        """Each span's category, as its index, with what must be equal for two spans to be the same."""
+
+    def keyed(self, markups: Sequence[Markup]) -> AnswerSets[Hashable]:
+        return AnswerSets.keyed(
+            [*map(self.keys_in, self.inputs.notes.values(), markups)], len(self.positions)
+        )
+
+    def answer_sets(self, predictions: SpanPredictions) -> AnswerSets[Hashable]:
+        return self.keyed(self.predicted(predictions))
 
     def predicted(self, predictions: SpanPredictions) -> list[Markup]:
         """For each note, the predicted spans as they are counted."""
@@ -81,25 +116,6 @@ class SpanGold(Gold[SpanPredictions]):
 
     def labels_by_item(self) -> list[list[int]]:
         return [[span.category for span in document.markup.spans] for document in self.documents.values()]
-
-    def marks(self, predictions: SpanPredictions) -> list[Marks]:
-        return [*map(self.marks_in, self.inputs.notes.values(), self.predicted(predictions))]
-
-    def true_marks(self) -> list[Marks]:
-        return [*map(self.marks_in, self.inputs.notes.values(), self.truth)]
-
-    def majority(self, systems: Sequence[SpanPredictions]) -> SpanPredictions:
-        documents = {}
-        category_of = {label: category for category, label in self._counts_as.items()}
-        for name, *markups in zip(self.ids, *map(self.predicted, systems), strict=True):
-            votes = Counter(span for markup in markups for span in dict.fromkeys(markup.refined))
-            agreed = [
-                span._replace(category=category_of[span.category])
-                for span, count in votes.most_common()
-                if 2 * count > len(systems)
-            ]
-            documents[name] = Markup(agreed, agreed)
-        return SpanPredictions(documents, [])
 
     def id_key(self, name: str) -> str:
         return document_id(name)
@@ -109,3 +125,29 @@ class SpanGold(Gold[SpanPredictions]):
             return []
         rows = {text: row for row, text in enumerate(other.inputs.notes.values())}
         return [(row, rows[text]) for row, text in enumerate(self.inputs.notes.values()) if text in rows]
+
+    def report_fields(self, predictions: SpanPredictions, scores: Scores) -> Json:
+        return metric_fields(self, scores) | {"statistics": self.file_counts(predictions)}
+
+    def file_counts(self, predictions: SpanPredictions) -> dict[str, int]:
+        return {"gold_files": len(self.ids), "prediction_files": len(predictions.documents)}
+
+    def report_sections(self, scores: Scores, report: Json) -> list[Iterable[str]]:
+        return [metric_lines(self.scheme, report), class_lines(BY_CATEGORY, scores.classes)]
+
+    def page_fields(self, scores: Scores) -> Json:
+        """What the HTML report draws under this metric alone."""
+        return {"refined": False, "f1_range": None}
+
+    def findings(self) -> dict[str, Findings]:
+        """What an audit finds under this metric alone."""
+        return {}
+
+
+def stored_documents(stored: Json, *, is_refined: bool) -> dict[str, Document]:
+    documents = {}
+    for name, each in zip(stored["ids"], stored["documents"], strict=True):
+        spans = [*map(Span._make, each["spans"])]
+        refined = [*map(Span._make, each["refined"])] if is_refined else spans
+        documents[name] = Document(each["text"], Markup(spans, refined))
+    return documents

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 from scorer.core.kind import LIST, SWITCH, GoldOptions, Json, Kind, one_of
 from scorer.core.task import TASK_ADVICE, TOKENIZERS, Task
-from scorer.kinds.spans import audit, page, positions, preparing, summary
+from scorer.kinds.spans import audit, page, positions, preparing
 from scorer.kinds.spans.annotations import read_corpus
 from scorer.kinds.spans.gold import SpanGold
-from scorer.kinds.spans.markup import MEDEXACT
 from scorer.kinds.spans.matching import RULES
-from scorer.kinds.spans.medexact import MedexactGold
+from scorer.kinds.spans.medexact.gold import MedexactGold
+from scorer.kinds.spans.medexact.summary import MEDEXACT
 from scorer.kinds.spans.notes import read_notes, read_split
 from scorer.kinds.spans.screening import SpanFinder
 from scorer.kinds.spans.submission import SpanInputs
@@ -24,15 +24,17 @@ _KEYS = {
     "ignored": LIST,
     "tokenizer": one_of(TOKENIZERS),
 }
-_DEFAULT_NOTICE = (
-    "The task names no metric, so MedExACT's is used, which ignores where a span stands, its repeats, "
-    'its case and cuts within words; for exact offsets write metric = "micro_f1", or metric = "medexact"'
+_NO_METRIC = (
+    'a span task must name its metric. Add the line metric = "micro_f1" for exact offsets, '
+    'or metric = "medexact" for MedExACT\'s score, which ignores where a span stands and how often'
 )
 
 
 def _complete(settings: Json, where: str) -> Json:
     problems = Problems()
-    medexact = settings.get("metric", MEDEXACT) == MEDEXACT
+    medexact = settings.get("metric") == MEDEXACT
+    if "metric" not in settings:
+        problems.add(where, _NO_METRIC)
     if any(type(label) is not int or label in settings["labels"] for label in settings.get("ignored", ())):
         problems.add(where, "ignored must list whole numbers that are not labels")
     if medexact and "match" in settings:
@@ -42,8 +44,7 @@ def _complete(settings: Json, where: str) -> Json:
             where, "scored_labels chooses categories, which typed = false ignores; keep one of the two"
         )
     problems.raise_any()
-    notices = [] if "metric" in settings else [_DEFAULT_NOTICE]
-    return (_MEDEXACT_RULES if medexact else {}) | settings | {"notices": notices}
+    return (_MEDEXACT_RULES if medexact else {}) | settings
 
 
 def _upgrade(stored: Json) -> Json:
@@ -69,7 +70,7 @@ def _read_gold(task: Task, path: StrPath, _source: Source | None, options: GoldO
 
 def _read_inputs(task: Task, path: StrPath, split_file: StrPath | None) -> SpanInputs:
     split = read_split(split_file) if split_file else None
-    return SpanInputs(task, read_notes(path, split), split)
+    return preparing.span_inputs(task, read_notes(path, split), split)
 
 
 SPANS = Kind(
@@ -85,8 +86,8 @@ SPANS = Kind(
     pack=preparing.pack,
     unpack=preparing.unpack,
     finder=SpanFinder,
-    report_fields=summary.report_fields,
-    report_sections=summary.report_sections,
+    report_fields=lambda gold, predictions, scores: gold.report_fields(predictions, scores),
+    report_sections=lambda gold, scores, report: gold.report_sections(scores, report),
     report_page=page.report_page,
     read_texts=lambda gold, _inputs, _file: list(gold.inputs.notes.values()),
     read_other_split=audit.read_other_split,

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 
-from scorer.core.task import Task
 from scorer.kinds.spans.listings import Listing
-from scorer.kinds.spans.markup import Markup, count_conflicts, is_refined
+from scorer.kinds.spans.markup import Markup
 from scorer.reading.problems import plural
 
 _SUSPICIOUS_CUT_SHARE = 0.25
@@ -13,17 +12,9 @@ _COUNTING = "offsets must count characters, not bytes or UTF-16 units, with CRLF
 
 
 def span_warnings(
-    task: Task, notes: dict[str, str], documents: dict[str, Markup], listings: list[Listing]
+    notes: dict[str, str], documents: dict[str, Markup], listings: list[Listing]
 ) -> Iterator[str]:
     spans = [(notes[name], start, end) for name in documents for start, end, _ in documents[name].spans]
-    by_token = documents.values() if is_refined(task) and task.typed else ()
-    if conflicts := sum(count_conflicts(markup.spans) for markup in by_token):
-        yield (
-            f"{plural(conflicts, 'overlap')} between spans of different categories: "
-            "the first listed wins the token, so list the most confident first"
-        )
-    if dropped := len(spans) - sum(len(markup.refined) for markup in documents.values()):
-        yield f"Span F1 drops {plural(dropped, 'span')} of only punctuation or space, refined to nothing"
     misquoted = [
         listing.place(number)
         for listing in listings

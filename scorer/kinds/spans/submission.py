@@ -11,10 +11,9 @@ from scorer.core.gold import Inputs
 from scorer.core.task import Task
 from scorer.kinds.json_records import read_records
 from scorer.kinds.spans.coverage import Coverage
-from scorer.kinds.spans.coverage import OtherSplitError as OtherSplitError
 from scorer.kinds.spans.formats.pubtator import PUBTATOR_SUFFIXES, is_pubtator
 from scorer.kinds.spans.listings import Listing, brat_listings, json_listings, key_advice, pubtator_listings
-from scorer.kinds.spans.markup import Markup, markup_for
+from scorer.kinds.spans.markup import Markup
 from scorer.kinds.spans.notes import SPAN_KEYS, Span, category_id, numbering_clash
 from scorer.kinds.spans.span_warnings import span_warnings
 from scorer.reading.files import MAX_BYTES, Source
@@ -73,6 +72,15 @@ class SpanInputs(Inputs[SpanPredictions]):
         listings = json_listings(list(predictions), "predictions", problems)
         return self._check(listings, "predictions", problems, strict=False)
 
+    @staticmethod
+    def markup(text: str, spans: list[Span]) -> Markup:
+        """Offsets are taken as written."""
+        return Markup(spans, spans)
+
+    def metric_warnings(self, documents: list[Markup]) -> Iterable[str]:
+        """Of what the task's metric makes of these spans, which their author may not expect."""
+        return ()
+
     def _check(
         self, found: Iterable[Listing], file: str, problems: Problems, *, strict: bool
     ) -> SpanPredictions:
@@ -92,7 +100,7 @@ class SpanInputs(Inputs[SpanPredictions]):
             raise InputError(
                 f"{file}: the spans' text is over the limit of {MAX_TEXT_MULTIPLE} times the notes'"
             )
-        documents = {name: markup_for(self.task, self.notes[name], scored[name]) for name in scored}
+        documents = {name: self.markup(self.notes[name], scored[name]) for name in scored}
         warnings = [*coverage.warnings(), *clashes[:1]]
         if not coverage.missing and not any(scored.values()):
             warnings.append(
@@ -103,7 +111,8 @@ class SpanInputs(Inputs[SpanPredictions]):
             warnings.append(
                 f"Ignored {plural(ignored, 'span')} of category {categories}, which the task does not score"
             )
-        warnings += span_warnings(self.task, self.notes, documents, listings)
+        warnings += self.metric_warnings(list(documents.values()))
+        warnings += span_warnings(self.notes, documents, listings)
         return SpanPredictions(documents, warnings)
 
 

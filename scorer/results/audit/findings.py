@@ -88,7 +88,7 @@ def _comparable(text: str) -> str:
 
 
 def _conflicting_texts(gold: Gold[Any], texts: Sequence[str]) -> Iterator[Json]:
-    answers = gold.true_marks()
+    answers = gold.true_answers.by_item()
     rows_by_text = defaultdict(list)
     for row, text in enumerate(texts):
         rows_by_text[_comparable(text)].append(row)

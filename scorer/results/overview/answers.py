@@ -9,8 +9,8 @@ from itertools import combinations
 
 import numpy as np
 
+from scorer.core.answers import Marks
 from scorer.core.counts import OUTCOMES, Counts, Floats, Ints, ratio
-from scorer.core.gold import Marks
 from scorer.core.scores import score_rows
 from scorer.results.overview.figures import agreement_figure
 from scorer.results.overview.runs import Results
@@ -28,12 +28,12 @@ class Answers:
         self.results, gold = results, results.gold
         self.items = np.flatnonzero(results.rows)
         self.marks = [self._chosen(gold.marks(team.run.predictions)) for team in results.teams]
-        self.truth = self._chosen(gold.true_marks())
+        self.truth = self._chosen(gold.true_answers.by_item())
         hits, self.extras, misses = (self._per_item(name) for name in OUTCOMES)
         self.errors = self.extras + misses
         self.f1 = np.where(self.errors, ratio(2 * hits, 2 * hits + self.errors), 1.0)
 
-    def _chosen(self, marks: list[Marks]) -> list[Marks]:
+    def _chosen(self, marks: list[Marks[Hashable]]) -> list[Marks[Hashable]]:
         return [marks[item] for item in self.items.tolist()]
 
     def _per_item(self, outcome: str) -> Floats:
@@ -67,7 +67,7 @@ def combined(answers: Answers) -> Iterator[Section]:
     for voters in sorted({3, 5, len(teams)}):
         if _FEWEST_VOTERS <= voters <= len(teams):
             name = f"Majority vote of {'all' if voters == len(teams) else 'the best'} {voters}"
-            systems[name] = gold.count(gold.majority([team.run.predictions for team in teams[:voters]]))
+            systems[name] = gold.count_vote([team.run.predictions for team in teams[:voters]])
     systems["Oracle"] = _oracle(answers)
     note = (
         f"A vote takes each {gold.mark} that most of the systems give. The oracle takes, for each "
@@ -124,7 +124,7 @@ def _oracle(answers: Answers) -> Counts:
     return Counts.from_entries(item, column, value, answers.results.gold.columns)
 
 
-def _shared_marks(systems: list[list[Marks]]) -> Floats:
+def _shared_marks(systems: list[list[Marks[Hashable]]]) -> Floats:
     """For each pair of systems, how many marks both give to the same item."""
     numbers: dict[tuple[int, Hashable], int] = {}
     given: list[Ints] = []

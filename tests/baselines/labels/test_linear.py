@@ -37,7 +37,7 @@ def test_the_run_folder_holds_its_reports(quick_run):
 
 
 def test_without_a_refit_the_saved_model_gives_the_validation_logits(corpus, tmp_path, no_plots):
-    train("abstracts-quick", corpus, tmp_path, model__refit=False)
+    train("abstracts-quick", corpus, tmp_path, refit=False)
     run = Run.open(tmp_path)
     stored, texts = run.read_arrays("validation.safetensors"), [text for text, _ in synthetic_rows(200, 200)]
     logits = load_model(run)([texts[row] for row in stored["rows"]])

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from baselines.runs.folder import Run
 from tests.baselines.helpers import read_json
 from tests.baselines.labels.helpers import predict, read_csv, refusal, succeed
 
@@ -36,6 +37,12 @@ def test_a_released_run_is_tuned_again_as_it_was(name, tmp_path):
     succeed("tune", RELEASED / name, "--out", tmp_path / "run")
     then, now = (read_json(run / "metrics.json") for run in (RELEASED / name, tmp_path / "run"))
     assert now["score"] == then["score"]
+
+
+def test_a_stored_recipe_keeps_the_defaults_of_its_release():
+    first, unrefitted = (Run.open(RELEASED / name).recipe for name in ("quick-1", "unrefitted-2"))
+    assert (first.data.split, first.data.validation, first.refits) == ("grouped", False, True)
+    assert not unrefitted.refits
 
 
 def test_released_runs_still_blend(tmp_path):

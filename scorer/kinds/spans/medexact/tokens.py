@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from scorer.core.counts import Ints
+from scorer.core.counts import Floats, Ints
 from scorer.reading.problems import InputError
 
 _DOWNLOAD_TIMEOUT_SECONDS = 5
@@ -112,3 +112,11 @@ def _download_punkt() -> None:
             nltk.download("punkt_tab", quiet=True, raise_on_error=True)
     finally:
         socket.setdefaulttimeout(previous)
+
+
+def class_outcomes(gold: Ints, predicted: Ints, classes: int) -> Floats:
+    """True positives, false positives and false negatives (rows) of each class (columns)."""
+    tp = np.bincount(gold[gold == predicted], minlength=classes)
+    fp = np.bincount(predicted, minlength=classes) - tp
+    fn = np.bincount(gold, minlength=classes) - tp
+    return np.array([tp, fp, fn], dtype=np.float64)

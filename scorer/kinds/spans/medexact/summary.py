@@ -1,21 +1,19 @@
-"""A span report's JSON and printed lines. Under MedExACT's metric, the official script's come first."""
+"""The report's JSON and printed lines, laid out as the official script's are."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 from scorer.core.scores import Scores
-from scorer.kinds.spans.gold import SpanGold
-from scorer.kinds.spans.markup import MEDEXACT, is_refined
+from scorer.kinds.spans.gold import BY_CATEGORY, SpanGold
 from scorer.kinds.spans.submission import SpanPredictions
-from scorer.output.summary import class_lines, metric_fields, metric_lines, part_lines
+from scorer.output.summary import class_lines, part_lines
 
+# The name of the metric, and of the built-in task.
+MEDEXACT = "medexact"
 _RULE = "=" * 50
 
 
 def report_fields(gold: SpanGold, predictions: SpanPredictions, scores: Scores) -> dict[str, Any]:
-    files = {"gold_files": len(gold.ids), "prediction_files": len(predictions.documents)}
-    if not is_refined(gold.task):
-        return metric_fields(gold, scores) | {"statistics": files}
     metrics = scores.metrics
     fields: dict[str, Any] = {
         "span_f1": {
@@ -24,7 +22,7 @@ def report_fields(gold: SpanGold, predictions: SpanPredictions, scores: Scores) 
             "f1": metrics["span_f1"],
         },
         "token_f1": metrics["token_f1"],
-        "statistics": files | {"files_with_text": len(gold.ids)},
+        "statistics": gold.file_counts(predictions) | {"files_with_text": len(gold.ids)},
     }
     if scores.worst:
         subgroups: dict[str, dict[str, Any]] = {dimension: {} for dimension in gold.groups}
@@ -45,9 +43,7 @@ def report_fields(gold: SpanGold, predictions: SpanPredictions, scores: Scores) 
 
 
 def report_sections(gold: SpanGold, scores: Scores, report: dict[str, Any]) -> list[Iterable[str]]:
-    categories = class_lines("Span F1 by category:", scores.classes)
-    if not is_refined(gold.task):
-        return [metric_lines(gold.scheme, report), categories]
+    categories = class_lines(BY_CATEGORY, scores.classes)
     title = "MedDec Shared Task" if gold.task.name == MEDEXACT else f"{gold.task.title}:"
     rest = [f"Strict span F1 (unofficial, by position): {scores.metrics['strict_span_f1']:.4f}"]
     return [_official_lines(title, report), categories, [*rest, *part_lines(gold.scheme, report)]]

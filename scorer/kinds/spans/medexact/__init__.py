@@ -1,0 +1,1 @@
+"""MedExACT's score, as its official script computes and prints it."""
