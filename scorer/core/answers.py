@@ -37,8 +37,9 @@ class AnswerSets(Generic[K]):
     def keyed(cls, answers: Sequence[Iterable[tuple[int, K]]], classes: int) -> "AnswerSets[K]":
         keys: dict[int, set[K]] = defaultdict(set)
         for item, own in enumerate(answers):
+            first_cell = item * classes
             for index, key in own:
-                keys[item * classes + index].add(key)
+                keys[first_cell + index].add(key)
         cells = sorted(keys)
         return cls(len(answers), classes, np.array(cells, dtype=np.int64), [keys[cell] for cell in cells])
 

@@ -1,6 +1,6 @@
 """Micro-F1 and macro-F1 over spans that are matched by their positions."""
 
-from collections.abc import Iterator, Set
+from collections.abc import Set
 from typing import Any
 
 from scorer.core.counts import Columns
@@ -35,8 +35,8 @@ class PositionGold(SpanGold):
         average = next(text for metric, text in METRICS.items() if metric.name == task.metric)
         self.explanation = f"{self._rule.EXPLANATION} {self.category_rule} {average}"
 
-    def keys_in(self, text: str, markup: Markup) -> Iterator[tuple[int, tuple[int, int]]]:
-        return ((self.positions[category], (start, end)) for start, end, category in markup.spans)
+    def keys_in(self, text: str, markup: Markup) -> list[tuple[int, tuple[int, int]]]:
+        return [(self.positions[category], (start, end)) for start, end, category in markup.spans]
 
     def matches(self, gold: Set[tuple[int, int]], predicted: Set[tuple[int, int]]) -> int:
         return self._rule.matches(gold, predicted)

@@ -99,11 +99,10 @@ class MedexactGold(SpanGold):
             each["token_steps"] = np.diff(tokens.T.ravel(), prepend=0).tolist()
         return stored | {"nltk": self.tokenized_by}
 
-    def keys_in(self, text: str, markup: Markup) -> Iterator[tuple[int, str]]:
+    def keys_in(self, text: str, markup: Markup) -> list[tuple[int, str]]:
         """The official span F1 matches a span's text, wherever it stands."""
-        return (
-            (self.positions[category], text[start:end].lower()) for start, end, category in markup.refined
-        )
+        indices = self.positions
+        return [(indices[category], text[start:end].lower()) for start, end, category in markup.refined]
 
     def count(self, predictions: SpanPredictions) -> Counts:
         return self._count(self.predicted(predictions))
