@@ -14,11 +14,11 @@ class Predictor:
     def __init__(self, run: StrPath) -> None:
         require("baselines")
         from baselines.runs.folder import Run
-        from baselines.runs.system import system_of
+        from baselines.runs.system import System
 
         opened = Run.open(run)
         self.labels: dict[int, str] = dict(opened.task.labels)
-        self._answer = system_of(opened).load(opened)
+        self._answer = System.of(opened).load()
 
     def predict(self, texts: Iterable[str], *, probabilities: bool = False) -> list[Any]:
         """For each text, what `baselines predict` would write: a label id, a list of ids, or a list of spans.
@@ -29,10 +29,10 @@ class Predictor:
         if isinstance(texts, str):
             raise InputError("predict takes a list of texts; for one text, write predict([text])")
         listed = list(texts)
-        for place, text in enumerate(listed):
+        for index, text in enumerate(listed):
             if not isinstance(text, str):
-                raise InputError(f"text {place} is of type {type(text).__name__}; every text must be a str")
-        return self._answer(listed, probabilities) if listed else []
+                raise InputError(f"text {index} is of type {type(text).__name__}; every text must be a str")
+        return list(self._answer(listed, probabilities)) if listed else []
 
 
 def load(run: StrPath) -> Predictor:

@@ -2,15 +2,18 @@
 
 import json
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from baselines.recipes.systems import require
 from scorer.cli.shared import kit_group
-from scorer.core.task import TOKENIZERS
+from scorer.kinds.spans.task import TOKENIZERS
 from scorer.reading.files import Source, files_in, write_file
 from scorer.reading.problems import InputError
+
+if TYPE_CHECKING:
+    from baselines.runs.folder import Run
 
 _PATH = click.Path(path_type=Path)
 _data = click.option(
@@ -158,7 +161,7 @@ def export(run: Path, output: Path) -> None:
     click.echo(f"Model saved to: {output}")
 
 
-def _echo_result(run: Any) -> None:
+def _echo_result(run: "Run") -> None:
     title = "Out-of-fold" if run.recipe.folds > 1 else "Validation"
     click.echo(f"{title} score: {run.metrics['score']:.4f}\nRun saved to: {run.folder}")
 

@@ -13,10 +13,12 @@ import sys
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import cast
 
 import click
 
 from scorer.kinds.labels.rows import read_examples
+from scorer.kinds.table_task import TableTask
 from scorer.reading.tables import table_text
 from scorer.tasks.task_files import load_task
 
@@ -25,7 +27,9 @@ _LETTERS = "ابتثجحخدذرزسشصضطظعغفقكلمنهوي"
 
 
 def synthetic_table(corpus: Path, rows: int) -> str:
-    real = read_examples(corpus / "train.csv", load_task(corpus / "task.toml"), labelled=True)
+    real = read_examples(
+        corpus / "train.csv", cast(TableTask, load_task(corpus / "task.toml")), labelled=True
+    )
     generator, pool = random.Random(0), " ".join(real.texts).split()
 
     def spelt(word: str) -> str:

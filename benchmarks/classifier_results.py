@@ -9,15 +9,15 @@ from pathlib import Path
 import click
 import numpy as np
 
-from baselines.labels.assessment import abstaining
-from baselines.labels.splitting import same_text
+from baselines.tables.rules.one_label import abstaining
+from baselines.tables.splitting import same_text
 from scorer import evaluate, load_gold
 from scorer.core.counts import Mask
 from scorer.core.gold import IGNORED
 from scorer.kinds.labels.calibration import expected_calibration_error
 from scorer.kinds.labels.gold import LabelGold
+from scorer.kinds.labels.kind import LabelKind
 from scorer.kinds.labels.rows import read_examples
-from scorer.kinds.tabular import read_texts
 from scorer.output.tables import TextTable
 from scorer.stats.intervals import uncertainty
 
@@ -59,7 +59,9 @@ def main(files: tuple[Path, ...], task: str, gold_file: str, train: str | None, 
 
 def _unseen(gold: LabelGold, gold_file: str, train: str) -> Mask:
     known = set(map(same_text, read_examples(train, gold.task, labelled=False).texts))
-    return np.array([same_text(text) not in known for text in read_texts(gold, gold_file, None) or ()])
+    return np.array(
+        [same_text(text) not in known for text in LabelKind().read_texts(gold, gold_file, None) or ()]
+    )
 
 
 def _with_interval(gold: LabelGold, file: Path, metric: str, rows: Mask) -> str:

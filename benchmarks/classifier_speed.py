@@ -16,15 +16,17 @@ import torch
 import transformers
 from torch.optim.optimizer import register_optimizer_step_post_hook
 
-from baselines.labels.classifier import load_classifier
-from baselines.labels.data import read, read_inputs
-from baselines.labels.network import Classifier
-from baselines.labels.prediction import stored_decision
-from baselines.labels.text import clean
 from baselines.runs import actions, training
 from baselines.runs.folder import Run
+from baselines.tables.data import read_inputs
+from baselines.tables.neural.network import Classifier
+from baselines.tables.neural.systems import load_classifier
+from baselines.tables.settings import ClassifierRecipe, NetworkRun
+from baselines.tables.system import TableSystem
+from baselines.tables.text import clean
 from scorer import evaluate, load_gold
 from scorer.core.counts import Floats
+from scorer.kinds.table_task import TableTask
 
 
 class ForPipeline(transformers.PreTrainedModel):
@@ -53,7 +55,7 @@ def main() -> None:
 @click.option("--cpu_time", is_flag=True, help="For one thread on a busy machine.")
 def predict(folder: str, table: str, gold: str | None, turns: int, most: int | None, cpu_time: bool) -> None:
     """From texts to logits, tokenising included. Loading the model is not. Of folds, the first is used."""
-    run = Run.open(folder)
+    run = Run.open(folder).expecting(ClassifierRecipe, TableTask)
     inputs = read_inputs(run, table)
     texts = [clean(text, run.recipe.data) for text in inputs.texts[:most]]
     clock = time.process_time if cpu_time else time.perf_counter
@@ -81,7 +83,7 @@ def predict(folder: str, table: str, gold: str | None, turns: int, most: int | N
             started = clock()
             logits[name].append(function([texts[row] for row in part]))
             seconds[name] += clock() - started
-    labels, decision = np.array(list(run.task.labels)), stored_decision(run)
+    labels, decision = np.array(list(run.task.labels)), TableSystem.of(run).decision()
     chosen = {name: labels[decision.classes(np.concatenate(logits[name]))] for name in contenders}
     for name in contenders:
         ratio = seconds["pipeline"] / seconds[name]
@@ -102,7 +104,9 @@ def epoch(recipe: str, task: str | None, data: str, fraction: float) -> None:
     """From the first optimiser step to the last: neither side's set-up, validation or saving counts."""
     with TemporaryDirectory() as scratch:
         overrides = {"train_fraction": fraction, "training.epochs": 1, "model.probe": 0}
-        run = actions.plan_run(recipe, Path(scratch, "run"), task, overrides)
+        run = actions.plan_run(recipe, Path(scratch, "run"), task, overrides).expecting(
+            ClassifierRecipe, TableTask
+        )
         seconds = {
             "Trainer": _step_seconds(lambda: _stock_epoch(run, data, scratch, embeddings=True)),
             "Trainer, word embeddings frozen": _step_seconds(
@@ -121,9 +125,9 @@ def _step_seconds(train: Callable[[], None]) -> float:
     return (times[-1] - times[0]) / (len(times) - 1)
 
 
-def _stock_epoch(run: Run, data: str, scratch: str, *, embeddings: bool) -> None:
-    recipe, rows = run.recipe, read(run, data).first_training_rows()
-    depth = {"num_hidden_layers": recipe.model.layers} if recipe.model.layers else {}
+def _stock_epoch(run: NetworkRun, data: str, scratch: str, *, embeddings: bool) -> None:
+    recipe, rows = run.recipe, TableSystem.of(run).read(data).first_training_rows()
+    depth: dict[str, Any] = {"num_hidden_layers": recipe.model.layers} if recipe.model.layers else {}
     model = transformers.AutoModelForSequenceClassification.from_pretrained(
         recipe.backbone, num_labels=len(run.task.labels), dtype=torch.float32, **depth
     )

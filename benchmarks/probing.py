@@ -19,9 +19,9 @@ import numpy as np
 from click.testing import CliRunner
 
 from scorer.core.counts import Ints
-from scorer.core.task import Task
 from scorer.kinds.labels.gold import LabelGold
 from scorer.kinds.labels.submission import label_submission
+from scorer.kinds.table_task import TableTask
 from scorer.output.tables import TextTable
 from scorer.tasks.packs import pack_bytes
 from server import times
@@ -40,7 +40,7 @@ from server.uploads.accepting import Incoming, accept
 from server.uploads.history import choose_final, history_of
 
 ROWS, UPLOADS, A_DAY, ACCURACY = 600, 150, 5, 0.6
-TASK = Task("probed", "labels", "Probed", {0: "no", 1: "yes"}, metric="accuracy")
+TASK = TableTask("probed", "labels", "Probed", {0: "no", 1: "yes"}, metric="accuracy")
 IDS = [str(row) for row in range(ROWS)]
 # Sends a file's labels, and gives the score on its receipt.
 Upload = Callable[[Ints], float]

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from scorer.core.scores import score_rows
 from scorer.kinds.labels.gold import LabelGold
 from scorer.kinds.spans.medexact.gold import MedexactGold
 from scorer.kinds.spans.submission import span_records
+from scorer.kinds.table_task import TableTask
 from scorer.output.tables import TextTable
 from scorer.results.comparison import compare_counts
 from scorer.stats.intervals import uncertainty
@@ -68,7 +69,7 @@ def span_population(random: np.random.Generator, grouped: bool, notes: int = 150
 
 
 def label_population(random: np.random.Generator, name: str, rows: int = 100_000) -> Population:
-    task = load_task(name)
+    task = cast(TableTask, load_task(name))
     ids = np.array(list(task.labels))
     # 82 classes get a long tail: the rarest has a twentieth of the commonest's rows.
     prior = 1 / (4 + np.arange(len(ids)))

@@ -16,7 +16,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from statistics import median
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -25,6 +25,8 @@ from scorer.kinds.labels.gold import LabelGold
 from scorer.kinds.spans.annotations import read_corpus
 from scorer.kinds.spans.gold import SpanGold
 from scorer.kinds.spans.submission import span_records, span_submission
+from scorer.kinds.spans.task import SpanTask
+from scorer.kinds.table_task import TableTask
 from scorer.output.tables import TextTable
 from scorer.reading.files import write_file
 from scorer.results.comparison import compare_counts
@@ -111,7 +113,7 @@ def one_more(corpus: Path, pack: Path, scratch: Path) -> float:
 def enlarge(corpus: Path, folder: Path, notes: int = 1, length: int = 1, spans: int = 1) -> Path:
     """A copy with more notes, with each note and its spans repeated, or with more spans a note."""
     source, predicted = (
-        read_corpus(load_task("medexact"), corpus / "data", corpus / "raw_text"),
+        read_corpus(cast(SpanTask, load_task("medexact")), corpus / "data", corpus / "raw_text"),
         predicted_spans(corpus),
     )
 
@@ -157,7 +159,7 @@ def comparisons(corpus: Path, pack: Path) -> TextTable:
     spans, notes = predicted_spans(corpus), load_gold(pack)
     assert isinstance(notes, SpanGold)
     labels = random.integers(82, size=18_634)
-    rows = LabelGold(load_task("abjadmed"), [*map(str, range(len(labels)))], labels.tolist())
+    rows = LabelGold(cast(TableTask, load_task("abjadmed")), [*map(str, range(len(labels)))], labels.tolist())
 
     def span_system() -> Any:
         return span_records({name: [x for x in spans[name] if random.random() < 0.9] for name in spans})

@@ -4,17 +4,18 @@ import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from scorer import load_gold
 from scorer.core.gold import Cohort, Gold, Groups
-from scorer.core.task import Task
 from scorer.kinds.labels.gold import LabelGold
 from scorer.kinds.multilabel.gold import MultilabelGold
 from scorer.kinds.spans.gold import SpanGold
 from scorer.kinds.spans.submission import span_records
+from scorer.kinds.spans.task import SpanTask
+from scorer.kinds.table_task import MultilabelTask, TableTask
 from scorer.tasks.task_files import load_task
 from server.demo.corpora import write_notes
 
@@ -48,7 +49,7 @@ def _long_tail(labels: int) -> Any:
 
 
 def label_contest(random: np.random.Generator, task_name: str, rows: int) -> Contest:
-    task = load_task(task_name)
+    task = cast(TableTask, load_task(task_name))
     labels = random.choice(list(task.labels), rows, p=_long_tail(len(task.labels)))
     ease = random.beta(4, 3, rows)
 
@@ -60,7 +61,7 @@ def label_contest(random: np.random.Generator, task_name: str, rows: int) -> Con
 
 
 def multilabel_contest(random: np.random.Generator, labels: int, rows: int, each: int = 4) -> Contest:
-    task = Task("codes", "multilabel", "Synthetic codes", {x: f"Code {x}" for x in range(labels)})
+    task = MultilabelTask("codes", "multilabel", "Synthetic codes", {x: f"Code {x}" for x in range(labels)})
     truth = random.choice(labels, (rows, each), p=_long_tail(labels))
     ease = random.beta(4, 3, (rows, 1))
 
@@ -79,7 +80,7 @@ def span_contest(random: np.random.Generator, notes: int, **rules: Any) -> Conte
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         write_notes(folder, {"test": notes})
-        task = replace(load_task("medexact"), tokenizer="plain", **rules)
+        task = replace(cast(SpanTask, load_task("medexact")), tokenizer="plain", **rules)
         gold = load_gold(
             folder / "data", task=task, raw_text_dir=folder / "raw_text", stats_csv=folder / "stats.csv"
         )

@@ -20,8 +20,10 @@ from baselines.spans.answers import report
 from baselines.spans.data import read_split_of, stats_in
 from baselines.spans.inference import route, view_notes
 from baselines.spans.network import open_network
+from baselines.spans.settings import TaggerRecipe, TaggerRun
 from baselines.spans.windows import Reader
 from scorer.kinds.spans.preparing import prepare_gold
+from scorer.kinds.spans.task import SpanTask
 from scorer.output.tables import TextTable
 from scorer.results.comparison import compare_counts
 from scorer.tasks.evaluation import Report
@@ -31,7 +33,7 @@ _NO_LIMITS: dict[str, Any] = {"thresholds": {}, "min_length": {}, "max_length": 
 _SPECIALISTS = [[0.4, 0.4, 0.1, 0.1], [0.5, 0.5, 0, 0], [0.3, 0.3, 0.2, 0.2], [0.1, 0.1, 0.4, 0.4]]
 
 
-def steps(run: Run, routed: list[int]) -> Iterator[tuple[str, dict[str, Any]]]:
+def steps(run: TaggerRun, routed: list[int]) -> Iterator[tuple[str, dict[str, Any]]]:
     """The paper's four views, scaled to the run's window. Until their step, only the first has weight."""
     full, categories = run.recipe.windows.size, list(run.task.labels)
     views = [{"size": size, "offset": shift} for size in (full, full * 2 // 3) for shift in (0, size // 2)]
@@ -47,12 +49,12 @@ def steps(run: Run, routed: list[int]) -> Iterator[tuple[str, dict[str, Any]]]:
     yield "per-category thresholds", {"tuning.thresholds": [0.3, 0.4, 0.5, 0.6, 0.7, 0.8]}
 
 
-def tuned_steps(run: Run, data: Path, routed: list[int]) -> Iterator[tuple[str, Any]]:
+def tuned_steps(run: TaggerRun, data: Path, routed: list[int]) -> Iterator[tuple[str, Any]]:
     with TemporaryDirectory() as scratch:
         for number, (name, change) in enumerate(steps(run, routed)):
             step = run.retuned(merged({}, change), Path(scratch, str(number)))
             tune_again(run, step, str(data))
-            run = Run.open(step.folder)
+            run = Run.open(step.folder).expecting(TaggerRecipe, SpanTask)
             yield name, run.recipe.prediction
 
 
@@ -70,7 +72,7 @@ def paired_change(before: Report, after: Report) -> tuple[float, float, float]:
 @click.option("--split", default="test")
 @click.option("--routed", type=int, multiple=True, default=[4, 7], help="A category for the Specialist.")
 def main(folder: Path, data: Path, split: str, routed: tuple[int, ...]) -> None:
-    run = Run.open(folder)
+    run = Run.open(folder).expecting(TaggerRecipe, SpanTask)
     settings = dict(tuned_steps(run, data, list(routed)))
     gold = prepare_gold(run.task, read_split_of(run.task, data, split), stats_in(data))
     network, tokenizer = open_network(run)

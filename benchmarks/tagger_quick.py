@@ -13,11 +13,13 @@ import sys
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import cast
 
 import click
 
 from scorer.kinds.spans.annotations import read_corpus
 from scorer.kinds.spans.notes import SPAN_KEYS
+from scorer.kinds.spans.task import SpanTask
 from scorer.tasks.task_files import load_task
 
 _NOTES = {"train": 350, "val": 53}
@@ -30,7 +32,10 @@ def write_corpus(data: Path, folder: Path) -> None:
         (folder / part).mkdir()
     for split, count in _NOTES.items():
         source = read_corpus(
-            load_task("medexact"), data / "data", data / "raw_text", data / f"splits/{split}.txt"
+            cast(SpanTask, load_task("medexact")),
+            data / "data",
+            data / "raw_text",
+            data / f"splits/{split}.txt",
         )
         names = [f"{split}-{number}" for number in range(count)]
         (folder / f"splits/{split}.txt").write_text("\n".join(names))

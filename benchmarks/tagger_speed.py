@@ -17,15 +17,17 @@ from transformers import pipeline
 from baselines.runs.folder import Run
 from baselines.spans.answers import Finder, Predicted, report
 from baselines.spans.data import read_split_of, stats_in
-from baselines.spans.tagger import export, finder
+from baselines.spans.settings import TaggerRecipe, TaggerRun
+from baselines.spans.tagger import NeuralTagger
 from baselines.spans.tags import Found
 from scorer.kinds.spans.preparing import prepare_gold
+from scorer.kinds.spans.task import SpanTask
 from scorer.output.tables import TextTable
 from scorer.reading.problems import plural
 
 
-def stock(run: Run, folder: Path) -> Finder:
-    export(run, folder)
+def stock(run: TaggerRun, folder: Path) -> Finder:
+    NeuralTagger(run).export(folder)
     options: dict[str, Any] = {"stride": 0, "aggregation_strategy": "simple"}
     tagger: Any = pipeline("token-classification", str(folder), **options)
 
@@ -39,10 +41,10 @@ def stock(run: Run, folder: Path) -> Finder:
     return predict
 
 
-def ours(run: Run, views: int, int8: bool) -> Finder:
+def ours(run: TaggerRun, views: int, int8: bool) -> Finder:
     settings = run.recipe.prediction
     settings = settings.model_copy(update={"views": settings.views[:views], "int8": int8})
-    return finder(replace(run, recipe=run.recipe.model_copy(update={"prediction": settings})))
+    return NeuralTagger(replace(run, recipe=run.recipe.model_copy(update={"prediction": settings}))).finder()
 
 
 @click.command(help=__doc__)
@@ -53,7 +55,10 @@ def ours(run: Run, views: int, int8: bool) -> Finder:
 @click.option("--notes", "limit", type=int, help="Only the split's first so many notes.")
 @click.option("--cpu_time", is_flag=True, help="Count CPU-seconds, which a busy machine disturbs less.")
 def main(folder: Path, data: Path, split: str, repeats: int, limit: int | None, cpu_time: bool) -> None:
-    run, clock = Run.open(folder), time.process_time if cpu_time else time.perf_counter
+    run, clock = (
+        Run.open(folder).expecting(TaggerRecipe, SpanTask),
+        time.process_time if cpu_time else time.perf_counter,
+    )
     corpus = read_split_of(run.task, data, split)
     notes = dict([*corpus.notes.items()][:limit])
     gold = prepare_gold(run.task, replace(corpus, notes=notes), stats_in(data))

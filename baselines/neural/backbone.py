@@ -12,7 +12,7 @@ from transformers import AutoConfig, AutoModel, AutoTokenizer, set_seed
 from transformers.utils import logging
 
 from baselines.progress import say
-from baselines.recipes.settings import Training
+from baselines.recipes.settings import BackboneRecipe, Training
 from baselines.runs.folder import MANIFEST, Run, reading
 from baselines.runs.text_hashes import continued_run
 from scorer.reading.problems import InputError
@@ -66,7 +66,7 @@ def loading_dtype(settings: Training) -> torch.dtype:
     return DTYPES[settings.weights]
 
 
-def continue_head(head: torch.nn.Module, run: Run) -> bool:
+def continue_head(head: torch.nn.Module, run: Run[BackboneRecipe]) -> bool:
     """Where the backbone is an earlier run, start from that run's head, or say why not. True if it does."""
     if not (earlier := continued_run(run)):
         return False

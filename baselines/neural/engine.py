@@ -184,7 +184,7 @@ def _plan(job: Job, settings: Training, seed: int) -> tuple[list[Any], int, int]
         epochs += 1
     steps = settings.steps or math.ceil(len(batches) / per_step)
     # The last step is filled up from the start.
-    return [batches[place % len(batches)] for place in range(steps * per_step)], steps, epochs
+    return [batches[index % len(batches)] for index in range(steps * per_step)], steps, epochs
 
 
 def _arguments(settings: Training, run: Run, steps: int) -> TrainingArguments:

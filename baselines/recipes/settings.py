@@ -47,6 +47,11 @@ class Recipe(Settings):
         return bool(self.refit)
 
 
+class BackboneRecipe(Recipe):
+    # A model on the Hub or in a folder, or an earlier run.
+    backbone: str
+
+
 class Training(Settings):
     epochs: PositiveInt = 3
     # Optimiser steps. Where given, they replace `epochs`.

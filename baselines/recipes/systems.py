@@ -2,10 +2,14 @@
 
 from dataclasses import dataclass
 from pkgutil import resolve_name
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from scorer.cli.shared import require_extra
 from scorer.reading.problems import InputError
+
+if TYPE_CHECKING:
+    # The commands import this module to ask whether pydantic is installed.
+    from baselines.recipes.settings import Recipe
 
 _EXTRAS = {
     "baselines": ("pydantic", "safetensors", "sklearn"),
@@ -17,38 +21,44 @@ _EXTRAS = {
 class SystemEntry:
     kind: str
     extra: str
-    # Apart from the module, so that a mistyped setting is refused before torch is imported.
+    # The two classes are apart, so that a mistyped setting is refused before torch is imported.
     settings: str
-    module: str
+    system: str
 
-    def recipe_type(self) -> Any:
+    def recipe_type(self) -> "type[Recipe]":
         return resolve_name(self.settings)
 
 
 SYSTEMS = {
     "linear-tagger": SystemEntry(
-        "spans", "baselines", "baselines.spans.settings:LinearRecipe", "baselines.spans.linear"
+        "spans", "baselines", "baselines.spans.settings:LinearRecipe", "baselines.spans.linear:LinearTagger"
     ),
     "tagger": SystemEntry(
-        "spans", "neural", "baselines.spans.settings:TaggerRecipe", "baselines.spans.tagger"
+        "spans", "neural", "baselines.spans.settings:TaggerRecipe", "baselines.spans.tagger:NeuralTagger"
     ),
     "linear-classifier": SystemEntry(
-        "labels", "baselines", "baselines.labels.settings:LinearClassifierRecipe", "baselines.labels.linear"
+        "labels",
+        "baselines",
+        "baselines.tables.settings:LinearClassifierRecipe",
+        "baselines.tables.linear.systems:LinearClassifier",
     ),
     "classifier": SystemEntry(
-        "labels", "neural", "baselines.labels.settings:ClassifierRecipe", "baselines.labels.classifier"
+        "labels",
+        "neural",
+        "baselines.tables.settings:ClassifierRecipe",
+        "baselines.tables.neural.systems:NeuralClassifier",
     ),
     "linear-multilabel": SystemEntry(
         "multilabel",
         "baselines",
-        "baselines.multilabel.settings:MultilabelLinearRecipe",
-        "baselines.multilabel.linear",
+        "baselines.tables.settings:MultilabelLinearRecipe",
+        "baselines.tables.linear.systems:LinearMultilabel",
     ),
     "multilabel": SystemEntry(
         "multilabel",
         "neural",
-        "baselines.multilabel.settings:MultilabelNetworkRecipe",
-        "baselines.multilabel.classifier",
+        "baselines.tables.settings:MultilabelNetworkRecipe",
+        "baselines.tables.neural.systems:NeuralMultilabel",
     ),
 }
 
@@ -62,8 +72,8 @@ class KindEntry(NamedTuple):
 
 KINDS = {
     "spans": KindEntry("baselines.spans.ensemble:ensemble", ("split_file", "confidence", "tokenizer")),
-    "labels": KindEntry("baselines.labels.ensemble:ensemble", ("confidence", "rerank_url", "rerank_model")),
-    "multilabel": KindEntry("baselines.multilabel.ensemble:ensemble", ()),
+    "labels": KindEntry("baselines.tables.ensemble:ensemble", ("confidence", "rerank_url", "rerank_model")),
+    "multilabel": KindEntry("baselines.tables.ensemble:ensemble", ()),
 }
 
 

@@ -1,7 +1,6 @@
 """Planning, predicting, exporting and ensembling, whatever the system."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -9,7 +8,7 @@ from typing import Any
 from baselines.recipes.reading import RECIPES, load_recipe, read_extended
 from baselines.recipes.systems import KINDS
 from baselines.runs.folder import Run
-from baselines.runs.system import Ensemble, Request, system_of
+from baselines.runs.system import Ensemble, Request, System
 from scorer.core.task import Task
 from scorer.reading.files import new_folder
 from scorer.reading.problems import InputError
@@ -47,7 +46,7 @@ def plan_run(recipe_name: str, out: Path, task: str | None, *overrides: Mapping[
 def predict(run: Run, request: Request) -> str:
     _check_options(run.task, vars(request))
     run = run.overridden(request.overrides)
-    return system_of(run).predict(run, request)
+    return System.of(run).predict(request)
 
 
 def export(run: Run, output: Path) -> None:
@@ -57,7 +56,7 @@ def export(run: Run, output: Path) -> None:
             "train with --set refit=true"
         )
     with new_folder(output) as folder:
-        system_of(run).export(run, folder)
+        System.of(run).export(folder)
 
 
 def ensemble(
@@ -80,8 +79,9 @@ def ensemble(
             raise InputError(f"{run.folder}: its task, {run.task.name}, has other labels than {chosen.name}")
     _check_options(chosen, vars(request) | {"tokenizer": tokenizer})
     chosen_in_training = getattr(runs[0].recipe, "tokenizer", None) if runs and not task else None
-    chosen = replace(chosen, tokenizer=tokenizer or chosen_in_training or chosen.tokenizer)
-    plan = Ensemble(chosen, members, request, data, validation, support, select)
+    plan = Ensemble(
+        chosen, members, request, data, validation, support, select, tokenizer or chosen_in_training
+    )
     return resolve_name(KINDS[chosen.kind].ensemble)(plan)
 
 

@@ -9,15 +9,16 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, Self, cast
 
 import numpy as np
 from safetensors import SafetensorError
 from safetensors.numpy import load, save
+from typing_extensions import TypeVar
 
 from baselines.progress import is_main_process
 from baselines.recipes.reading import merged, parse_overrides, validated
-from baselines.recipes.settings import Settings
+from baselines.recipes.settings import Recipe, Settings
 from baselines.recipes.systems import SystemEntry, find_system
 from baselines.recipes.upgrades import upgraded_recipe
 from scorer.core.task import Task
@@ -32,21 +33,26 @@ MANIFEST, METRICS, TUNED = "run.json", "metrics.json", "prediction.json"
 SECONDS_BETWEEN_CHECKPOINTS = 300
 _LIBRARIES = {"baselines": ["numpy", "scikit-learn"], "neural": ["numpy", "torch", "transformers"]}
 
+Arrays = dict[str, np.ndarray]
+R = TypeVar("R", bound=Recipe, default=Recipe, covariant=True)
+T = TypeVar("T", bound=Task, default=Task, covariant=True)
+R2 = TypeVar("R2", bound=Recipe)
+T2 = TypeVar("T2", bound=Task)
+
 
 class AlreadyTrainedError(Exception):
     """The folder holds this very run, finished."""
 
 
 @dataclass(frozen=True)
-class Run:
+class Run(Generic[R, T]):
     folder: Path
     name: str
-    # Of the type that its system declares.
-    recipe: Any
-    task: Task
+    recipe: R
+    task: T
 
-    @classmethod
-    def open(cls, folder: StrPath) -> "Run":
+    @staticmethod
+    def open(folder: StrPath) -> "Run":
         """A finished run."""
         folder = Path(folder)
         manifest = _read_manifest(folder)
@@ -57,9 +63,15 @@ class Run:
             if (folder / TUNED).is_file():
                 settings["prediction"] = _read_json(folder / TUNED)
             recipe_type = find_system(settings["system"], str(folder)).recipe_type()
-            return cls(folder, manifest["name"], validated(recipe_type, settings, str(folder)), task)
+            return Run(folder, manifest["name"], validated(recipe_type, settings, str(folder)), task)
         except (KeyError, TypeError):
             raise _damaged(folder / MANIFEST) from None
+
+    def expecting(self, recipe_type: type[R2], task_type: type[T2]) -> "Run[R2, T2]":
+        """For a caller that can use only some systems' runs."""
+        if not (isinstance(self.recipe, recipe_type) and isinstance(self.task, task_type)):
+            raise InputError(f"{self.folder}: a run of the system {self.recipe.system} cannot be used here")
+        return cast("Run[R2, T2]", self)
 
     @property
     def system(self) -> SystemEntry:
@@ -82,26 +94,26 @@ class Run:
     def data_digest(self) -> str:
         return _read_manifest(self.folder).get("data_digest", "")
 
-    def fold(self, number: int) -> "Run":
+    def fold(self, number: int) -> Self:
         """Where the model of a fold, counted from 1, is trained. A refit makes that a scratch folder."""
         if self.recipe.refits:
             return replace(self, folder=self.checkpoints / f"fold-{number}")
         return replace(self, folder=self.folder / f"fold-{number}") if self.recipe.folds > 1 else self
 
-    def held_out_model(self, number: int, advice: str) -> "Run":
+    def held_out_model(self, number: int, advice: str) -> Self:
         """A fold's trained model. A refit has these only until its training ends."""
         if not (part := self.fold(number)).folder.is_dir():
             raise InputError(f"a refit keeps no held-out model, so {advice}")
         return part
 
-    def parts(self) -> list["Run"]:
+    def parts(self) -> list[Self]:
         """The folders of the models that predict."""
         return [self] if self.recipe.refits else [self.fold(number) for number in self._fold_numbers()]
 
-    def keep_held_out(self, number: int, outputs: Mapping[str, Any]) -> None:
+    def keep_held_out(self, number: int, outputs: Arrays) -> None:
         self.write_arrays(self._held_out_file(number), outputs)
 
-    def held_out(self) -> list[dict[str, Any]]:
+    def held_out(self) -> list[Arrays]:
         """For each fold, its model's raw outputs on the items that it held out."""
         names = [self._held_out_file(number) for number in self._fold_numbers()]
         if not (self.folder / names[0]).is_file() and _read_manifest(self.folder)["format"] == 1:
@@ -114,7 +126,7 @@ class Run:
     def _held_out_file(self, number: int) -> str:
         return f"validation-{number}.safetensors" if self.recipe.folds > 1 else "validation.safetensors"
 
-    def retuned(self, overrides: Mapping[str, Any], folder: Path) -> "Run":
+    def retuned(self, overrides: Mapping[str, Any], folder: Path) -> Self:
         """A run to be made from this one's models. It starts from the recipe as it was before any tuning."""
         if fixed := sorted(overrides.keys() - {"tuning", "prediction"}):
             raise InputError(
@@ -129,7 +141,7 @@ class Run:
         shutil.copytree(trained.folder, self.folder, ignore=own, dirs_exist_ok=True)
         self.folder.chmod(0o700)
 
-    def overridden(self, assignments: Iterable[str]) -> "Run":
+    def overridden(self, assignments: Iterable[str]) -> Self:
         """The run with other `prediction` settings: the only ones that can change after training."""
         overrides = parse_overrides(assignments)
         if fixed := sorted(overrides.keys() - {"prediction"}):
@@ -184,26 +196,26 @@ class Run:
         """When the run is opened, these take the place of the recipe's `prediction` table."""
         self.write_json(TUNED, prediction.model_dump(mode="json"))
 
-    def finish(self, metrics: Mapping[str, Any]) -> None:
+    def finish(self, metrics: Mapping[str, object]) -> None:
         """The metrics file comes last: it is what marks a run as finished."""
         self.write_json(METRICS, metrics)
         shutil.rmtree(self.checkpoints, ignore_errors=True)
 
-    def write_json(self, name: str, value: Any) -> None:
+    def write_json(self, name: str, value: object) -> None:
         write_file(self.folder / name, json.dumps(value, indent=2, ensure_ascii=False) + "\n")
 
     def read_json(self, name: str) -> Any:
         return _read_json(self.folder / name)
 
-    def write_arrays(self, name: str, arrays: Mapping[str, Any]) -> None:
+    def write_arrays(self, name: str, arrays: Arrays) -> None:
         write_file(self.folder / name, save({key: np.ascontiguousarray(arrays[key]) for key in arrays}))
 
-    def read_arrays(self, name: str) -> dict[str, Any]:
+    def read_arrays(self, name: str) -> Arrays:
         with reading(self.folder / name) as path:
             return load(Source.read(path).data)
 
 
-def digest_of(data: Any) -> str:
+def digest_of(data: object) -> str:
     return hashlib.sha256(json.dumps(data).encode()).hexdigest()
 
 

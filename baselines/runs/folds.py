@@ -39,9 +39,9 @@ def _deal(dataset: Dataset, count: int) -> list[list[int]]:
     held: list[Counter[int]] = [Counter() for _ in range(count)]
     for items in sorted(shuffled, key=lambda items: (-len(items), rarest(items))):
         _, stratum = rarest(items)
-        _, _, place = min((held[place][stratum], len(folds[place]), place) for place in range(count))
-        folds[place] += items
-        held[place].update(dataset.strata[item] for item in items)
+        _, _, index = min((held[index][stratum], len(folds[index]), index) for index in range(count))
+        folds[index] += items
+        held[index].update(dataset.strata[item] for item in items)
     # A model that held out all of a stratum could not learn it, so those groups always train.
     whole = {stratum for counts in held for stratum in counts if counts[stratum] == sizes[stratum]}
     kept = {group for group, stratum in zip(dataset.groups, dataset.strata, strict=True) if stratum in whole}

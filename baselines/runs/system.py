@@ -1,23 +1,29 @@
 """What a system implements, and what the shared workflow hands to it."""
 
 import random
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from importlib import import_module
 from pathlib import Path
-from typing import Any, Protocol, TypeVar, cast
+from pkgutil import resolve_name
+from typing import Generic, Self
+
+from typing_extensions import TypeVar
 
 from baselines.recipes.settings import Recipe
 from baselines.recipes.systems import require
-from baselines.runs.folder import Run
-from scorer.core.task import Task
+from baselines.runs.folder import Arrays, R, Run, T
+from scorer.reading.problems import InputError
 
-T = TypeVar("T")
+# As they are written to metrics.json.
+Metrics = dict[str, object]
+# Given texts, and whether to give probabilities, an answer for each text.
+Answerer = Callable[[Sequence[str], bool], Sequence[object]]
 
 
 @dataclass(frozen=True, repr=False)
 class Dataset:
-    """Labelled items, known by their places in `texts`. A system subclasses this to add its answers."""
+    """Labelled items, known by their indices in `texts`. A system subclasses this to add its answers."""
 
     texts: Sequence[str]
     # Items with one key, such as a patient's notes, go into one fold.
@@ -29,7 +35,7 @@ class Dataset:
     # The items that a run without folds holds out.
     validation: Sequence[int]
     # All that training reads, as JSON values.
-    identity: Any
+    identity: object
     split_seed: int
 
 
@@ -46,8 +52,8 @@ class Fold:
 class Fitted:
     """Figures for the run's metrics, and the model's raw outputs for the held-out items, as arrays."""
 
-    figures: dict[str, Any]
-    outputs: Mapping[str, Any]
+    figures: Mapping[str, float]
+    outputs: Arrays
 
 
 @dataclass(frozen=True)
@@ -63,49 +69,73 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Ensemble:
+class Ensemble(Generic[R, T]):
     """Members are runs or submission files. `validation` has a file for each member that is a file."""
 
-    task: Task
-    members: Sequence[Run | Path]
+    task: T
+    members: Sequence[Run[R, T] | Path]
     request: Request
     data: str | None = None
     validation: Sequence[Path] = ()
     support: float | None = None
     select: bool = False
+    tokenizer: str | None = None
 
 
-class System(Protocol):
-    """A module with these functions. One that can learn from unlabelled text also has
-    `pseudo_labelled(teacher, dataset)`, which returns the dataset with more items at its end."""
+D = TypeVar("D", bound=Dataset, default=Dataset)
 
-    def read(self, run: Run, source: str) -> Dataset: ...
 
-    def check(self, run: Run, dataset: Any) -> None:
+class System(ABC, Generic[R, T, D]):
+    """What a run's recipe names. A `part` is the same run in the folder of one of its models."""
+
+    def __init__(self, run: Run[R, T]) -> None:
+        self.run = run
+
+    @classmethod
+    def of(cls, run: Run[R, T]) -> Self:
+        require(run.system.extra)
+        system = resolve_name(run.system.system)(run)
+        if not isinstance(system, cls):
+            raise TypeError(f"{run.recipe.system} is no {cls.__name__}")
+        return system
+
+    @abstractmethod
+    def read(self, source: str) -> D: ...
+
+    def check(self, data: D) -> None:
         """Refuse whatever would fail later. Nothing has been written yet."""
 
-    def fit(self, part: Run, dataset: Any, fold: Fold) -> Fitted | None:
+    @abstractmethod
+    def fit(self, part: Run[R, T], data: D, fold: Fold) -> Fitted | None:
         """Train one model into the part's folder. Returns None in the other processes of a `torchrun`."""
 
-    def tune(self, run: Run, dataset: Callable[[], Any]) -> dict[str, Any]:
+    def pseudo_labeller(self) -> Callable[[Run[R, T], D], D]:
+        """What gives the data more items at its end, which a trained part has labelled."""
+        raise InputError(
+            f"pseudo_labels.input: the system {self.run.recipe.system} does not use unlabelled text"
+        )
+
+    @abstractmethod
+    def tune(self, dataset: Callable[[], D]) -> Metrics:
         """Tune on `run.held_out()`, keep the result in the run, and return metrics with a `score`."""
 
-    def load(self, run: Run) -> Callable[[Sequence[str], bool], list[Any]]:
-        """A function of texts, and of whether to give probabilities, with an answer for each text."""
+    @abstractmethod
+    def load(self) -> Answerer:
+        """For `baselines.load`, with the models in memory."""
 
-    def predict(self, run: Run, request: Request) -> str:
+    @abstractmethod
+    def predict(self, request: Request) -> str:
         """The text of a submission file, from the models of `run.parts()`."""
 
-    def export(self, run: Run, folder: Path) -> None:
-        """Fill the folder with a model for `transformers.pipeline`, or say why there can be none."""
+    def export(self, folder: Path) -> None:
+        """Fill the folder with a model for `transformers.pipeline`."""
+        raise InputError(
+            f"{self.run.folder}: a linear model is no transformer, so a pipeline cannot load it; "
+            "use baselines.load(RUN) in Python, or train a neural recipe"
+        )
 
 
-def system_of(run: Run) -> System:
-    require(run.system.extra)
-    return cast(System, import_module(run.system.module))
-
-
-def training_share(items: Sequence[T], recipe: Recipe) -> list[T]:
-    """The seeded `train_fraction` of the items, at least one, in their own order."""
-    count = max(1, round(recipe.train_fraction * len(items)))
-    return [items[place] for place in sorted(random.Random(recipe.seed).sample(range(len(items)), count))]
+def training_share(items: int, recipe: Recipe) -> list[int]:
+    """The indices of a seeded `train_fraction` of the items, at least one, in order."""
+    count = max(1, round(recipe.train_fraction * items))
+    return sorted(random.Random(recipe.seed).sample(range(items), count))

@@ -17,8 +17,8 @@ import numpy as np
 from baselines.progress import is_main_process, say
 from baselines.runs.folder import AlreadyTrainedError, Run, digest_of
 from baselines.runs.folds import plan_folds
-from baselines.runs.system import Dataset, Fold, system_of
-from baselines.runs.text_hashes import fingerprints, inherited_prints, keep_record
+from baselines.runs.system import Dataset, Fold, Metrics, System
+from baselines.runs.text_hashes import inherited_hashes, keep_record, text_hashes
 from scorer.reading.problems import InputError
 
 # Only CUDA's error has a class of its own. The CPU's and Apple's are plain RuntimeErrors.
@@ -40,13 +40,13 @@ def train(run: Run, source: str) -> None:
 
 def tune_again(trained: Run, run: Run, source: str | None) -> None:
     """Make `run` from the models and held-out outputs of `trained`, whose recipe differs only in tuning."""
-    system = system_of(run)
+    system = System.of(run)
 
     @cache
     def dataset() -> Dataset:
         if not (where := source or trained.source):
             raise InputError(f"{trained.folder}: does not say where its data is; give --data")
-        found = system.read(run, where)
+        found = system.read(where)
         if digest_of(found.identity) != trained.data_digest:
             raise InputError(f"{where}: not the data that {trained.folder} trained on; name that with --data")
         return found
@@ -61,7 +61,7 @@ def tune_again(trained: Run, run: Run, source: str | None) -> None:
         return
     if is_main_process():
         run.copy_models(trained)
-        run.finish(trained.metrics | system.tune(run, dataset))
+        run.finish(trained.metrics | system.tune(dataset))
 
 
 @contextmanager
@@ -80,14 +80,14 @@ def _memory_advice() -> Iterator[None]:
         ) from None
 
 
-def _train(run: Run, source: str) -> dict[str, Any] | None:
-    system, recipe = system_of(run), run.recipe
-    if recipe.pseudo_labels.input and not hasattr(system, "pseudo_labelled"):
-        raise InputError(f"pseudo_labels.input: the system {recipe.system} does not use unlabelled text")
-    dataset = system.read(run, source)
-    system.check(run, dataset)
-    inherited = inherited_prints(run)
-    folds = plan_folds(dataset, recipe.folds, np.isin(fingerprints(dataset.texts), inherited).tolist())
+def _train(run: Run, source: str) -> Metrics | None:
+    system, recipe = System.of(run), run.recipe
+    if recipe.pseudo_labels.input:
+        system.pseudo_labeller()  # A system that has none refuses now, before anything is written.
+    dataset = system.read(source)
+    system.check(dataset)
+    inherited = inherited_hashes(run)
+    folds = plan_folds(dataset, recipe.folds, np.isin(text_hashes(dataset.texts), inherited).tolist())
     run.claim(digest_of(dataset.identity), source)
     if is_main_process():
         keep_record(run, dataset, folds, inherited)
@@ -97,33 +97,35 @@ def _train(run: Run, source: str) -> dict[str, Any] | None:
     for number, fold in enumerate(folds, 1):
         if len(folds) > 1:
             say(f"Fold {number} of {len(folds)}")
-        each.append(_fit(run, run.fold(number), dataset, fold, number))
+        each.append(_fit(system, run.fold(number), dataset, fold, number))
     figures = {key: _average([one[key] for one in each]) for key in each[0]}
     if recipe.refits:
         say(f"Training again on all {len(dataset.usable):,} items")
         stop_at = figures["best_step"] / figures["steps"] if "best_step" in figures else 1.0
-        figures |= _fit(run, run, dataset, Fold(dataset.usable, [], stop_at), 0)
-    return system.tune(run, lambda: dataset) | figures if is_main_process() else None
+        figures |= _fit(system, run, dataset, Fold(dataset.usable, [], stop_at), 0)
+    return system.tune(lambda: dataset) | figures if is_main_process() else None
 
 
-def _fit(run: Run, part: Run, dataset: Dataset, fold: Fold, number: int) -> dict[str, Any]:
+def _fit(system: System, part: Run, dataset: Dataset, fold: Fold, number: int) -> dict[str, float]:
     """One model's figures. Its own teacher labels the extra text, so held-out answers never reach it."""
-    name = f"model-{number}"
+    run, name = system.run, f"model-{number}"
     if run.recipe.pseudo_labels.input and not (run.checkpoints / f"{name}.json").is_file():
         teacher = replace(run, folder=run.checkpoints / f"teacher-{number}")
-        _fit_once(run, teacher, dataset, fold, f"teacher-{number}", 0)
-        system: Any = system_of(run)
-        larger = system.pseudo_labelled(teacher, dataset)
+        _fit_once(system, teacher, dataset, fold, f"teacher-{number}", 0)
+        larger = system.pseudo_labeller()(teacher, dataset)
         added = range(len(dataset.texts), len(larger.texts))
         say(f"Training again with {len(added):,} model-labelled items")
         dataset, fold = larger, replace(fold, train=[*fold.train, *added])
-    return _fit_once(run, part, dataset, fold, name, number)
+    return _fit_once(system, part, dataset, fold, name, number)
 
 
-def _fit_once(run: Run, part: Run, dataset: Dataset, fold: Fold, name: str, number: int) -> dict[str, Any]:
+def _fit_once(
+    system: System, part: Run, dataset: Dataset, fold: Fold, name: str, number: int
+) -> dict[str, float]:
     """The figures are written last, so a resumed run skips the models that have them."""
+    run = system.run
     done = f"{run.checkpoints.name}/{name}.json"
-    if not (run.folder / done).is_file() and (fitted := system_of(run).fit(part, dataset, fold)):
+    if not (run.folder / done).is_file() and (fitted := system.fit(part, dataset, fold)):
         if number:
             run.keep_held_out(number, fitted.outputs)
         run.write_json(done, fitted.figures)

@@ -4,16 +4,15 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from baselines.runs.folder import Run
-from baselines.runs.system import Request, system_of
+from baselines.runs.system import Metrics, Request
 from baselines.spans.tags import Found, tagged_as
-from scorer.core.task import Task
 from scorer.kinds.json_records import read_records
 from scorer.kinds.spans.coverage import OtherSplitError
 from scorer.kinds.spans.gold import SpanGold
 from scorer.kinds.spans.notes import SPAN_KEYS, category_id, document_id, read_notes, read_split
 from scorer.kinds.spans.preparing import span_inputs
 from scorer.kinds.spans.submission import span_records, span_submission
+from scorer.kinds.spans.task import SpanTask
 from scorer.reading.files import Source
 from scorer.reading.numbers import whole_number
 from scorer.reading.problems import InputError, plural, shown, some
@@ -29,10 +28,10 @@ def read_input(request: Request) -> dict[str, str]:
 
 
 def report(gold: SpanGold, predicted: Predicted) -> Report:
-    return evaluate(gold, _records(predicted, confidence=False))
+    return evaluate(gold, as_records(predicted, confidence=False))
 
 
-def validation_metrics(gold: SpanGold, predicted: Predicted) -> dict[str, Any]:
+def validation_metrics(gold: SpanGold, predicted: Predicted) -> Metrics:
     result = report(gold, predicted)
     worst = result.scores.worst
     return {
@@ -44,32 +43,10 @@ def validation_metrics(gold: SpanGold, predicted: Predicted) -> dict[str, Any]:
 
 
 def submission(predicted: Predicted, confidence: bool) -> str:
-    return span_submission(_records(predicted, confidence))
+    return span_submission(as_records(predicted, confidence))
 
 
-def finder_of(run: Run) -> Finder:
-    """Every span system has a `finder`, which loads the run's models."""
-    system: Any = system_of(run)
-    return system.finder(run)
-
-
-def predict(run: Run, request: Request) -> str:
-    notes = read_input(request)
-    return submission(finder_of(run)(notes), request.confidence)
-
-
-def load(run: Run) -> Callable[[Sequence[str], bool], list[Any]]:
-    """For `baselines.load`: each text's spans, as a submission lists them."""
-    find = finder_of(run)
-
-    def answer(texts: Sequence[str], confidence: bool) -> list[Any]:
-        found = find({str(place): text for place, text in enumerate(texts)})
-        return [record["predictions"] for record in _records(found, confidence)]
-
-    return answer
-
-
-def read_file(path: Path, notes: dict[str, str], task: Task, advice: str) -> Predicted:
+def read_file(path: Path, notes: dict[str, str], task: SpanTask, advice: str) -> Predicted:
     """A submission's spans for these notes. One that states no confidence has 1."""
     try:
         documents = read_predictions(span_inputs(task, notes, split=list(notes)), path).documents
@@ -88,7 +65,7 @@ def read_file(path: Path, notes: dict[str, str], task: Task, advice: str) -> Pre
     }
 
 
-def _records(predicted: Predicted, confidence: bool) -> list[dict[str, Any]]:
+def as_records(predicted: Predicted, confidence: bool) -> list[dict[str, Any]]:
     records = span_records({name: (span[:3] for span in spans) for name, spans in predicted.items()})
     if confidence:
         for record, spans in zip(records, predicted.values(), strict=True):
@@ -97,7 +74,7 @@ def _records(predicted: Predicted, confidence: bool) -> list[dict[str, Any]]:
     return records
 
 
-def _confidences(path: Path, task: Task) -> Iterator[tuple[tuple[Any, ...], float]]:
+def _confidences(path: Path, task: SpanTask) -> Iterator[tuple[tuple[Any, ...], float]]:
     try:
         records = read_records(Source.read(path).unpacked((".json", ".jsonl", ".ndjson")))
     except InputError:

@@ -9,12 +9,11 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from baselines.progress import is_main_process
-from baselines.runs.folder import Run
 from baselines.runs.system import Dataset, training_share
+from baselines.spans.settings import SpanRun
 from baselines.spans.tags import tagged_as
 from scorer.cli.shared import warn
 from scorer.core.gold import Cohort
-from scorer.core.task import Task
 from scorer.kinds.spans.annotations import Corpus, read_corpus
 from scorer.kinds.spans.cohort_table import read_cohort
 from scorer.kinds.spans.demographics import patient_of
@@ -22,6 +21,7 @@ from scorer.kinds.spans.gold import SpanGold
 from scorer.kinds.spans.medexact.refine import widen
 from scorer.kinds.spans.notes import Span
 from scorer.kinds.spans.preparing import is_refined, prepare_gold
+from scorer.kinds.spans.task import SpanTask
 from scorer.reading.problems import InputError, plural, shown, some
 
 _LAYOUT = ("data", "raw_text", "splits/train.txt", "splits/val.txt")
@@ -31,7 +31,7 @@ _LAYOUT = ("data", "raw_text", "splits/train.txt", "splits/val.txt")
 class LabelledNotes:
     """The training notes, then the validation notes, with their gold spans as written."""
 
-    task: Task
+    task: SpanTask
     names: list[str]
     texts: list[str]
     spans: list[list[Span]]
@@ -59,12 +59,12 @@ class SpanData(Dataset):
     targets: Sequence[list[Span]]
 
 
-def read(run: Run, source: str) -> SpanData:
+def read_spans(run: SpanRun, source: str) -> SpanData:
     recipe = run.recipe
     task = replace(run.task, tokenizer=recipe.tokenizer or run.task.tokenizer)
     labelled = read_labelled(task, source, needs_validation=recipe.folds == 1)
     names, texts, validation = labelled.names, labelled.texts, labelled.validation
-    train = training_share(range(validation.start), recipe)
+    train = training_share(validation.start, recipe)
     targets = [learnt_spans(task, text, spans) for text, spans in zip(texts, labelled.spans, strict=True)]
     if not any(targets[item] for item in train):
         raise InputError(f"{source}: no training note has a span of category {task.describe_labels()}")
@@ -88,7 +88,7 @@ def read(run: Run, source: str) -> SpanData:
     )
 
 
-def read_labelled(task: Task, folder: str, needs_validation: bool = True) -> LabelledNotes:
+def read_labelled(task: SpanTask, folder: str, needs_validation: bool = True) -> LabelledNotes:
     root = Path(folder)
     if not root.is_dir():
         raise InputError(f"{folder}: no such folder; --data must name one with {', '.join(_LAYOUT)}")
@@ -119,7 +119,7 @@ def read_labelled(task: Task, folder: str, needs_validation: bool = True) -> Lab
     )
 
 
-def read_split_of(task: Task, root: Path, split: str) -> Corpus:
+def read_split_of(task: SpanTask, root: Path, split: str) -> Corpus:
     return read_corpus(task, root / "data", root / "raw_text", root / "splits" / f"{split}.txt")
 
 
@@ -127,7 +127,7 @@ def stats_in(root: Path) -> Path | None:
     return root / "stats.csv" if (root / "stats.csv").exists() else None
 
 
-def learnt_spans(task: Task, text: str, spans: Sequence[Span]) -> list[Span]:
+def learnt_spans(task: SpanTask, text: str, spans: Sequence[Span]) -> list[Span]:
     """Widened to whole words only where the metric does so too."""
     tags = tagged_as(task)
     within = ((max(start, 0), min(end, len(text)), category) for start, end, category in spans)
@@ -140,9 +140,9 @@ def learnt_spans(task: Task, text: str, spans: Sequence[Span]) -> list[Span]:
 
 def _joined(patients: Sequence[str], texts: Sequence[str]) -> list[int]:
     """A group for each note. Notes share one if they share a patient or their text."""
-    places = np.arange(len(texts))
+    indices = np.arange(len(texts))
     keys = [*((0, patient) for patient in patients), *((1, text) for text in texts)]
     firsts: dict[tuple[int, str], int] = {}
-    links = [firsts.setdefault(key, place % len(texts)) for place, key in enumerate(keys)]
-    graph = coo_array((np.ones(len(keys)), (np.tile(places, 2), links)), shape=(len(texts), len(texts)))
+    links = [firsts.setdefault(key, index % len(texts)) for index, key in enumerate(keys)]
+    graph = coo_array((np.ones(len(keys)), (np.tile(indices, 2), links)), shape=(len(texts), len(texts)))
     return connected_components(graph, directed=False)[1].tolist()

@@ -11,9 +11,9 @@ from baselines.spans.repeats import with_repeats
 from baselines.spans.settings import Decoding
 from baselines.spans.tags import OUTSIDE, Found, Scores, Tagset, runs, viterbi
 from scorer.core.counts import Ints
-from scorer.core.task import Task
 from scorer.kinds.spans.medexact.refine import refine_span
 from scorer.kinds.spans.preparing import is_refined
+from scorer.kinds.spans.task import SpanTask
 from scorer.reading.problems import InputError
 
 
@@ -38,7 +38,7 @@ class Scored:
         ]
 
 
-def decode(notes: Mapping[str, Scored], settings: Decoding, task: Task) -> dict[str, list[Found]]:
+def decode(notes: Mapping[str, Scored], settings: Decoding, task: SpanTask) -> dict[str, list[Found]]:
     """Spans that reach their category's threshold."""
     tagset = Tagset.of(task, settings.overlaps)
     scores = [log_softmax(note.logits[:, own], axis=1) for note in notes.values() for own in tagset.columns]
@@ -62,21 +62,21 @@ def _spans(note: Scored, tags: Ints, scores: Scores, categories: Sequence[int]) 
     totals = np.concatenate([[0], np.cumsum(np.exp(scores[np.arange(len(tags)), tags]), dtype=np.float64)])
     confidences = (totals[lasts] - totals[firsts]) / (lasts - firsts)
     columns = note.starts[firsts], note.ends[lasts - 1], (tags[firsts] - 1) // 2, confidences
-    for start, end, place, confidence in zip(*(column.tolist() for column in columns), strict=True):
+    for start, end, index, confidence in zip(*(column.tolist() for column in columns), strict=True):
         # Some tokenizers count the space before a word, or a line break, as a token's own.
         piece = note.text[start:end]
         if stripped := piece.strip():
             start += len(piece) - len(piece.lstrip())
-            yield Found(start, start + len(stripped), categories[place], confidence)
+            yield Found(start, start + len(stripped), categories[index], confidence)
 
 
-def scored_length(text: str, start: int, end: int, task: Task) -> int:
+def scored_length(text: str, start: int, end: int, task: SpanTask) -> int:
     """After refinement, where the task's metric refines."""
     first, last = refine_span(text, start, end) if is_refined(task) else (start, end)
     return 0 if first is None or last is None else last - first
 
 
-def within_lengths(text: str, spans: Iterable[Found], settings: Decoding, task: Task) -> Iterator[Found]:
+def within_lengths(text: str, spans: Iterable[Found], settings: Decoding, task: SpanTask) -> Iterator[Found]:
     """Length calibration. The offsets stay as they were decoded."""
     for span in spans:
         shortest, longest = settings.min_length.get(span.category), settings.max_length.get(span.category)
@@ -95,7 +95,7 @@ def ranked(spans: Iterable[Found]) -> list[Found]:
     return list(unique.values())
 
 
-def check_categories(named: Mapping[str, Iterable[int]], table: str, task: Task) -> None:
+def check_categories(named: Mapping[str, Iterable[int]], table: str, task: SpanTask) -> None:
     problems = [
         f"{table}.{setting}: {task.name} has no category {category}; use {task.describe_labels()}"
         for setting, categories in named.items()

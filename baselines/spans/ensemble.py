@@ -1,6 +1,7 @@
 """An ensemble of runs and submission files, tuned only on notes that no member trained on."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,22 +11,27 @@ from baselines.runs.ensemble_selection import select
 from baselines.runs.folder import Run, digest_of
 from baselines.runs.system import Ensemble
 from baselines.runs.text_hashes import seen
-from baselines.spans.answers import Predicted, finder_of, read_file, read_input, report, submission
-from baselines.spans.data import LabelledNotes, read, read_labelled
+from baselines.spans.answers import Predicted, read_file, read_input, report, submission
+from baselines.spans.data import LabelledNotes, read_labelled, read_spans
 from baselines.spans.held_out import kept_spans
+from baselines.spans.settings import SpanRecipe, SpanRun
+from baselines.spans.system import SpanSystem
 from baselines.spans.voting import vote
 from scorer.cli.shared import warn
 from scorer.core.counts import Floats
 from scorer.kinds.spans.gold import SpanGold
+from scorer.kinds.spans.task import SpanTask
 from scorer.reading.problems import InputError, plural
 
+SpanEnsemble = Ensemble[SpanRecipe, SpanTask]
 _HALF = 0.5
 _SUPPORTS = [step / 20 for step in range(1, 21)]
 # So that --support 0.67 asks for two members of three.
 _ROUNDING = 0.005
 
 
-def ensemble(plan: Ensemble) -> str:
+def ensemble(plan: SpanEnsemble) -> str:
+    plan = replace(plan, task=replace(plan.task, tokenizer=plan.tokenizer or plan.task.tokenizer))
     data = _tuning_data(plan)
     notes = read_input(plan.request)
     # Files are read first, so that a bad one is refused before any model runs.
@@ -40,13 +46,13 @@ def ensemble(plan: Ensemble) -> str:
         weights, support = np.ones(len(plan.members)), plan.support or _HALF
         say(f"Not tuned: keeping the spans that at least {support:.0%} of the members find")
     chosen = [member for member, weight in zip(plan.members, weights, strict=True) if weight]
-    members = [finder_of(one)(notes) if isinstance(one, Run) else files[one] for one in chosen]
+    members = [SpanSystem.of(one).finder()(notes) if isinstance(one, Run) else files[one] for one in chosen]
     if not data:
         members = [_certain(member) for member in members]
     return submission(_supported(_votes(members, weights[weights > 0]), support), plan.request.confidence)
 
 
-def _tuning_data(plan: Ensemble) -> str | None:
+def _tuning_data(plan: SpanEnsemble) -> str | None:
     if plan.support and (plan.data or plan.select):
         option = "--data" if plan.data else "--select"
         raise InputError(f"--support takes the place of tuning with {option}; give one of them")
@@ -58,7 +64,7 @@ def _tuning_data(plan: Ensemble) -> str | None:
     return data
 
 
-def _tuned(plan: Ensemble, data: str) -> tuple[Floats, float]:
+def _tuned(plan: SpanEnsemble, data: str) -> tuple[Floats, float]:
     files = [member for member in plan.members if isinstance(member, Path)]
     if plan.validation and len(plan.validation) != len(files):
         raise InputError(f"give --validation once for each member that is a file: {len(files)} in all")
@@ -83,7 +89,7 @@ def _tuned(plan: Ensemble, data: str) -> tuple[Floats, float]:
     return weights, support
 
 
-def _fair_items(plan: Ensemble, labelled: LabelledNotes, data: str) -> list[int]:
+def _fair_items(plan: SpanEnsemble, labelled: LabelledNotes, data: str) -> list[int]:
     """The validation notes and those that every member held out, less any that a member has only learnt."""
     notes = dict(zip(labelled.names, labelled.texts, strict=True))
     held_by_all = np.full(len(notes), all(isinstance(member, Run) for member in plan.members))
@@ -94,7 +100,7 @@ def _fair_items(plan: Ensemble, labelled: LabelledNotes, data: str) -> list[int]
         held_by_all &= held
         if (learnt := seen(run, labelled.texts)) is not None:
             fair &= held | ~np.array(learnt)
-        elif digest_of(read(run, data).identity) != run.data_digest:
+        elif digest_of(read_spans(run, data).identity) != run.data_digest:
             warn(
                 [
                     f"{run.folder} is too old to say what it trained on, and {data} is not its own data. "
@@ -112,10 +118,10 @@ def _fair_items(plan: Ensemble, labelled: LabelledNotes, data: str) -> list[int]
     return np.flatnonzero(offered & fair).tolist()
 
 
-def _held_out(run: Run, notes: Mapping[str, str]) -> Predicted:
+def _held_out(run: SpanRun, notes: Mapping[str, str]) -> Predicted:
     kept = kept_spans(run, notes)
     others = {name: text for name, text in notes.items() if name not in kept}
-    return {**kept, **(finder_of(run)(others) if others else {})}
+    return {**kept, **(SpanSystem.of(run).finder()(others) if others else {})}
 
 
 def _best_support(gold: SpanGold, votes: Predicted) -> tuple[float, float]:

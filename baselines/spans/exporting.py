@@ -8,14 +8,14 @@ from tokenizers import normalizers
 from transformers import AutoModelForTokenClassification, PreTrainedTokenizerFast
 
 from baselines.progress import say
-from baselines.runs.folder import Run
 from baselines.spans.network import MODEL, TaggerNetwork, open_network
 from baselines.spans.preparation import LINE_MARK
+from baselines.spans.settings import TaggerRun
 from baselines.spans.tags import OUTSIDE, Tagset
 from scorer.reading.problems import InputError
 
 
-def export(run: Run, folder: Path) -> None:
+def write_pipeline(run: TaggerRun, folder: Path) -> None:
     recipe, (part,) = run.recipe, run.parts()
     if recipe.model.convolutions or recipe.prediction.overlaps:
         cause = "overlapping spans" if recipe.prediction.overlaps else "the head of model.convolutions"
@@ -35,7 +35,7 @@ def export(run: Run, folder: Path) -> None:
     )
 
 
-def _stock_model(part: Run, network: TaggerNetwork) -> Any:
+def _stock_model(part: TaggerRun, network: TaggerNetwork) -> Any:
     task = part.task
     names = [task.labels[category] if task.typed else "Span" for category in Tagset.of(task).categories]
     tags = ["O", *(f"{kind}-{name}" for name in names for kind in "BI")]
@@ -48,7 +48,7 @@ def _stock_model(part: Run, network: TaggerNetwork) -> Any:
             part.folder / MODEL,
             dtype=torch.float32,
             id2label=dict(enumerate(tags)),
-            label2id={tag: place for place, tag in enumerate(tags)},
+            label2id={tag: index for index, tag in enumerate(tags)},
             output_loading_info=True,
         )
     except ValueError:

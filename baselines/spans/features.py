@@ -22,31 +22,31 @@ _HASHER = FeatureHasher(FEATURES, input_type="string", alternate_sign=False, dty
 
 @dataclass(frozen=True, eq=False, repr=False)
 class _Strings:
-    """A string for each token, as a place among the distinct ones, so that each is worked on once."""
+    """A string for each token, as an index among the distinct ones, so that each is worked on once."""
 
     distinct: list[str]
-    places: Ints
+    indices: Ints
 
     @classmethod
     def of(cls, strings: Sequence[str]) -> "_Strings":
         seen: dict[str, int] = {}
-        places = [seen.setdefault(string, len(seen)) for string in strings]
-        return cls(list(seen), np.array(places, dtype=np.int64))
+        indices = [seen.setdefault(string, len(seen)) for string in strings]
+        return cls(list(seen), np.array(indices, dtype=np.int64))
 
     def __getitem__(self, tokens: Ints) -> "_Strings":
-        return _Strings(self.distinct, self.places[tokens])
+        return _Strings(self.distinct, self.indices[tokens])
 
     def map(self, change: Callable[[str], str]) -> "_Strings":
-        return _Strings.of([*map(change, self.distinct)])[self.places]
+        return _Strings.of([*map(change, self.distinct)])[self.indices]
 
     def beside(self, other: "_Strings") -> "_Strings":
-        pairs, places = np.unique(self.places * len(other.distinct) + other.places, return_inverse=True)
+        pairs, indices = np.unique(self.indices * len(other.distinct) + other.indices, return_inverse=True)
         lefts, rights = (part.tolist() for part in np.divmod(pairs, len(other.distinct)))
         joined = [f"{self.distinct[a]} {other.distinct[b]}" for a, b in zip(lefts, rights, strict=True)]
-        return _Strings(joined, places)
+        return _Strings(joined, indices)
 
     def hashed(self, template: str) -> Ints:
-        return _HASHER.transform([f"{template} {string}"] for string in self.distinct).indices[self.places]
+        return _HASHER.transform([f"{template} {string}"] for string in self.distinct).indices[self.indices]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -71,12 +71,12 @@ def token_features(notes: Sequence[Tokenised]) -> Any:
         gaps += [_gap(note.text, start) for start in starts] + edge
     tokens = _Strings.of(written)
     words = tokens.map(str.lower)
-    at = np.flatnonzero(tokens.places)
+    at = np.flatnonzero(tokens.indices)
     if not len(at):
         return sparse.csr_matrix((0, FEATURES), dtype=np.float32)
     templates = _context(words, tokens.map(_shape), _Strings.of(gaps), at)
     context = np.stack([strings.hashed(template) for template, strings in templates], axis=1)
-    own = _HASHER.transform(map(_spelling, words.distinct))[words.places[at]]
+    own = _HASHER.transform(map(_spelling, words.distinct))[words.indices[at]]
     ends = own.indptr[1:].repeat(context.shape[1])
     values, features = np.insert(own.data, ends, 1), np.insert(own.indices, ends, context.ravel())
     firsts = own.indptr + context.shape[1] * np.arange(len(at) + 1)

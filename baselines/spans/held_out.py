@@ -3,11 +3,10 @@
 import hashlib
 from collections.abc import Mapping, Sequence
 from itertools import islice
-from typing import Any
 
 import numpy as np
 
-from baselines.runs.folder import Run
+from baselines.runs.folder import Arrays, Run
 from baselines.spans.answers import Predicted
 from baselines.spans.data import SpanData
 from baselines.spans.decoding import Scored
@@ -16,7 +15,7 @@ from baselines.spans.tags import Found
 _SPANS = "held_out_spans.safetensors"
 
 
-def as_outputs(items: Sequence[int], notes: Sequence[Scored]) -> dict[str, Any]:
+def as_outputs(items: Sequence[int], notes: Sequence[Scored]) -> Arrays:
     return {
         "items": np.array(items, dtype=np.int64),
         "lengths": np.array([len(note.starts) for note in notes]),
@@ -26,7 +25,7 @@ def as_outputs(items: Sequence[int], notes: Sequence[Scored]) -> dict[str, Any]:
     }
 
 
-def from_outputs(folds: Sequence[Mapping[str, Any]], data: SpanData) -> dict[int, Scored]:
+def from_outputs(folds: Sequence[Arrays], data: SpanData) -> dict[int, Scored]:
     """Every fold's notes, in the order of the data."""
     notes = {}
     for outputs in folds:
@@ -64,6 +63,6 @@ def kept_spans(run: Run, notes: Mapping[str, str]) -> Predicted:
     return {name: kept[key] for name, key in keys if key in kept}
 
 
-def _keys(texts: Sequence[str]) -> Any:
+def _keys(texts: Sequence[str]) -> np.ndarray:
     """Of the very characters, since the spans' offsets count them."""
     return np.frombuffer(b"".join(hashlib.sha256(text.encode()).digest()[:8] for text in texts), "<u8")

@@ -15,7 +15,7 @@ from baselines.spans.network import TaggerNetwork
 from baselines.spans.settings import TaggerPrediction
 from baselines.spans.tags import BEGIN, INSIDE
 from baselines.spans.windows import Reader, Window, tile
-from scorer.core.task import Task
+from scorer.kinds.spans.task import SpanTask
 
 
 def view_notes(
@@ -25,10 +25,10 @@ def view_notes(
     tokens = [*map(reader.read, texts)]
     logits = [np.empty((len(settings.views), len(note), network.tags), dtype=np.float32) for note in tokens]
     views_of: dict[Window, list[int]] = {}
-    for place, view in enumerate(settings.views):
+    for index, view in enumerate(settings.views):
         for number, note in enumerate(tokens):
             for window in tile(number, len(note), reader.room(view.size), view.offset):
-                views_of.setdefault(window, []).append(place)
+                views_of.setdefault(window, []).append(index)
     device = network.encoder.device
     batches = by_length(views_of, lambda window: window.length, settings.batch_tokens)
     for batch in tracked(batches, "Predicting"):
@@ -40,7 +40,7 @@ def view_notes(
     return [Scored(note.text, note.starts, note.ends, own) for note, own in zip(tokens, logits, strict=True)]
 
 
-def route(notes: Mapping[str, Scored], settings: TaggerPrediction, task: Task) -> Predicted:
+def route(notes: Mapping[str, Scored], settings: TaggerPrediction, task: SpanTask) -> Predicted:
     """The Specialist's spans for the routed categories, and the Anchor's, calibrated, for the others."""
     anchor = _branch(notes, [view.anchor for view in settings.views], settings, task)
     specialist = anchor
@@ -55,7 +55,7 @@ def route(notes: Mapping[str, Scored], settings: TaggerPrediction, task: Task) -
 
 
 def _branch(
-    notes: Mapping[str, Scored], weights: Sequence[float], settings: TaggerPrediction, task: Task
+    notes: Mapping[str, Scored], weights: Sequence[float], settings: TaggerPrediction, task: SpanTask
 ) -> Predicted:
     shares = np.array(weights, dtype=np.float32) / sum(weights)
     scored = {}

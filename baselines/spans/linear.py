@@ -3,32 +3,28 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
 from baselines.progress import tracked
-from baselines.runs.folder import Run
-from baselines.runs.system import Fitted, Fold
-from baselines.spans.answers import Finder, Predicted, load, predict
-from baselines.spans.data import SpanData, read
+from baselines.runs.folder import Arrays
+from baselines.runs.system import Fitted, Fold, Metrics
+from baselines.spans.answers import Finder, Predicted
+from baselines.spans.data import SpanData
 from baselines.spans.decoding import Scored, check_categories, decode, ranked, within_lengths
 from baselines.spans.features import FEATURES, Tokenised, token_features, tokenise
 from baselines.spans.held_out import as_outputs, from_outputs
 from baselines.spans.refiner import TAG_FEATURES, fit_refiner, moved, with_boundary_scores
-from baselines.spans.settings import Decoding
+from baselines.spans.settings import Decoding, LinearRecipe, LinearTaggerRun
 from baselines.spans.svm import fit_machines
+from baselines.spans.system import SpanSystem
 from baselines.spans.tags import OUTSIDE, Scores, Tagset
 from baselines.spans.tuning import check_tuning, tune_run
 from scorer.core.counts import Mask
-from scorer.core.task import Task
 from scorer.kinds.spans.notes import Span
-from scorer.reading.problems import InputError
-
-__all__ = ["check", "export", "finder", "fit", "load", "predict", "read", "tune"]
+from scorer.kinds.spans.task import SpanTask
 
 WEIGHTS = "model.safetensors"
 # Margins times this behave roughly as logits do.
@@ -38,54 +34,51 @@ _REFINER_FOLDS, _WIDEST_MARGIN = 3, 5.0
 _CHARACTERS_AT_ONCE = 500_000
 
 
-def check(run: Run, data: SpanData) -> None:
-    check_tuning(run)
+class LinearTagger(SpanSystem[LinearRecipe]):
+    def fit(self, part: LinearTaggerRun, data: SpanData, fold: Fold) -> Fitted:
+        notes = [tokenise(data.texts[item]) for item in fold.train]
+        rows = sparse.vstack(
+            [token_features(some) for some in tracked([*_portions(notes)], "Reading")], "csr"
+        )
+        present = np.zeros(FEATURES, dtype=bool)
+        present[rows.indices] = True
+        features = np.flatnonzero(present).astype(np.int32)
+        rows = _narrowed(rows, _columns(features), len(features) + 1)
+        tagset = Tagset.of(part.task, per_category=True)
+        gold = [data.targets[item] for item in fold.train]
+        targets = np.concatenate([tag_targets(tagset, *note) for note in zip(notes, gold, strict=True)])
+        weights, bias = _machines(part, rows, targets)
+        model: Arrays = {"features": features, "weights": weights[:-1].astype(np.float16), "bias": bias}
+        if part.recipe.refiner:
+            unseen = _scored_unseen(part, notes, rows, targets)
+            found = decode(
+                dict(zip(map(str, fold.train), unseen, strict=True)), Decoding(), part.task
+            ).values()
+            model["refiner"] = fit_refiner(
+                rows, unseen, [*zip(found, gold, strict=True)], [*tagset.categories]
+            )
+        part.write_arrays(WEIGHTS, model)
+        scored = _scorer(model)([tokenise(data.texts[item]) for item in fold.held_out])
+        return Fitted({"parameters": weights[:-1].size}, as_outputs(fold.held_out, scored) if scored else {})
 
+    def tune(self, dataset: Callable[[], SpanData]) -> Metrics:
+        run = self.run
+        check_tuning(run)
+        data, decoder = dataset(), partial(linear_spans, refined=run.recipe.refiner)
+        return tune_run(run, data, from_outputs(run.held_out(), data), run.recipe.prediction, decoder)
 
-def fit(part: Run, data: SpanData, fold: Fold) -> Fitted:
-    notes = [tokenise(data.texts[item]) for item in fold.train]
-    rows = sparse.vstack([token_features(some) for some in tracked([*_portions(notes)], "Reading")], "csr")
-    present = np.zeros(FEATURES, dtype=bool)
-    present[rows.indices] = True
-    features = np.flatnonzero(present).astype(np.int32)
-    rows = _narrowed(rows, _columns(features), len(features) + 1)
-    tagset = Tagset.of(part.task, per_category=True)
-    gold = [data.targets[item] for item in fold.train]
-    targets = np.concatenate([tag_targets(tagset, *note) for note in zip(notes, gold, strict=True)])
-    weights, bias = _machines(part, rows, targets)
-    model = {"features": features, "weights": weights[:-1].astype(np.float16), "bias": bias}
-    if part.recipe.refiner:
-        unseen = _scored_unseen(part, notes, rows, targets)
-        found = decode(dict(zip(map(str, fold.train), unseen, strict=True)), Decoding(), part.task).values()
-        model["refiner"] = fit_refiner(rows, unseen, [*zip(found, gold, strict=True)], [*tagset.categories])
-    part.write_arrays(WEIGHTS, model)
-    scored = _scorer(model)([tokenise(data.texts[item]) for item in fold.held_out])
-    return Fitted({"parameters": weights[:-1].size}, as_outputs(fold.held_out, scored) if scored else {})
+    def finder(self) -> Finder:
+        run = self.run
+        check_categories(run.recipe.prediction.categories(), "prediction", run.task)
+        scorers = [_scorer(part.read_arrays(WEIGHTS)) for part in run.parts()]
 
+        def find(notes: Mapping[str, str]) -> Predicted:
+            tokenised = [*map(tokenise, notes.values())]
+            scored = Scored.mean(score(tokenised) for score in scorers)
+            named = dict(zip(notes, scored, strict=True))
+            return linear_spans(named, run.recipe.prediction, run.task, run.recipe.refiner)
 
-def tune(run: Run, dataset: Callable[[], SpanData]) -> dict[str, Any]:
-    check_tuning(run)
-    data, decoder = dataset(), partial(linear_spans, refined=run.recipe.refiner)
-    return tune_run(run, data, from_outputs(run.held_out(), data), run.recipe.prediction, decoder)
-
-
-def finder(run: Run) -> Finder:
-    check_categories(run.recipe.prediction.categories(), "prediction", run.task)
-    scorers = [_scorer(part.read_arrays(WEIGHTS)) for part in run.parts()]
-
-    def find(notes: Mapping[str, str]) -> Predicted:
-        tokenised = [*map(tokenise, notes.values())]
-        scored = Scored.mean(score(tokenised) for score in scorers)
-        named = dict(zip(notes, scored, strict=True))
-        return linear_spans(named, run.recipe.prediction, run.task, run.recipe.refiner)
-
-    return find
-
-
-def export(run: Run, folder: Path) -> None:
-    raise InputError(
-        f"{run.folder}: a linear tagger is no transformers model; use baselines.load, or train spans-cpu"
-    )
+        return find
 
 
 def tag_targets(tagset: Tagset, note: Tokenised, spans: Sequence[Span]) -> Mask:
@@ -97,13 +90,15 @@ def tag_targets(tagset: Tagset, note: Tokenised, spans: Sequence[Span]) -> Mask:
     return targets
 
 
-def _machines(part: Run, rows: Any, targets: Mask) -> tuple[Scores, Scores]:
+def _machines(part: LinearTaggerRun, rows: sparse.csr_matrix, targets: Mask) -> tuple[Scores, Scores]:
     weights, bias = fit_machines(rows, targets, part.recipe.model.c, part.recipe.seed)
     bias[~targets.any(axis=0)] = _NEVER
     return weights, bias
 
 
-def _scored_unseen(part: Run, notes: Sequence[Tokenised], rows: Any, targets: Mask) -> list[Scored]:
+def _scored_unseen(
+    part: LinearTaggerRun, notes: Sequence[Tokenised], rows: sparse.csr_matrix, targets: Mask
+) -> list[Scored]:
     """Each training note as a model sees it that was trained on other notes."""
     folds = np.repeat(np.arange(len(notes)) % _REFINER_FOLDS, [len(note.starts) for note in notes])
     margins = np.zeros(targets.shape, dtype=np.float32)
@@ -131,17 +126,17 @@ def _portions(notes: Sequence[Tokenised]) -> Iterator[Sequence[Tokenised]]:
 
 
 def _columns(features: NDArray[np.int32]) -> NDArray[np.int32]:
-    """Each hash's place among the features. All others share one place, after the last."""
+    """Each hash's index among the features. All others share one index, after the last."""
     columns = np.full(FEATURES, len(features), dtype=np.int32)
     columns[features] = np.arange(len(features))
     return columns
 
 
-def _narrowed(rows: Any, columns: NDArray[np.int32], width: int) -> Any:
+def _narrowed(rows: sparse.csr_matrix, columns: NDArray[np.int32], width: int) -> sparse.csr_matrix:
     return sparse.csr_matrix((rows.data, columns[rows.indices], rows.indptr), shape=(rows.shape[0], width))
 
 
-def _scorer(model: Mapping[str, Any]) -> Callable[[Sequence[Tokenised]], list[Scored]]:
+def _scorer(model: Arrays) -> Callable[[Sequence[Tokenised]], list[Scored]]:
     columns, weights = (
         _columns(model["features"]),
         np.pad(model["weights"].astype(np.float32), ((0, 1), (0, 0))),
@@ -158,15 +153,16 @@ def _scorer(model: Mapping[str, Any]) -> Callable[[Sequence[Tokenised]], list[Sc
     return score
 
 
-def _with_boundaries(notes: Sequence[Scored], rows: Any, refiner: Scores) -> Iterator[Scored]:
+def _with_boundaries(notes: Sequence[Scored], rows: sparse.csr_matrix, refiner: Scores) -> Iterator[Scored]:
     words, first = rows @ refiner[:-TAG_FEATURES], 0
     for note in notes:
-        own = words[first : (first := first + len(note.starts))]
+        own = words[first : first + len(note.starts)]
+        first += len(note.starts)
         yield replace(note, logits=with_boundary_scores(note.logits, own, refiner[-TAG_FEATURES:]))
 
 
 def linear_spans(
-    scored: Mapping[str, Scored], settings: Decoding, task: Task, refined: bool = False
+    scored: Mapping[str, Scored], settings: Decoding, task: SpanTask, refined: bool = False
 ) -> Predicted:
     """If `refined`, the notes' logits end in the refiner's columns."""
     if settings.overlaps:
@@ -175,8 +171,8 @@ def linear_spans(
         scored = {name: replace(note, logits=note.logits * counted) for name, note in scored.items()}
     decoded = decode(scored, settings, task)
     if refined:
-        places = [*Tagset.of(task).categories]
-        decoded = {name: [moved(scored[name], span, places) for span in decoded[name]] for name in decoded}
+        indices = [*Tagset.of(task).categories]
+        decoded = {name: [moved(scored[name], span, indices) for span in decoded[name]] for name in decoded}
     return {
         name: ranked(within_lengths(scored[name].text, decoded[name], settings, task)) for name in decoded
     }

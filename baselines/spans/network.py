@@ -8,8 +8,8 @@ from torch import Tensor, nn
 from transformers import AutoModel, AutoTokenizer
 
 from baselines.neural.backbone import HEAD, continue_head, load_backbone, loading_dtype, longest_input
-from baselines.runs.folder import Run, reading
-from baselines.spans.settings import TaggerArchitecture, TaggerRecipe
+from baselines.runs.folder import reading
+from baselines.spans.settings import TaggerArchitecture, TaggerRecipe, TaggerRun
 from baselines.spans.tags import Tagset
 from scorer.reading.problems import InputError
 
@@ -47,9 +47,9 @@ class TaggerNetwork(nn.Module):
         return self.head(states.float(), attention_mask)
 
 
-def new_network(run: Run, continued: bool = False) -> tuple[TaggerNetwork, Any]:
+def new_network(run: TaggerRun, continued: bool = False) -> tuple[TaggerNetwork, Any]:
     """With its tokenizer. If `continued`, a backbone that is an earlier run gives its head too."""
-    recipe: TaggerRecipe = run.recipe
+    recipe = run.recipe
     dropout, dtype = recipe.model.attention_dropout, loading_dtype(recipe.training)
     encoder, tokenizer = load_backbone(recipe.backbone, recipe.seed, dropout, dtype, recipe.model.layers)
     _check_fit(recipe, encoder, tokenizer)
@@ -59,14 +59,14 @@ def new_network(run: Run, continued: bool = False) -> tuple[TaggerNetwork, Any]:
     return network, tokenizer
 
 
-def save_network(network: TaggerNetwork, tokenizer: Any, part: Run) -> None:
+def save_network(network: TaggerNetwork, tokenizer: Any, part: TaggerRun) -> None:
     """The folder is also an ordinary Hugging Face model, so it can be another run's backbone."""
     network.encoder.save_pretrained(part.folder / MODEL)
     tokenizer.save_pretrained(part.folder / MODEL)
     save_file(network.head.state_dict(), part.folder / MODEL / HEAD)
 
 
-def open_network(part: Run) -> tuple[TaggerNetwork, Any]:
+def open_network(part: TaggerRun) -> tuple[TaggerNetwork, Any]:
     with reading(part.folder / MODEL) as folder:
         # This comes first: given no such folder, transformers would ask the Hub for a model of that name.
         head = load_file(folder / HEAD)

@@ -27,18 +27,21 @@ TAG_FEATURES = 9
 
 
 def fit_refiner(
-    rows: Any, notes: Sequence[Scored], pairs: Sequence[tuple[list[Found], Sequence[Span]]], places: list[int]
+    rows: Any,
+    notes: Sequence[Scored],
+    pairs: Sequence[tuple[list[Found], Sequence[Span]]],
+    indices: list[int],
 ) -> Scores:
     """Weights for a start and for an end, on the features in `rows` and then on the tag features.
 
-    `pairs` has each note's predicted and gold spans, and `places` the categories in the order of their tags.
+    `pairs` has each note's predicted and gold spans, and `indices` the categories in the order of their tags.
     """
     tokens, tags, allowed, answers, offset = [], [], [], [], 0
     for note, (found, gold) in zip(notes, pairs, strict=True):
         for category, ends, shifts in _lessons(note, found, gold):
             near, inside = _candidates(note, ends)
             tokens.append(offset + near)
-            tags.append(_tag_features(note.logits, near, places.index(category)))
+            tags.append(_tag_features(note.logits, near, indices.index(category)))
             allowed.append(inside)
             answers.append(shifts + _REACH)
         offset += len(note.starts)
@@ -53,14 +56,14 @@ def fit_refiner(
 
 def with_boundary_scores(logits: Scores, words: Scores, tag_weights: Scores) -> Scores:
     """After the tags' columns, each category gets two: how well the token starts a span, and ends one."""
-    tokens, places = np.arange(len(logits)), range(logits.shape[1] // 2)
-    return np.hstack([logits, *(words + _tag_features(logits, tokens, one) @ tag_weights for one in places)])
+    tokens, indices = np.arange(len(logits)), range(logits.shape[1] // 2)
+    return np.hstack([logits, *(words + _tag_features(logits, tokens, one) @ tag_weights for one in indices)])
 
 
-def moved(note: Scored, span: Found, places: list[int]) -> Found:
+def moved(note: Scored, span: Found, indices: list[int]) -> Found:
     """By the columns that `with_boundary_scores` added to the note."""
     near, inside = _candidates(note, _tokens(note, span))
-    column = 1 + 2 * (len(places) + places.index(span.category))
+    column = 1 + 2 * (len(indices) + indices.index(span.category))
     scores = np.where(inside, note.logits[near, [[column], [column + 1]]] - _RELUCTANCE, -np.inf)
     first, last = near[[0, 1], scores.argmax(axis=1)]
     return span._replace(start=int(note.starts[first]), end=int(note.ends[last])) if first <= last else span
@@ -105,6 +108,6 @@ def _candidates(note: Scored, ends: Ints) -> tuple[Ints, Any]:
     return within, within == near
 
 
-def _tag_features(logits: Scores, tokens: Ints, place: int) -> Scores:
+def _tag_features(logits: Scores, tokens: Ints, index: int) -> Scores:
     around = (tokens[..., None] + [-1, 0, 1]).clip(0, len(logits) - 1)
-    return logits[around[..., None], [0, 2 * place + 1, 2 * place + 2]].reshape(*tokens.shape, TAG_FEATURES)
+    return logits[around[..., None], [0, 2 * index + 1, 2 * index + 2]].reshape(*tokens.shape, TAG_FEATURES)

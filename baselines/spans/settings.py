@@ -4,7 +4,18 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
-from baselines.recipes.settings import DropoutRate, Loss, Recipe, Runtime, Settings, Share, Training
+from baselines.recipes.settings import (
+    BackboneRecipe,
+    DropoutRate,
+    Loss,
+    Recipe,
+    Runtime,
+    Settings,
+    Share,
+    Training,
+)
+from baselines.runs.folder import Run
+from scorer.kinds.spans.task import SpanTask
 
 WindowSize = Annotated[int, Field(ge=8)]
 
@@ -147,8 +158,7 @@ class TaggerTuning(SpanTuning):
     checkpoint_views: PositiveInt | None = None
 
 
-class TaggerRecipe(SpanRecipe):
-    backbone: str
+class TaggerRecipe(SpanRecipe, BackboneRecipe):
     preparation: Preparation = Preparation()
     windows: Windows = Windows()
     model: TaggerArchitecture = TaggerArchitecture()
@@ -162,3 +172,8 @@ class TaggerRecipe(SpanRecipe):
         if (self.prediction.overlaps or any(self.tuning.overlaps)) and not self.loss.per_category:
             raise ValueError("overlapping spans need a model that is trained with loss.per_category = true")
         return self
+
+
+SpanRun = Run[SpanRecipe, SpanTask]
+LinearTaggerRun = Run[LinearRecipe, SpanTask]
+TaggerRun = Run[TaggerRecipe, SpanTask]

@@ -36,8 +36,8 @@ def fit_machines(rows: Any, targets: Mask, cost: float, seed: int) -> tuple[Scor
             order = rng.permutation(count)
         chosen = order[first : first + size]
         batch = rows[chosen]
-        used, places, occurrences = np.unique(batch.indices, return_inverse=True, return_counts=True)
-        batch = sparse.csr_matrix((batch.data, places, batch.indptr), shape=(len(chosen), len(used)))
+        used, indices, occurrences = np.unique(batch.indices, return_inverse=True, return_counts=True)
+        batch = sparse.csr_matrix((batch.data, indices, batch.indptr), shape=(len(chosen), len(used)))
         used, occurrences = np.append(used, width), np.append(occurrences, len(chosen)).astype(np.float32)
         own = weights[used]
         signs = np.where(targets[chosen], np.float32(1), np.float32(-1))

@@ -2,81 +2,84 @@
 Decision Extraction"."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from pathlib import Path
 
 import numpy as np
 
 from baselines.neural import engine
 from baselines.neural.inference import int8_is_safe, ready_to_predict
 from baselines.progress import say
-from baselines.runs.folder import Run
-from baselines.runs.system import Fitted, Fold
-from baselines.spans.answers import Finder, Predicted, load, predict, report
-from baselines.spans.data import SpanData, read
+from baselines.runs.folder import Arrays
+from baselines.runs.system import Fitted, Fold, Metrics
+from baselines.spans.answers import Finder, Predicted, report
+from baselines.spans.data import SpanData
 from baselines.spans.decoding import Scored, check_categories
-from baselines.spans.exporting import export
+from baselines.spans.exporting import write_pipeline
 from baselines.spans.held_out import as_outputs, from_outputs
 from baselines.spans.inference import route, view_notes
-from baselines.spans.network import new_network, open_network, save_network
+from baselines.spans.network import TaggerNetwork, new_network, open_network, save_network
 from baselines.spans.preparation import count_lost
-from baselines.spans.settings import Preparation, TaggerPrediction
+from baselines.spans.settings import Preparation, TaggerPrediction, TaggerRecipe, TaggerRun
+from baselines.spans.system import SpanSystem
 from baselines.spans.training import TaggerJob, check_training
 from baselines.spans.tuning import check_tuning, tune_run
 from baselines.spans.windows import Reader
 from scorer.kinds.spans.gold import SpanGold
 
-__all__ = ["check", "export", "finder", "fit", "load", "predict", "read", "tune"]
+
+class NeuralTagger(SpanSystem[TaggerRecipe]):
+    def check(self, data: SpanData) -> None:
+        super().check(data)
+        run = self.run
+        check_training(run, data, Reader(new_network(run)[1], run.recipe.preparation))
+
+    def fit(self, part: TaggerRun, data: SpanData, fold: Fold) -> Fitted | None:
+        recipe = part.recipe
+        network, tokenizer = new_network(part, continued=True)
+        reader = Reader(tokenizer, recipe.preparation)
+        job = TaggerJob(network, reader, data, fold, recipe)
+        figures = engine.fit(job, recipe.training, part, fold.stop_at)
+        if figures is None:
+            return None
+        save_network(network, tokenizer, part)
+        figures["parameters"] = sum(parameter.numel() for parameter in network.parameters())
+        if not fold.held_out:
+            return Fitted(figures, {})
+        figures["spans_lost_to_filter"] = lost = _lost_share(
+            data.labelled.gold(fold.held_out), recipe.preparation
+        )
+        if recipe.preparation.filter_lines:
+            say(f"The line filter loses {lost:.2%} of the validation spans")
+        settings = _decided(recipe.prediction, recipe.prediction.int8 is True)
+        ready_to_predict(network, settings, tokenizer)
+        return Fitted(figures, _outputs(network, reader, data, fold.held_out, settings))
+
+    def tune(self, dataset: Callable[[], SpanData]) -> Metrics:
+        run = self.run
+        check_tuning(run)
+        data, settings = dataset(), run.recipe.prediction
+        if settings.int8 == "auto":
+            settings = _decided(settings, _int8_passes(run, data))
+        folds = _held_out(run, data, settings)
+        return tune_run(run, data, from_outputs(folds, data), settings, route)
+
+    def finder(self) -> Finder:
+        run = self.run
+        settings = run.recipe.prediction
+        check_categories(settings.categories(), "prediction", run.task)
+        models = [_ready(part, settings) for part in run.parts()]
+
+        def find(notes: Mapping[str, str]) -> Predicted:
+            viewed = Scored.mean(view_notes(*model, list(notes.values()), settings) for model in models)
+            return route(dict(zip(notes, viewed, strict=True)), settings, run.task)
+
+        return find
+
+    def export(self, folder: Path) -> None:
+        write_pipeline(self.run, folder)
 
 
-def check(run: Run, data: SpanData) -> None:
-    check_tuning(run)
-    check_training(run, data, Reader(new_network(run)[1], run.recipe.preparation))
-
-
-def fit(part: Run, data: SpanData, fold: Fold) -> Fitted | None:
-    recipe = part.recipe
-    network, tokenizer = new_network(part, continued=True)
-    reader = Reader(tokenizer, recipe.preparation)
-    job = TaggerJob(network, reader, data, fold, recipe)
-    figures = engine.fit(job, recipe.training, part, fold.stop_at)
-    if figures is None:
-        return None
-    save_network(network, tokenizer, part)
-    figures["parameters"] = sum(parameter.numel() for parameter in network.parameters())
-    if not fold.held_out:
-        return Fitted(figures, {})
-    figures["spans_lost_to_filter"] = lost = _lost_share(
-        data.labelled.gold(fold.held_out), recipe.preparation
-    )
-    if recipe.preparation.filter_lines:
-        say(f"The line filter loses {lost:.2%} of the validation spans")
-    settings = _decided(recipe.prediction, recipe.prediction.int8 is True)
-    ready_to_predict(network, settings, tokenizer)
-    return Fitted(figures, _outputs(network, reader, data, fold.held_out, settings))
-
-
-def tune(run: Run, dataset: Callable[[], SpanData]) -> dict[str, Any]:
-    check_tuning(run)
-    data, settings = dataset(), run.recipe.prediction
-    if settings.int8 == "auto":
-        settings = _decided(settings, _int8_passes(run, data))
-    folds = _held_out(run, data, settings)
-    return tune_run(run, data, from_outputs(folds, data), settings, route)
-
-
-def finder(run: Run) -> Finder:
-    settings = run.recipe.prediction
-    check_categories(settings.categories(), "prediction", run.task)
-    models = [_ready(part, settings) for part in run.parts()]
-
-    def find(notes: Mapping[str, str]) -> Predicted:
-        viewed = Scored.mean(view_notes(*model, list(notes.values()), settings) for model in models)
-        return route(dict(zip(notes, viewed, strict=True)), settings, run.task)
-
-    return find
-
-
-def _ready(part: Run, settings: TaggerPrediction) -> tuple[Any, Reader]:
+def _ready(part: TaggerRun, settings: TaggerPrediction) -> tuple[TaggerNetwork, Reader]:
     network, tokenizer = open_network(part)
     ready_to_predict(network, settings, tokenizer)
     return network, Reader(tokenizer, part.recipe.preparation)
@@ -86,7 +89,7 @@ def _decided(settings: TaggerPrediction, int8: bool) -> TaggerPrediction:
     return settings.model_copy(update={"int8": int8})
 
 
-def _int8_passes(run: Run, data: SpanData) -> bool:
+def _int8_passes(run: TaggerRun, data: SpanData) -> bool:
     scores = []
     for int8 in (False, True):
         settings = _decided(run.recipe.prediction, int8)
@@ -104,13 +107,13 @@ def _passes(settings: TaggerPrediction) -> list[tuple[int, ...]]:
 
 
 def _outputs(
-    network: Any, reader: Reader, data: SpanData, items: Sequence[int], settings: TaggerPrediction
-) -> dict[str, Any]:
+    network: TaggerNetwork, reader: Reader, data: SpanData, items: Sequence[int], settings: TaggerPrediction
+) -> Arrays:
     viewed = view_notes(network, reader, [data.texts[item] for item in items], settings)
     return as_outputs(items, viewed) | {"passes": np.array(_passes(settings))}
 
 
-def _held_out(run: Run, data: SpanData, settings: TaggerPrediction) -> list[dict[str, Any]]:
+def _held_out(run: TaggerRun, data: SpanData, settings: TaggerPrediction) -> list[Arrays]:
     """Each fold's logits for these views. Those that the run lacks are computed, and join the stored ones."""
     folds = run.held_out()
     for number, outputs in enumerate(folds, 1):

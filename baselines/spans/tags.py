@@ -1,4 +1,4 @@
-"""BIO tags. 0 is O; the category in place k has B at 2k + 1 and I at 2k + 2."""
+"""BIO tags. 0 is O; the category in index k has B at 2k + 1 and I at 2k + 2."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from scorer.core.counts import Ints
-from scorer.core.task import Task
 from scorer.kinds.spans.notes import Span
+from scorer.kinds.spans.task import SpanTask
 
 Scores = NDArray[np.float32]
 OUTSIDE = 0
@@ -24,7 +24,7 @@ class Found(NamedTuple):
     confidence: float
 
 
-def tagged_as(task: Task) -> dict[int, int]:
+def tagged_as(task: SpanTask) -> dict[int, int]:
     """The category that each is learnt and written as. A task that ignores categories needs only one."""
     return {label: label if task.typed else next(iter(task.labels)) for label in task.labels}
 
@@ -40,7 +40,7 @@ class Tagset:
     per_category: bool
 
     @classmethod
-    def of(cls, task: Task, per_category: bool = False) -> "Tagset":
+    def of(cls, task: SpanTask, per_category: bool = False) -> "Tagset":
         return cls(tuple(dict.fromkeys(tagged_as(task).values())), per_category)
 
     @property
@@ -60,18 +60,18 @@ class Tagset:
 
     def encode(self, starts: Ints, ends: Ints, spans: Iterable[Span]) -> Ints:
         """Tokens by layers. Within a layer, a span gets those of its tokens that no earlier one has."""
-        places = {
-            one: (layer, place) for layer, own in enumerate(self.layers) for place, one in enumerate(own)
+        indices = {
+            one: (layer, index) for layer, own in enumerate(self.layers) for index, one in enumerate(own)
         }
         tags = np.zeros((len(starts), len(self.layers)), dtype=np.int64)
         # In one category's layer the outer of two nested spans goes first, so that it stays whole.
         ordered = sorted(spans, key=lambda span: span.start - span.end) if self.per_category else spans
         for start, end, category in ordered:
-            layer, place = places[category]
+            layer, index = indices[category]
             covered = tags[np.searchsorted(ends, start, side="right") : np.searchsorted(starts, end), layer]
             free = covered == OUTSIDE
             opens = free & ~np.concatenate([[False], free])[:-1]
-            covered[free] = 2 * place + 2 - opens[free]
+            covered[free] = 2 * index + 2 - opens[free]
         return tags
 
 

@@ -10,14 +10,13 @@ from torch import Tensor
 from baselines.neural.job import Job
 from baselines.neural.losses import find_loss
 from baselines.progress import say
-from baselines.runs.folder import Run
 from baselines.runs.system import Fold
 from baselines.spans.answers import report
 from baselines.spans.data import SpanData
 from baselines.spans.inference import route, view_notes
 from baselines.spans.network import TaggerNetwork
 from baselines.spans.objective import GroupDRO, r_drop, soft_f1
-from baselines.spans.settings import TaggerRecipe
+from baselines.spans.settings import TaggerRecipe, TaggerRun
 from baselines.spans.tags import Tagset
 from baselines.spans.windows import Reader, Window, biased_batches, tiled_batches
 from scorer.core.counts import Mask
@@ -25,7 +24,7 @@ from scorer.kinds.spans.markup import count_conflicts
 from scorer.reading.problems import InputError, plural
 
 
-def check_training(run: Run, data: SpanData, reader: Reader) -> None:
+def check_training(run: TaggerRun, data: SpanData, reader: Reader) -> None:
     loss = run.recipe.loss
     tagset = Tagset.of(run.task, loss.per_category)
     find_loss(loss, tagset.columns.shape[1])

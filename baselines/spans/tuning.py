@@ -7,16 +7,16 @@ from typing import Any, TypeVar
 import numpy as np
 
 from baselines.progress import tracked
-from baselines.runs.folder import Run
+from baselines.runs.system import Metrics
 from baselines.spans.answers import Predicted, report, validation_metrics
 from baselines.spans.data import SpanData
 from baselines.spans.decoding import Scored, check_categories, scored_length
 from baselines.spans.held_out import keep_spans
-from baselines.spans.settings import Decoding, SpanTuning, TaggerPrediction, TaggerTuning
+from baselines.spans.settings import Decoding, SpanRun, SpanTuning, TaggerPrediction, TaggerTuning
 from baselines.spans.tags import Tagset
 from scorer.core.counts import Mask
 from scorer.core.scores import score_rows
-from scorer.core.task import Task
+from scorer.kinds.spans.task import SpanTask
 from scorer.reading.problems import InputError
 
 D = TypeVar("D", bound=Decoding)
@@ -27,31 +27,32 @@ _LENGTH_PERCENTILES = {"min_length": 5, "max_length": 95}
 _LENGTH_GRID = (0.5, 0.75, 0.9, 1.0, 1.1, 1.25, 1.5)
 
 
-def check_tuning(run: Run) -> None:
+def check_tuning(run: SpanRun) -> None:
     """Tuning comes last, so its settings are checked before any training."""
     tuning, prediction = run.recipe.tuning, run.recipe.prediction
     check_categories(prediction.categories(), "prediction", run.task)
     check_categories({limit: getattr(tuning, limit) for limit in _LENGTH_PERCENTILES}, "tuning", run.task)
+    views = len(prediction.views) if isinstance(prediction, TaggerPrediction) else 1
     for branch, candidates in _view_weights(tuning).items():
-        if any(len(weights) != len(prediction.views) or not any(weights) for weights in candidates):
+        if any(len(weights) != views or not any(weights) for weights in candidates):
             raise InputError(
-                f"tuning.{branch}_weights: each list needs {len(prediction.views)} weights, one for each of "
+                f"tuning.{branch}_weights: each list needs {views} weights, one for each of "
                 "prediction.views, and not all zero; [] turns this search off"
             )
 
 
 def tune_run(
-    run: Run,
+    run: SpanRun,
     data: SpanData,
     held_out: Mapping[int, Scored],
     settings: D,
-    decode: Callable[[Mapping[str, Scored], D, Task], Predicted],
-) -> dict[str, Any]:
+    decode: Callable[[Mapping[str, Scored], D, SpanTask], Predicted],
+) -> Metrics:
     """Keeps the tuned settings, and the spans that they give, in the run. Returns its metrics."""
     gold = data.labelled.gold(list(held_out))
     notes = dict(zip(gold.ids, held_out.values(), strict=True))
     training = [item for item in data.usable if item not in held_out] or data.usable
-    tuning: SpanTuning = run.recipe.tuning
+    tuning = run.recipe.tuning
 
     def tuned_on(rows: Mask | None) -> D:
         def score(candidate: D) -> float:
@@ -95,10 +96,10 @@ def _parts(groups: Sequence[Any], count: int) -> list[Mask]:
     """For cross-fitting: whole groups, dealt in turn."""
     if count == 1:
         return []
-    distinct, places = np.unique(groups, return_inverse=True)
+    distinct, indices = np.unique(groups, return_inverse=True)
     if len(distinct) < count:
         raise InputError(f"tuning.cross_fit = {count}: too few patients or notes are held out; lower it")
-    return [places % count == part for part in range(count)]
+    return [indices % count == part for part in range(count)]
 
 
 def _decodings(tuning: SpanTuning, settings: Decoding) -> list[dict[str, Any]]:

@@ -66,11 +66,11 @@ class Reader:
         """A batch padded on the right. `content` marks the notes' own tokens."""
         rows = [[*self.opening, *notes[note].ids[a:b].tolist(), *self.closing] for note, a, b in windows]
         batch = padded(rows, self.tokenizer)
-        places, lengths = (
+        indices, lengths = (
             torch.arange(batch["input_ids"].shape[1]),
             batch["attention_mask"].sum(1, keepdim=True),
         )
-        return batch | {"content": (places >= len(self.opening)) & (places < lengths - len(self.closing))}
+        return batch | {"content": (indices >= len(self.opening)) & (indices < lengths - len(self.closing))}
 
 
 def tile(note: int, length: int, room: int, offset: int) -> list[Window]:
@@ -88,9 +88,9 @@ def tiled_batches(
         for note, length in enumerate(lengths)
         for window in tile(note, length, room, int(rng.integers(room)) if length > room else 0)
     ]
-    shuffled = [windows[place] for place in rng.permutation(len(windows))]
+    shuffled = [windows[index] for index in rng.permutation(len(windows))]
     batches = by_length(shuffled, lambda window: window.length, size * room)
-    return [batches[place] for place in rng.permutation(len(batches))]
+    return [batches[index] for index in rng.permutation(len(batches))]
 
 
 def biased_batches(

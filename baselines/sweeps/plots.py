@@ -22,8 +22,8 @@ def scatter(path: Path, points: Mapping[str, tuple[float, Any]], across: str, ti
     figure = Figure(figsize=(8, 4.2 + 0.22 * len(points)), layout="constrained")
     axes = figure.subplots()
     drawn: dict[str, Any] = {
-        name.replace("$", r"\$"): axes.errorbar(x, score.mean, score.sd, fmt="os^Dv"[place % 5], capsize=3)
-        for place, (name, (x, score)) in enumerate(points.items())
+        name.replace("$", r"\$"): axes.errorbar(x, score.mean, score.sd, fmt="os^Dv"[index % 5], capsize=3)
+        for index, (name, (x, score)) in enumerate(points.items())
     }
     axes.set(xlabel=across.replace("$", r"\$"), ylabel=title)
     if axes.get_xlim()[1] > 10_000:
@@ -50,8 +50,8 @@ def confusions(path: Path, matrices: Mapping[str, Any], labels: list[int]) -> No
     down = ceil(len(matrices) / across)
     figure = Figure(figsize=(3.6 * across + 1, 3.7 * down), layout="constrained")
     ticks = range(0, len(labels), ceil(len(labels) / _FEW))
-    for place, (name, counts) in enumerate(matrices.items(), 1):
-        axes = figure.add_subplot(down, across, place)
+    for index, (name, counts) in enumerate(matrices.items(), 1):
+        axes = figure.add_subplot(down, across, index)
         shares = ratio(counts.astype(float), counts.sum(axis=1, keepdims=True))
         image = axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
         axes.set_title(fill(name, 36), fontsize=10, parse_math=False)

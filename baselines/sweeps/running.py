@@ -18,7 +18,7 @@ from baselines.recipes.reading import RECIPES, SWEEPS, find_toml, merged, read_e
 from baselines.recipes.settings import Settings
 from baselines.runs import actions, training
 from baselines.runs.folder import Run
-from baselines.runs.system import system_of
+from baselines.runs.system import System
 from scorer.cli.shared import warn
 from scorer.reading.problems import InputError
 
@@ -117,7 +117,7 @@ def with_test_split(sweep: Sweep, task: str | None, overrides: Mapping[str, Any]
     # One table is the training rows alone.
     if not Path(data).is_file():
         with suppress(InputError):
-            system_of(run).read(run, data)
+            System.of(run).read(data)
             return tested
     warn([f"{data} has no labelled test split, so these are validation figures; add --set data.test=FILE"])
     columns = [column for column in sweep.columns if not column.startswith("test")]

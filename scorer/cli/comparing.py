@@ -105,6 +105,6 @@ def _write_overview(
         resamples=resamples,
         seed=seed,
     )
-    part = ", ranked on the private part," * bool(has_parts)
+    part = ", ranked on the private part," if has_parts else ""
     # Standard output may carry the comparison as JSON.
     click.echo(f"Overview{part} saved to: {Path(folder, 'index.html')}\n{DISCLOSURE}", err=True)

@@ -104,5 +104,7 @@ def _scoring(kind: str, given: dict[str, Any], known: Task | None) -> dict[str, 
 
 
 def _rules_of(task: Task) -> dict[str, Any]:
-    stored, usual = task.to_dict(), Task(task.name, task.kind, task.title, task.labels).to_dict()
-    return {"metric": task.metric} | {key: stored[key] for key in _INHERITED if stored[key] != usual[key]}
+    stored, usual = task.to_dict(), type(task)(task.name, task.kind, task.title, task.labels).to_dict()
+    return {"metric": task.metric} | {
+        key: stored[key] for key in _INHERITED if stored.get(key) != usual.get(key)
+    }

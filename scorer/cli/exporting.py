@@ -99,12 +99,9 @@ def kaggle_command(gold: Gold[Any], output: str) -> None:
     Example:
       scorer export kaggle --task abjadmed --gold solution.csv --output kaggle
     """
-    kind = KINDS[gold.task.kind]
-    if kind.kaggle_files is None:
-        raise InputError(f"{gold.task.name} is a {kind.noun} task; Kaggle's files are for label tasks")
+    solution, sample = KINDS[gold.task.kind].kaggle_files(gold)
     if not (gold.usage == PRIVATE).any():
         warn(["No row is Private, so Kaggle has no final board to compute; add a Usage column to the gold"])
-    solution, sample = kind.kaggle_files(gold)
     with new_folder(output) as scratch:
         write_file(scratch / "solution.csv", solution, private=True)
         write_file(scratch / "sample_submission.csv", sample)

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from scorer.core.task import TOKENIZERS
+from scorer.kinds.spans.task import TOKENIZERS
 from scorer.reading.files import MAX_BYTES, MEGABYTE
 from scorer.stats.resampling import RESAMPLES
 from scorer.tasks.loading import load_gold

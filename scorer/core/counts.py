@@ -59,7 +59,7 @@ class Counts:
     @classmethod
     def from_blocks(cls, columns: Columns, blocks: Mapping[str, Entries]) -> "Counts":
         placed = [
-            (item, columns.starts[name] + place, value) for name, (item, place, value) in blocks.items()
+            (item, columns.starts[name] + index, value) for name, (item, index, value) in blocks.items()
         ]
         item, column, value = map(np.concatenate, zip(*placed, strict=True))
         return cls.from_entries(item, column, value, columns)
@@ -100,8 +100,8 @@ class Counts:
 def entries_of(matrix: Floats) -> Entries:
     """The cells of an items-by-columns matrix, or of one column, that are not 0."""
     by_column = matrix.reshape(len(matrix), -1).T
-    place, item = np.nonzero(by_column)
-    return item, place, by_column[place, item].astype(np.float64)
+    index, item = np.nonzero(by_column)
+    return item, index, by_column[index, item].astype(np.float64)
 
 
 def ratio(numerator: Floats, denominator: Floats) -> Floats:

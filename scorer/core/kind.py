@@ -1,17 +1,19 @@
 """What a kind of task provides. Nothing outside `kinds/` asks which kind it has."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
-from typing import Any, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 
 from scorer.core.counts import Mask
-from scorer.core.gold import Cohort, Gold, Inputs
+from scorer.core.gold import AnyGold, Cohort, Inputs, P
 from scorer.core.scores import Scores
 from scorer.core.task import Task
 from scorer.reading.files import Source, StrPath
 from scorer.reading.problems import InputError
 
-G = TypeVar("G", bound=Gold[Any])
+T = TypeVar("T", bound=Task)
+G = TypeVar("G", bound=AnyGold)
 Json = dict[str, Any]
 
 
@@ -82,42 +84,73 @@ Finder = Callable[[Source], AnswersFound]
 MOSTLY = 0.8
 
 
-@dataclass(frozen=True)
-class Kind(Generic[G]):
-    """A kind's functions. Counting and its metrics belong to its `Gold`, and submissions to its `Inputs`.
+class Kind(ABC, Generic[T, G, P]):
+    """How a kind's tasks, gold and predictions are read, stored and reported. Its `Gold` gives the answers.
 
     Its HTML report is the `report.html` in its folder, which has the kind's name.
     """
 
-    name: str
+    name: ClassVar[str]
     # As in "a span task", and "30 notes".
-    noun: str
-    item: str
-    keys: Mapping[str, TaskKey]
+    noun: ClassVar[str]
+    item: ClassVar[str]
+    task_type: type[T]
+    keys: ClassVar[Mapping[str, TaskKey]]
     # The names of the `GoldOptions` that mean something to it.
-    options: Sequence[str]
-    # The gold's path, and its content unless it is a folder.
-    read_gold: Callable[[Task, StrPath, Source | None, GoldOptions], G]
-    # The test inputs' path, and a split file.
-    read_inputs: Callable[[Task, StrPath, StrPath | None], Inputs[Any]]
-    # What a pack holds beside the task, ids and cohort, with answers for the chosen items alone; and the
-    # gold that it gives back.
-    pack: Callable[[G, Mask], Json]
-    unpack: Callable[[Task, Json, Cohort], G]
-    # What looks for the gold's answers in a file, with every reader that could give them.
-    finder: Callable[[G], Finder]
-    # A report's JSON, and its printed sections, from the gold, the predictions and their scores.
-    report_fields: Callable[[G, Any, Scores], Json]
-    report_sections: Callable[[G, Scores, Json], list[Iterable[str]]]
-    # What `report.html` draws. The last argument asks for the texts.
-    report_page: Callable[[G, Any, Scores, bool], Json]
-    # For an audit: the items' texts, from the gold, the inputs' path and the gold's path.
-    read_texts: Callable[[G, str | None, str | None], list[str] | None]
-    # Another split, from its path and the folder of notes.
-    read_other_split: Callable[[Task, str, str | None], OtherSplit]
-    audit: Callable[[G], dict[str, Findings]] = lambda _gold: {}
-    # Kaggle's solution and sample submission, where Kaggle can score this kind.
-    kaggle_files: Callable[[G], tuple[str, str]] | None = None
-    # A task file's settings with the kind's defaults; and a stored task's, as this release means them.
-    complete: Callable[[Json, str], Json] = lambda settings, _where: settings
-    upgrade: Callable[[Json], Json] = lambda stored: stored
+    options: ClassVar[Sequence[str]]
+
+    def complete(self, settings: Json, where: str) -> Json:
+        """A task file's settings, checked against each other, with the defaults that follow from them."""
+        return settings
+
+    def upgrade(self, stored: Json) -> Json:
+        """A stored task's settings, as this release means them."""
+        return stored
+
+    @abstractmethod
+    def read_gold(self, task: T, path: StrPath, source: Source | None, options: GoldOptions) -> G:
+        """`source` is the content at `path`, unless that is a folder."""
+
+    @abstractmethod
+    def read_inputs(self, task: T, path: StrPath, split_file: StrPath | None) -> Inputs[P]: ...
+
+    @abstractmethod
+    def pack(self, gold: G, kept: Mask) -> Json:
+        """What a pack holds beside the task, ids and cohort, with answers for the kept items alone."""
+
+    @abstractmethod
+    def unpack(self, task: T, stored: Json, cohort: Cohort) -> G: ...
+
+    @abstractmethod
+    def finder(self, gold: G) -> Finder:
+        """What looks for the gold's answers in a file, with every reader that could give them."""
+
+    @abstractmethod
+    def report_fields(self, gold: G, predictions: P, scores: Scores) -> Json:
+        """What `scorer evaluate` saves."""
+
+    @abstractmethod
+    def report_sections(self, gold: G, scores: Scores, report: Json) -> list[Iterable[str]]:
+        """What `scorer evaluate` prints."""
+
+    @abstractmethod
+    def report_page(self, gold: G, predictions: P, scores: Scores, show_notes: bool) -> Json:
+        """What `report.html` draws."""
+
+    @abstractmethod
+    def read_texts(self, gold: G, inputs: str | None, gold_file: str | None) -> list[str] | None:
+        """The items' texts for an audit, if the gold or one of these files has them."""
+
+    @abstractmethod
+    def read_other_split(self, task: T, path: str, raw_text_dir: str | None) -> OtherSplit: ...
+
+    def audit(self, gold: G) -> dict[str, Findings]:
+        """The checks that only this kind has."""
+        return {}
+
+    def kaggle_files(self, gold: G) -> tuple[str, str]:
+        """Kaggle's solution and sample submission."""
+        raise InputError(f"{gold.task.name} is a {self.noun} task; Kaggle's files are for label tasks")
+
+
+AnyKind = Kind[Any, Any, Any]

@@ -69,9 +69,9 @@ def label_averages(tp: Floats, fp: Floats, fn: Floats, *, count_absent: bool) ->
     }
 
 
-def without_twins(metrics: Iterable[Metric], headline: str, labels: int) -> list[Metric]:
+def hide_equal_averages(metrics: Iterable[Metric], headline: str, labels: int) -> list[Metric]:
     """Over one label the F1 averages are one number, so boards show only one of them."""
     metrics = list(metrics)
-    twins = [metric for metric in metrics if labels == 1 and metric in (MICRO_F1, MACRO_F1, WEIGHTED_F1)]
-    hidden = sorted(twins, key=lambda metric: metric.name != headline)[1:]
+    equal = [metric for metric in metrics if labels == 1 and metric in (MICRO_F1, MACRO_F1, WEIGHTED_F1)]
+    hidden = sorted(equal, key=lambda metric: metric.name != headline)[1:]
     return [replace(metric, public=False) if metric in hidden else metric for metric in metrics]

@@ -61,9 +61,9 @@ def score_rows(gold: Gold[Any], counts: Counts, rows: Mask | None = None) -> Sco
     tp, fp, fn = gold.outcomes(total)
     figures = np.array(precision_recall_f1(tp, fp, fn)).T.tolist()
     classes = [
-        ClassScores(label, name, int(tp[place] + fn[place]), int(tp[place] + fp[place]), *figures[place])
-        for place, (label, name) in enumerate(gold.counted_labels.items())
-        if tp[place] + fp[place] + fn[place]
+        ClassScores(label, name, int(tp[index] + fn[index]), int(tp[index] + fp[index]), *figures[index])
+        for index, (label, name) in enumerate(gold.counted_labels.items())
+        if tp[index] + fp[index] + fn[index]
     ]
     return Scores(
         score=float(gold.ranking_score(overall, worst)),
@@ -78,7 +78,7 @@ def items_by_label(gold: Gold[Any], counts: Counts, rows: Mask) -> dict[int, int
     """In how many of the chosen items the gold has each counted label."""
     labels = len(gold.counted_labels)
     blocks = counts.block("tp"), counts.block("fn")
-    cells = np.union1d(*((item * labels + place)[rows[item] & (value > 0)] for item, place, value in blocks))
+    cells = np.union1d(*((item * labels + index)[rows[item] & (value > 0)] for item, index, value in blocks))
     return dict(zip(gold.counted_labels, np.bincount(cells % labels, minlength=labels).tolist(), strict=True))
 
 

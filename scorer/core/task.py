@@ -9,7 +9,6 @@ from typing import Any
 from scorer.reading.numbers import whole_number
 from scorer.reading.unicode import normalised
 
-TOKENIZERS = ("punkt", "plain")
 TASK_ADVICE = "for a table of labels, name its task with --task"
 TASK_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
 _NAMED_IDS = 30
@@ -17,26 +16,21 @@ _NAMED_IDS = 30
 
 @dataclass(frozen=True)
 class Task:
+    """The keys that every task has. Each kind adds its own in a subclass."""
+
     name: str
     kind: str
     title: str
     labels: dict[int, str]
-    ignored: tuple[int, ...] = ()
-    tokenizer: str = "punkt"
     metric: str = "macro_f1"
-    text_column: str = ""
-    label_column: str = ""
     id_column: str = ""
-    match: str = "exact"
-    typed: bool = True
-    threshold: float = 0.5
     # Empty means every label.
     scored_labels: tuple[int, ...] = ()
     worst_group_weight: float = 0.0
 
     @cached_property
     def positions(self) -> dict[int, int]:
-        """Each label's place among the labels, which is its column in counts and logits."""
+        """Each label's index among the labels, which is its column in counts and logits."""
         return {label: position for position, label in enumerate(self.labels)}
 
     @cached_property

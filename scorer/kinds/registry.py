@@ -1,10 +1,9 @@
 """Every kind of task, by the name that a task file gives it."""
 
-from typing import Any
+from scorer.core.kind import AnyKind
+from scorer.kinds.labels.kind import LabelKind
+from scorer.kinds.multilabel.kind import MultilabelKind
+from scorer.kinds.spans.kind import SpanKind
 
-from scorer.core.kind import Kind
-from scorer.kinds.labels.kind import LABELS
-from scorer.kinds.multilabel.kind import MULTILABEL
-from scorer.kinds.spans.kind import SPANS
-
-KINDS: dict[str, Kind[Any]] = {kind.name: kind for kind in (SPANS, LABELS, MULTILABEL)}
+_ALL: list[AnyKind] = [SpanKind(), LabelKind(), MultilabelKind()]
+KINDS = {kind.name: kind for kind in _ALL}

@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypeVar
 
 from scorer.core.gold import AnyGold, Gold, Inputs, P
-from scorer.core.kind import TEXT, OtherSplit
-from scorer.core.task import Task
+from scorer.core.kind import TEXT, Kind, OtherSplit
 from scorer.kinds.labels.rows import PATIENT_COLUMNS, read_examples, text_columns
+from scorer.kinds.table_task import TableTask
 from scorer.reading.files import Source, StrPath
 from scorer.reading.numbers import row_id
 from scorer.reading.problems import InputError, plural, some
@@ -18,9 +18,10 @@ _LEAST_ROWS, _LEAST_KAPPA = 10, 0.8
 
 
 class TableInputs(Inputs[P]):
+    task: TableTask
     suffixes = TABLE_SUFFIXES
 
-    def __init__(self, task: Task, ids: list[str]) -> None:
+    def __init__(self, task: TableTask, ids: list[str]) -> None:
         self.task = task
         self.ids = ids
         self._rows = {row_id(name): row for row, name in enumerate(ids)}
@@ -37,6 +38,7 @@ class TableInputs(Inputs[P]):
 
 
 class TableGold(Gold[P]):
+    task: TableTask
     item = "row"
 
     def id_key(self, name: str) -> str:
@@ -59,27 +61,34 @@ class TableGold(Gold[P]):
         return pairs if agreement - chance > _LEAST_KAPPA * (1 - chance) else []
 
 
+T = TypeVar("T", bound=TableTask)
+G = TypeVar("G", bound=TableGold[Any])
+
+
 def label_sets(gold: AnyGold) -> list[frozenset[int]]:
     return [frozenset(labels) for labels in gold.labels_by_item()]
 
 
-def input_ids(task: Task, path: StrPath) -> list[str]:
+def input_ids(task: TableTask, path: StrPath) -> list[str]:
     return read_examples(path, task, labelled=False).ids
 
 
-def read_texts(gold: Gold[Any], inputs: str | None, gold_file: str | None) -> list[str] | None:
-    try:
-        examples = read_examples(inputs or gold_file or "", gold.task, labelled=False)
-    except InputError:
-        if inputs:
-            raise
-        return None  # The gold was read, so it is a pack or a table without a text column.
-    texts = dict(zip(map(row_id, examples.ids), examples.texts, strict=True))
-    if missing := [name for name in gold.ids if row_id(name) not in texts]:
-        raise InputError(f"{inputs}: no text for {plural(len(missing), 'gold id')}: {some(missing)}")
-    return [texts[row_id(name)] for name in gold.ids]
+class TableKind(Kind[T, G, P]):
+    item = TableGold.item
+    options = ("group_column",)
 
+    def read_texts(self, gold: G, inputs: str | None, gold_file: str | None) -> list[str] | None:
+        try:
+            examples = read_examples(inputs or gold_file or "", gold.task, labelled=False)
+        except InputError:
+            if inputs:
+                raise
+            return None  # The gold was read, so it is a pack or a table without a text column.
+        texts = dict(zip(map(row_id, examples.ids), examples.texts, strict=True))
+        if missing := [name for name in gold.ids if row_id(name) not in texts]:
+            raise InputError(f"{inputs}: no text for {plural(len(missing), 'gold id')}: {some(missing)}")
+        return [texts[row_id(name)] for name in gold.ids]
 
-def read_other_split(task: Task, path: str, _raw_text_dir: str | None) -> OtherSplit:
-    table = read_table(Source.read(path), {"text": text_columns(task)}, {"patient": PATIENT_COLUMNS})
-    return OtherSplit(path, table.columns["text"], [*map(row_id, table.columns.get("patient", []))])
+    def read_other_split(self, task: T, path: str, raw_text_dir: str | None) -> OtherSplit:
+        table = read_table(Source.read(path), {"text": text_columns(task)}, {"patient": PATIENT_COLUMNS})
+        return OtherSplit(path, table.columns["text"], [*map(row_id, table.columns.get("patient", []))])

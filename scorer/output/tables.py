@@ -29,7 +29,7 @@ class TextTable:
     note: str = ""
 
     def _alignments(self, left: str, right: str) -> list[str]:
-        return [left if place < self.text_columns else right for place in range(len(self.header))]
+        return [left if index < self.text_columns else right for index in range(len(self.header))]
 
     def terminal(self) -> str:
         from rich import box
@@ -38,8 +38,8 @@ class TextTable:
         from rich.text import Text
 
         table = Table(box=box.SIMPLE_HEAD, show_edge=False)
-        for place, name in enumerate(self.header):
-            table.add_column(Text(name), justify="left" if place < self.text_columns else "right")
+        for index, name in enumerate(self.header):
+            table.add_column(Text(name), justify="left" if index < self.text_columns else "right")
         for row in self.rows:
             table.add_row(*map(Text, row))
         buffer = io.StringIO()

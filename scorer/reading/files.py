@@ -1,17 +1,16 @@
 """Bytes in and out: size limits, archives, decoding and atomic writes."""
 
-import gzip
 import io
 import os
 import tomllib
 import zipfile
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from scorer.reading.archives import GZIP_MAGIC, OFFICE_MARKERS, ZIP_MAGIC, Unreadable, walk, zip_names
 from scorer.reading.problems import InputError
 from scorer.reading.protection import protect
 from scorer.reading.scratch import clear_abandoned, scratch_folder
@@ -22,9 +21,12 @@ MEGABYTE = 1_000_000
 MAX_BYTES = 50 * MEGABYTE
 MAX_RECORDS = 1_000_000
 MAX_FILES = 200_000
-GZIP_MAGIC = b"\x1f\x8b"
-ZIP_MAGIC = (b"PK\x03\x04", b"PK\x05\x06")
-_ARCHIVE_FAULTS = (OSError, EOFError, ValueError, OverflowError, RuntimeError, zlib.error, zipfile.BadZipFile)
+_DAMAGED = "the archive is damaged or encrypted; pack it again"
+_ADVICE = {
+    Unreadable.TOO_DEEP: "the archive holds another archive; use a single zip or gzip",
+    Unreadable.UNUSUAL: "the zip's compression is unusual; use the standard (deflate)",
+    Unreadable.OFFICE: "this is an office document; save it as plain text in UTF-8",
+}
 
 
 @dataclass(frozen=True, repr=False)
@@ -59,76 +61,57 @@ class Source:
 
     def unpacked(self, suffixes: tuple[str, ...], max_bytes: int = MAX_BYTES) -> "Source":
         """The file itself, or the one file with such a suffix inside a gzip or zip archive."""
-        self._within(max_bytes)
-        if self.data.startswith(GZIP_MAGIC):
-            with self._unpacking(), gzip.open(io.BytesIO(self.data)) as file:
-                return Source(self.name, file.read(max_bytes + 1))._within(max_bytes)
-        if self.data.startswith(ZIP_MAGIC):
-            with self._unpacking(), self._zip() as archive:
-                (data,) = self._extract(archive, [self._only_member(archive, suffixes)], max_bytes)
-                return Source(self.name, data)
-        return self
+        if not self._within(max_bytes).data.startswith((GZIP_MAGIC, *ZIP_MAGIC)):
+            return self
+        names = [self._only_member(suffixes)] if self.data.startswith(ZIP_MAGIC) else []
+        (member,) = self._extract(names, max_bytes)
+        return Source(self.name, member.data)
 
     def members(
         self, suffixes: tuple[str, ...], max_bytes: int = MAX_BYTES, unless: tuple[str, ...] = ()
     ) -> list["Source"]:
         """A zip's files with such a suffix, by their names in it; none if it has a suffix of `unless`."""
-        if not self._within(max_bytes).data.startswith(ZIP_MAGIC):
+        names = self._zip_names() if self._within(max_bytes).data.startswith(ZIP_MAGIC) else []
+        found = [name for name in names if is_candidate(name, suffixes)]
+        if not found or any(is_candidate(name, unless) for name in names):
             return []
-        with self._unpacking(), self._zip() as archive:
-            if any(is_candidate(name, unless) for name in archive.namelist()):
-                return []
-            found = [member for member in archive.infolist() if is_candidate(member.filename, suffixes)]
-            contents = zip(found, self._extract(archive, found, max_bytes), strict=True)
-            return [Source(member.filename.replace("\\", "/"), data) for member, data in contents]
+        return list(self._extract(found, max_bytes))
 
-    @contextmanager
-    def _unpacking(self) -> Iterator[None]:
-        try:
-            yield
-        except InputError:
-            raise
-        except _ARCHIVE_FAULTS:
-            raise InputError(f"{self.name}: the archive is damaged or encrypted; pack it again") from None
-
-    def _zip(self) -> zipfile.ZipFile:
+    def _zip_names(self) -> list[str]:
         # Counted by their signature, since zipfile builds an object for each before it can be asked.
         if self.data.count(b"PK\x01\x02") > MAX_FILES:
             raise InputError(f"{self.name}: over the limit of {MAX_FILES:,} files")
-        return zipfile.ZipFile(io.BytesIO(self.data))
+        if (names := zip_names(self.data)) is None:
+            raise InputError(f"{self.name}: {_DAMAGED}")
+        return names
 
-    def _only_member(self, archive: zipfile.ZipFile, suffixes: tuple[str, ...]) -> zipfile.ZipInfo:
-        candidates = [member for member in archive.infolist() if is_candidate(member.filename, suffixes)]
-        kinds = " or ".join(suffixes)
-        if "xl/workbook.xml" in archive.namelist():
-            raise InputError(f"{self.name}: this is an Excel workbook; save it as {kinds} in UTF-8")
-        if not candidates:
+    def _only_member(self, suffixes: tuple[str, ...]) -> str:
+        names, kinds = self._zip_names(), " or ".join(suffixes)
+        if OFFICE_MARKERS.intersection(names):
+            raise InputError(
+                f"{self.name}: this is an Excel workbook or another office document; "
+                f"save it as {kinds} in UTF-8"
+            )
+        if len(names) == 1:
             # pandas names the file after its archive, with no extension of its own.
-            bare = ("", Path(Path(self.name).stem).suffix.lower())
-            candidates = [member for member in archive.infolist() if is_candidate(member.filename, bare)]
-            candidates = candidates if len(archive.infolist()) == 1 else []
+            suffixes += ("", Path(Path(self.name).stem).suffix.lower())
+        candidates = [name for name in names if is_candidate(name, suffixes)]
         if len(candidates) != 1:
             raise InputError(
                 f"{self.name}: the zip holds {len(candidates) or 'no'} {kinds} files; it must hold one"
             )
         return candidates[0]
 
-    def _extract(
-        self, archive: zipfile.ZipFile, members: list[zipfile.ZipInfo], max_bytes: int
-    ) -> Iterator[bytes]:
-        if sum(member.compress_size for member in members) > len(self.data):
-            raise zipfile.BadZipFile  # Members that share their bytes would be unpacked over and over.
-        room = max_bytes
-        for member in members:
-            # zipfile unpacks the other methods without a bound on memory.
-            if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-                raise InputError(f"{self.name}: the zip's compression is unusual; use the standard (deflate)")
-            with archive.open(member) as file:
-                data = file.read(room + 1)
-            room -= len(data)
-            if room < 0:
+    def _extract(self, names: list[str], max_bytes: int) -> Iterator["Source"]:
+        """These files of a zip, or the content of a gzip. The limit is for all of them together."""
+        wanted, room = set(names), max_bytes
+        for member in walk(io.BytesIO(self.data), self.name, max_bytes, 1, lambda name: name in wanted):
+            room -= len(member.data)
+            if room < 0 or member.fault == Unreadable.TOO_LARGE:
                 raise _too_large(self.name, max_bytes)
-            yield data
+            if member.fault:
+                raise InputError(f"{self.name}: {_ADVICE.get(member.fault, _DAMAGED)}")
+            yield Source(member.name.replace("\\", "/"), member.data)
 
     def _within(self, max_bytes: int) -> "Source":
         if len(self.data) > max_bytes:

@@ -96,11 +96,11 @@ def read_table(
     """
     header = find_header(source, required)
     problems = faults or Problems()
-    places, times = {name: place for place, name in enumerate(header.names)}, Counter(header.names)
+    indices, times = {name: index for index, name in enumerate(header.names)}, Counter(header.names)
     positions = {}
     for role, names in {**(optional or {}), **required}.items():
-        if (name := column_name(places, names)) is not None:
-            positions[role] = places[name]
+        if (name := column_name(indices, names)) is not None:
+            positions[role] = indices[name]
             if times[name] > 1:
                 problems.add(source.name, f"two columns are named {name}; keep one")
     table = Table(source.name, {role: [] for role in positions}, [])

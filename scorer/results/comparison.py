@@ -209,14 +209,14 @@ def compare_counts(
     systems = [
         RankedSystem(
             name,
-            scores[place],
-            draws.interval(place),
+            scores[index],
+            draws.interval(index),
             rank,
             *ranks.range(name),
             ranks.tier(name),
             ranks.ahead_of(name),
         )
-        for place, (name, rank) in enumerate(zip(names, ranks_of(scores), strict=True))
+        for index, (name, rank) in enumerate(zip(names, ranks_of(scores), strict=True))
     ]
     needed = dict(zip(combinations(range(len(names)), 2), tests.leads_needed().tolist(), strict=True))
     pairs = list(needed)

@@ -40,7 +40,7 @@ def board_statistics(
     draws = draw_scores(resampler, list(systems.values()), shuffled)
     return BoardStatistics(
         dict(zip(systems, draws.scores.tolist(), strict=True)),
-        {name: draws.interval(place) for place, name in enumerate(systems)},
+        {name: draws.interval(index) for index, name in enumerate(systems)},
         {} if shuffled is None else dict(zip(systems, shuffled.mean(axis=1).tolist(), strict=True)),
         rank_sets(list(teams), draws.of(range(len(teams)))),
         resamples,

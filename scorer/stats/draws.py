@@ -38,8 +38,8 @@ class Draws:
         )
 
     def best_first(self) -> list[int]:
-        """The systems' places in order of score. Equal scores keep the order given."""
-        return sorted(range(len(self.scores)), key=lambda place: -round(float(self.scores[place]), 12))
+        """The systems' indices in order of score. Equal scores keep the order given."""
+        return sorted(range(len(self.scores)), key=lambda index: -round(float(self.scores[index]), 12))
 
     def interval(self, system: int) -> Interval:
         score, shortfall = float(self.scores[system]), float(self.shortfalls[system].mean())
@@ -57,10 +57,10 @@ def draw_scores(resampler: Resampler, systems: Sequence[Counts], shuffled: Float
         done = batch.stop
         moved = weights[resampler.first_items].view(np.int8) - 1
         distances[batch] = np.sqrt(np.einsum("pr,pr->r", moved, moved, dtype=np.int64))
-        for place, counts in enumerate(systems):
+        for index, counts in enumerate(systems):
             drawn = resampler.view_scores(resampler.totals(counts, weights))
-            resampled[place, batch] = resampler.ranking_scores(drawn, present)
-            shortfalls[place, batch] = resampler.shortfalls(observed[place], drawn, present)
+            resampled[index, batch] = resampler.ranking_scores(drawn, present)
+            shortfalls[index, batch] = resampler.shortfalls(observed[index], drawn, present)
     scores = np.array([resampler.ranking_scores(views)[0] for views in observed])
     group_noise: tuple[Floats, ...] = ()
     if resampler.groups_rank and systems:

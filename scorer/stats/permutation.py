@@ -18,11 +18,11 @@ def permutation_p_values(resampler: Resampler, systems: list[Counts], pairs: lis
     as_large = np.zeros(len(pairs))
     for weights in resampler.swap_weights() if pairs else ():
         swapped: dict[int, Floats] = {}
-        for place, (a, b) in enumerate(pairs):
+        for index, (a, b) in enumerate(pairs):
             # Pairs come in order, so the totals of systems before `a` are no longer needed.
             swapped = {system: totals for system, totals in swapped.items() if system >= a}
             for system in {a, b} - swapped.keys():
                 swapped[system] = resampler.totals(systems[system], weights)
             moved = swapped[b] - swapped[a]
-            as_large[place] += (gap(whole[a] + moved, whole[b] - moved) >= observed[place] - TIE).sum()
+            as_large[index] += (gap(whole[a] + moved, whole[b] - moved) >= observed[index] - TIE).sum()
     return (as_large + 1) / (resampler.resamples + 1)

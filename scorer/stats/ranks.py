@@ -45,24 +45,24 @@ class RankSets:
         return np.triu(self.p_values <= ALPHA, 1)
 
     def ahead(self, first: str, second: str) -> bool:
-        return bool(self.leads[self._places[first], self._places[second]])
+        return bool(self.leads[self._indices[first], self._indices[second]])
 
     def ahead_of(self, name: str) -> list[str]:
-        return [self.names[place] for place in np.flatnonzero(self.leads[self._places[name]])]
+        return [self.names[index] for index in np.flatnonzero(self.leads[self._indices[name]])]
 
     def behind(self, name: str) -> list[str]:
-        return [self.names[place] for place in np.flatnonzero(self.leads[:, self._places[name]])]
+        return [self.names[index] for index in np.flatnonzero(self.leads[:, self._indices[name]])]
 
     def range(self, name: str) -> tuple[int, int]:
-        place = self._places[name]
-        return 1 + int(self.leads[:, place].sum()), len(self.names) - int(self.leads[place].sum())
+        index = self._indices[name]
+        return 1 + int(self.leads[:, index].sum()), len(self.names) - int(self.leads[index].sum())
 
     def p_value(self, first: str, second: str) -> float:
-        return float(self.p_values[self._places[first], self._places[second]])
+        return float(self.p_values[self._indices[first], self._indices[second]])
 
     def tier(self, name: str) -> int:
         """From 1. Every system of a tier is clearly ahead of every system of the later tiers."""
-        return int(self._tiers[self._places[name]])
+        return int(self._tiers[self._indices[name]])
 
     def to_json(self) -> dict[str, Any]:
         pairs = self.p_values[np.triu_indices(len(self.names), 1)].astype("<f8")
@@ -82,12 +82,12 @@ class RankSets:
         return cls(list(names), table)
 
     @cached_property
-    def _places(self) -> dict[str, int]:
-        return {name: place for place, name in enumerate(self.names)}
+    def _indices(self) -> dict[str, int]:
+        return {name: index for index, name in enumerate(self.names)}
 
     @cached_property
     def _tiers(self) -> Ints:
-        return np.cumsum([self.leads[:place, place:].all() for place in range(len(self.names))])
+        return np.cumsum([self.leads[:index, index:].all() for index in range(len(self.names))])
 
 
 def ranks_of(scores: Sequence[float]) -> list[int]:
@@ -118,4 +118,4 @@ def power_warnings(draws: Draws, unit: str) -> Iterator[str]:
 def rank_sets(names: Sequence[str], draws: Draws) -> RankSets:
     """Systems with equal scores keep the order given."""
     order = draws.best_first()
-    return RankSets.of_pairs([names[place] for place in order], Pairs(draws.of(order)).p_values)
+    return RankSets.of_pairs([names[index] for index in order], Pairs(draws.of(order)).p_values)

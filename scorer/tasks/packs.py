@@ -11,7 +11,8 @@ import numpy as np
 from scorer.core.counts import Mask
 from scorer.core.gold import IGNORED, AnyGold, Cohort, Gold
 from scorer.kinds.registry import KINDS
-from scorer.reading.files import GZIP_MAGIC, Source
+from scorer.reading.archives import GZIP_MAGIC
+from scorer.reading.files import Source
 from scorer.reading.problems import InputError
 from scorer.tasks.task_files import stored_task
 

@@ -12,7 +12,7 @@ from scorer.core.kind import Finder
 from scorer.kinds.json_records import read_records
 from scorer.kinds.registry import KINDS
 from scorer.reading.archives import Member, walk
-from scorer.reading.files import Source
+from scorer.reading.files import MAX_BYTES, Source
 from scorer.reading.problems import InputError, LimitError
 from scorer.tasks.packs import is_unzipped_pack
 
@@ -35,7 +35,7 @@ def screen(file: IO[bytes], name: str, golds: Mapping[str, AnyGold]) -> Iterator
     """Puts the file, or each file in an archive, through the readers of each gold's kind."""
     finders = {gold_name: KINDS[gold.task.kind].finder(gold) for gold_name, gold in golds.items()}
     file.seek(0)
-    for member in walk(file, name):
+    for member in walk(file, name, MAX_BYTES):
         where = name if member.name == name else f"{member.name}, in {name},"
         if is_unzipped_pack(member.data):
             yield Finding(f"{where} is a gold pack", certain=True)

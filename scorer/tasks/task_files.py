@@ -1,6 +1,6 @@
 """Tasks as they are written down: in a small TOML file, or stored in a pack or a run."""
 
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -55,8 +55,12 @@ def stored_task(stored: dict[str, Any]) -> Task:
 
 
 def _task(settings: dict[str, Any]) -> Task:
-    frozen: dict[str, Any] = {key: tuple(value) for key, value in settings.items() if isinstance(value, list)}
-    return Task(**settings | frozen)
+    task_type = KINDS[settings["kind"]].task_type
+    # Earlier releases stored every kind's keys with each task.
+    own = {field.name: settings[field.name] for field in fields(task_type) if field.name in settings}
+    return task_type(
+        **{key: tuple(value) if isinstance(value, list) else value for key, value in own.items()}
+    )
 
 
 def _scored_labels(task: Task, task_file: Path) -> tuple[int, ...]:

@@ -145,7 +145,7 @@ def _write_rows(
     built_in = load_task(folder.name)
     labels = list(built_in.labels)
     topics = {label: _invent_words(generator, syllables, topic_words) for label in labels}
-    long_tail = [1 / (len(labels) / 4 + place) for place in range(len(labels))]
+    long_tail = [1 / (len(labels) / 4 + index) for index in range(len(labels))]
 
     def example(label: int) -> tuple[str, int]:
         sources = generator.choices((label, generator.choice(labels)), (3, 1), k=5)

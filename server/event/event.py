@@ -9,15 +9,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from scorer.reading.problems import InputError
+from scorer.reading.problems import InputError, Problems
 from server.errors import Unavailable
-from server.event.consistency import check_rules
 from server.event.folder import DATABASE_FILE
 from server.event.rule_changes import is_recorded, log_edit
 from server.event.rules import RULES_FILE, Rules, read_rules
 from server.store.database import MOVED, URL_VARIABLE, Database
+from server.store.models import GoldVersion, Submission
 from server.store.schema import holds_event, upgrade
 
 log = logging.getLogger("leaderboard")
@@ -88,7 +89,7 @@ class Event:
 
     def _checked_rules(self, session: Session) -> Rules:
         rules = read_rules(self.folder)
-        check_rules(session, rules, self.folder / RULES_FILE)
+        _check_rules(session, rules, self.folder / RULES_FILE)
         return rules
 
     def _file_stamp(self) -> object:
@@ -141,3 +142,22 @@ def _opened(database: Database) -> Database:
         raise InputError("The database holds no event; make one with `leaderboard init`, `restore` or `move`")
     upgrade(database)
     return database
+
+
+def _check_rules(session: Session, rules: Rules, path: Path) -> None:
+    """Mistakes that show only when the rules are held against the database."""
+    golds = session.scalars(
+        select(GoldVersion.name).where(GoldVersion.current).order_by(GoldVersion.name)
+    ).all()
+    problems = Problems()
+    for phase in rules.phases():
+        where = f"{path}: tasks.{phase.task}.phases.{phase.name}.gold"
+        used = session.scalar(select(Submission.gold).where(Submission.phase == phase.key).limit(1))
+        if phase.gold not in golds:
+            known = ", ".join(golds) or "none"
+            problems.add(where, f"no gold {phase.gold} (there is: {known}); run `leaderboard gold add`")
+        elif used not in (None, phase.gold):
+            problems.add(
+                where, f"this phase has uploads on {used}; keep that, and run `leaderboard gold replace`"
+            )
+    problems.raise_any()

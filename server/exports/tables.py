@@ -63,7 +63,7 @@ def board_latex(board: Board) -> bytes:
     score, *others = map(column, metric_facets(board))
     columns = [
         ["Rank", *(str(entry.rank or "–") for entry in board.entries)],
-        ["Team", *(entry.team + " (baseline)" * entry.baseline for entry in board.entries)],
+        ["Team", *(f"{entry.team} (baseline)" if entry.baseline else entry.team for entry in board.entries)],
     ]
     if any(entry.system for entry in board.entries):
         columns.append(["System", *(entry.system for entry in board.entries)])

@@ -47,7 +47,7 @@ def score_files(
 
 
 @contextmanager
-def deaths_named() -> Iterator[None]:
+def reporting_crashes() -> Iterator[None]:
     try:
         yield
     except BrokenProcessPool:
@@ -63,7 +63,7 @@ class ScoringProcess:
     def score(self, loaded: LoadedGold, source: Source, max_bytes: int, strict: bool) -> Scoring:
         self._pool = self._pool or scoring_pool(1)
         try:
-            with deaths_named():
+            with reporting_crashes():
                 (result,) = self._pool.submit(
                     score_files, loaded.stored, [source], max_bytes, strict
                 ).result()

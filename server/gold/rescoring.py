@@ -10,7 +10,7 @@ from sqlalchemy import Select, func, select
 from scorer.reading.files import MEGABYTE, Source
 from scorer.reading.problems import InputError
 from server.event.event import Event
-from server.gold.processes import cores, deaths_named, score_files, scoring_pool
+from server.gold.processes import cores, reporting_crashes, score_files, scoring_pool
 from server.gold.scoring import failed_scoring, score_file
 from server.gold.versions import LoadedGold, loaded_gold
 from server.store.models import GoldVersion, Scoring, Submission, Upload
@@ -67,7 +67,7 @@ def _scored_in_parallel(event: Event, loaded: LoadedGold, batches: Iterable[list
         return _store(event, loaded, batch, future.result())
 
     try:
-        with deaths_named():
+        with reporting_crashes():
             for batch in batches:
                 running.append(
                     (batch, pool.submit(score_files, loaded.stored, _sources(event, batch), ANY_SIZE))

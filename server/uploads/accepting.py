@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import IO
 
-from sqlalchemy import select
+from sqlalchemy import func, select, update
 from sqlalchemy.orm import Session
 
 from scorer.reading.files import Source
 from scorer.reading.problems import InputError
-from server import text
+from server import text, times
 from server.errors import TooLarge
 from server.event.deadlines import check_approved, check_open, current_phase, status_of
 from server.event.event import Event
@@ -19,7 +19,6 @@ from server.gold.scoring import score_file
 from server.gold.versions import current_version, loaded_gold
 from server.store.models import Scoring, Submission, Upload
 from server.teams.throttle import Throttle
-from server.uploads.arrival import take_place
 from server.uploads.lanes import turn_for
 from server.uploads.quotas import participation_of, quota_of
 
@@ -119,8 +118,22 @@ def _store(
     submission.phase = scoring.phase = phase.key
     submission.team_id = scoring.team_id = incoming.team_id
     participation_of(session, phase, incoming.team_id)
-    take_place(session, submission)
+    _set_arrival(session, submission)
     session.add(submission)
     session.flush()
     scoring.submission_id = submission.id
     session.add_all([scoring, Upload(submission_id=submission.id, data=source.data)])
+
+
+def _set_arrival(session: Session, submission: Submission) -> None:
+    """Order it among its team's uploads by when it began. Call this in the transaction that adds it.
+
+    It goes last, but for any uploads that overtook it: those that began while it was on its way. One that
+    seems to have begun in the future was stored before the clock was set back, and overtook nothing.
+    """
+    own = (Submission.phase == submission.phase) & (Submission.team_id == submission.team_id)
+    overtook = (Submission.received_at > submission.received_at) & (Submission.received_at <= times.now())
+    after = session.scalar(select(func.max(Submission.arrival)).where(own, ~overtook)) or 0
+    behind = update(Submission).where(own, Submission.arrival > after)
+    session.execute(behind.values(arrival=Submission.arrival + 1))
+    submission.arrival = after + 1

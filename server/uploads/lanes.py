@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO
 
-from scorer.reading.files import GZIP_MAGIC, MEGABYTE
+from scorer.reading.archives import GZIP_MAGIC
+from scorer.reading.files import MEGABYTE
 from server.gold.processes import ScoringProcess
 from server.gold.versions import LoadedGold
 

@@ -21,7 +21,7 @@ class Axis:
     @property
     def ticks(self) -> list[tuple[float, str]]:
         values = (
-            self.low + self.step * place for place in range(round((self.high - self.low) / self.step) + 1)
+            self.low + self.step * index for index in range(round((self.high - self.low) / self.step) + 1)
         )
         return [(self.at(value), f"{value:.{3 if self.step < 0.01 else 2}f}") for value in values]
 
@@ -41,4 +41,4 @@ def shade(value: float, low: float, high: float) -> int:
 
 def spread(count: int) -> list[float]:
     """Evenly spaced positions, clear of both ends."""
-    return [round(100 * (place + 0.5) / count, 2) for place in range(count)]
+    return [round(100 * (index + 0.5) / count, 2) for index in range(count)]

@@ -10,9 +10,9 @@ from baselines.spans.inference import route, view_notes, whole_words
 from baselines.spans.network import TaggerNetwork
 from baselines.spans.settings import Preparation, TaggerArchitecture, TaggerPrediction
 from baselines.spans.windows import Reader, Window, biased_batches, tile, tiled_batches
-from scorer.core.task import Task
+from scorer.kinds.spans.task import SpanTask
 
-TASK = Task("two", "spans", "two", {1: "first", 2: "second"})
+TASK = SpanTask("two", "spans", "two", {1: "first", 2: "second"})
 
 
 @pytest.fixture(scope="module")

@@ -10,7 +10,7 @@ from sklearn.svm import LinearSVC
 
 from baselines import load
 from baselines.runs.actions import plan_run
-from baselines.spans.data import read
+from baselines.spans.data import read_spans
 from baselines.spans.features import token_features, tokenise
 from baselines.spans.svm import fit_machines
 from scorer.tasks.task_files import load_task
@@ -117,7 +117,7 @@ def test_folds_keep_a_patients_notes_and_equal_texts_together(tmp_path):
         "Id,patient_id\n" + "\n".join(map(",".join, zip("abcdefgh", "11223456", strict=True)))
     )
     run = plan_run("spans-quick", tmp_path, str(data / "task.toml"), {"folds": 2})
-    assert read(run, str(data)).groups == [0, 0, 0, 0, 1, 2, 3, 4]
+    assert read_spans(run, str(data)).groups == [0, 0, 0, 0, 1, 2, 3, 4]
 
 
 def test_a_notes_features_do_not_depend_on_the_notes_beside_it():

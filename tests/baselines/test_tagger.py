@@ -9,7 +9,7 @@ from transformers import pipeline
 from baselines.runs.folder import Run
 from baselines.spans.inference import view_notes
 from baselines.spans.network import open_network
-from baselines.spans.tagger import finder
+from baselines.spans.tagger import NeuralTagger
 from baselines.spans.windows import Reader
 from scorer.kinds.spans.notes import read_notes
 from tests.baselines.helpers import notes_of, read_json, score_of, sets
@@ -48,7 +48,7 @@ def test_the_run_folder_has_curves_and_no_pickle(run):
 
 def test_spans_are_written_most_confident_first(baselines, meddec, run, tmp_path):
     baselines("predict", run, "--input", meddec / "raw_text", "--output", tmp_path / "all.json")
-    found = finder(Run.open(run))(read_notes(meddec / "raw_text"))
+    found = NeuralTagger(Run.open(run)).finder()(read_notes(meddec / "raw_text"))
     for record in read_json(tmp_path / "all.json"):
         confidence = {span[:3]: round(span.confidence, 4) for span in found[record["file_name"]]}
         written = [confidence[tuple(span.values())] for span in record["predictions"]]

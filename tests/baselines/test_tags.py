@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from baselines.spans.decoding import Scored, decode, ranked, within_lengths
 from baselines.spans.settings import Decoding
 from baselines.spans.tags import Found, Tagset, runs, viterbi
-from scorer.core.task import Task
 from scorer.kinds.spans.notes import Span
+from scorer.kinds.spans.task import SpanTask
 
-TASK = Task("two", "spans", "two", {0: "first", 20: "second"}, metric="medexact")
+TASK = SpanTask("two", "spans", "two", {0: "first", 20: "second"}, metric="medexact")
 NAMES = ["O", "B-0", "I-0", "B-20", "I-20"]
 
 

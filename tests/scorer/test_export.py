@@ -13,7 +13,6 @@ import yaml
 
 from scorer import evaluate, load_gold
 from scorer.core.gold import Cohort
-from scorer.core.task import Task
 from scorer.kinds.labels.gold import LabelGold
 from scorer.kinds.multilabel.gold import MultilabelGold
 from scorer.kinds.registry import KINDS
@@ -85,7 +84,7 @@ def test_a_bundle_for_private_rows_only_checks_the_files(write, scorer, tmp_path
 
 def with_private_answer(kind, answer):
     """A gold of a public and a private item, of which the second varies."""
-    task = Task("task", kind, "Task", {1: "a", 2: "b", 3: "c"}, tokenizer="plain", metric="micro_f1")
+    task = KINDS[kind].task_type("task", kind, "Task", {1: "a", 2: "b", 3: "c"}, metric="micro_f1")
     groups = {"site": {"north": np.array([True, answer == 2])}}
     cohort = Cohort(["p", f"q{answer}"], ["Public", "Private"], groups, [f"Label {answer} is rare"])
     if kind == "labels":
@@ -94,7 +93,7 @@ def with_private_answer(kind, answer):
         return MultilabelGold(task, ["1", "2"], [[1], [answer]], cohort)
     spans = {"1": [Span(0, 4, 1)], "2": [Span(5, 9, answer)]}
     corpus = Corpus({"1": "Took pills", "2": "Take rest"}, spans, None, [])
-    prepared = prepare_gold(replace(task, metric="medexact"), corpus)
+    prepared = prepare_gold(replace(task, metric="medexact", tokenizer="plain"), corpus)
     return MedexactGold(prepared.task, prepared.documents, None, cohort, prepared.tokens, "3.10.4")
 
 

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from sklearn.metrics import f1_score
 
 from scorer import InputError, evaluate, load_gold
-from scorer.core.task import Task
 from scorer.kinds.multilabel.gold import MultilabelGold
+from scorer.kinds.table_task import MultilabelTask
 
 TASK = """name = "topics"
 kind = "multilabel"
@@ -42,7 +42,7 @@ def load(write):
 @given(st.integers(0, 10**6), st.integers(1, 12), st.sets(st.integers(0, 4)))
 def test_the_averages_are_scikit_learns(seed, rows, scored):
     truth, answers = np.random.default_rng(seed).random((2, rows, 5)) < 0.3
-    task = Task(
+    task = MultilabelTask(
         "t", "multilabel", "t", dict(enumerate("abcde")), metric="micro_f1", scored_labels=(*sorted(scored),)
     )
     gold = MultilabelGold(task, [*map(str, range(rows))], [np.flatnonzero(row).tolist() for row in truth])
@@ -107,7 +107,7 @@ def test_refusals_name_the_cause(load, write, content, said):
 
 def test_flags_in_one_cell_are_not_taken_for_labels_0_and_1():
     gold = MultilabelGold(
-        Task("t", "multilabel", "t", dict(enumerate("abc")), metric="micro_f1"), ["0"], [[0, 1]]
+        MultilabelTask("t", "multilabel", "t", dict(enumerate("abc")), metric="micro_f1"), ["0"], [[0, 1]]
     )
     for flags in ([0, 1, 0], "[0 1 0]"):
         with pytest.raises(InputError, match="a 0 or 1 for every label"):

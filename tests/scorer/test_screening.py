@@ -17,13 +17,12 @@ from pathlib import Path
 import pytest
 
 from scorer import evaluate, load_gold
-from scorer.core.task import Task
 from scorer.kinds import json_records
 from scorer.kinds.labels.gold import LabelGold
 from scorer.kinds.multilabel.gold import MultilabelGold
 from scorer.kinds.registry import KINDS
 from scorer.kinds.spans.formats.conversion import convert
-from scorer.reading import archives
+from scorer.kinds.table_task import MultilabelTask, TableTask
 from scorer.tasks.packs import pack_bytes
 from scorer.tasks.screening import screen
 from tests.archives import zipped
@@ -31,7 +30,7 @@ from tests.archives import zipped
 ROOT = Path(__file__).parents[2]
 NAMES = {0: "home", 1: "clinic", 2: "ward"}
 LABELS, OTHERS = (random.Random(seed).choices([0, 1, 2], [6, 2, 1], k=60) for seed in (0, 1))
-CODES = Task(
+CODES = MultilabelTask(
     "codes", "multilabel", "Codes", {code: f"D{code:03}" for code in range(1, 200)}, metric="micro_f1"
 )
 IDS = [str(row) for row in range(60)]
@@ -209,7 +208,7 @@ def folder(tmp_path_factory):
 def golds(folder):
     task = folder / "task"
     return {
-        "labels": LabelGold(Task("triage", "labels", "Triage", NAMES), IDS, LABELS),
+        "labels": LabelGold(TableTask("triage", "labels", "Triage", NAMES), IDS, LABELS),
         "multilabel": MultilabelGold(CODES, IDS, [[*map(CODES.label_id, SETS[name])] for name in IDS]),
         "spans": load_gold(task / "data", task=task / "task.toml", raw_text_dir=task / "raw_text"),
     }
@@ -241,7 +240,7 @@ def test_what_cannot_be_checked_is_named(golds, reason, data):
 def test_what_is_over_a_limit_is_named_and_its_start_is_checked(golds, monkeypatch):
     monkeypatch.setattr(json_records, "MAX_RECORDS", 10)
     assert "more records than are read" in findings(LEAKS["spans"]["JSON Lines"], golds)[0].text
-    monkeypatch.setattr(archives, "MAX_BYTES", 200)
+    monkeypatch.setattr("scorer.tasks.screening.MAX_BYTES", 200)
     for data in (SOLUTION, gzip.compress(SOLUTION), tarred("y.csv", SOLUTION)):
         assert sorted(each.certain for each in findings(data, golds)) == [False, True]
 

@@ -110,6 +110,7 @@ REFUSED = [
     (zipped({"a.txt": CLEAN}), "holds no .json"),
     (zipped({"a.json": CLEAN, "b.json": CLEAN}), "holds 2 .json"),
     (zipped({"a.json": CLEAN}, zipfile.ZIP_BZIP2), "compression is unusual"),
+    (gzip.compress(zipped({"a.json": CLEAN})), "holds another archive"),
     (zipped({"a.json": CLEAN})[:-30], "damaged"),
     (gzip.compress(CLEAN.encode())[:-9], "damaged"),
 ]

@@ -10,12 +10,12 @@ from seqeval.metrics import f1_score, precision_score, recall_score
 from seqeval.scheme import IOB2
 
 from scorer import InputError, evaluate, load_gold
-from scorer.core.task import Task
 from scorer.kinds.spans.annotations import Corpus
 from scorer.kinds.spans.matching import overlap
 from scorer.kinds.spans.notes import Span
 from scorer.kinds.spans.preparing import prepare_gold
 from scorer.kinds.spans.submission import span_records
+from scorer.kinds.spans.task import SpanTask
 from tests.scorer.conftest import GOLD
 
 TASK = 'name = "mine"\nkind = "spans"\nlabels = { 1 = "a", 3 = "b", 5 = "c", 7 = "d" }\n'
@@ -56,7 +56,7 @@ def tagged(random, words):
 def test_exact_matching_is_seqevals_strict_mode(seed, count):
     random, notes = np.random.default_rng(seed), {f"n{number}": "x " * 6 for number in range(count)}
     truth, answers = ({name: tagged(random, 6) for name in notes} for _ in range(2))
-    task = Task("t", "spans", "t", {1: "a", 2: "b", 3: "c"}, metric="micro_f1")
+    task = SpanTask("t", "spans", "t", {1: "a", 2: "b", 3: "c"}, metric="micro_f1")
     gold = prepare_gold(task, Corpus(notes, {name: own[0] for name, own in truth.items()}, None, []))
     report = evaluate(gold, span_records({name: own[0] for name, own in answers.items()})).to_dict()
     tags = [[own[1] for own in side.values()] for side in (truth, answers)]

@@ -10,8 +10,8 @@ from sklearn.metrics import accuracy_score, f1_score
 
 from scorer import evaluate, load_gold
 from scorer.core.counts import Columns, Counts
-from scorer.core.task import Task
 from scorer.kinds.labels.gold import LabelGold
+from scorer.kinds.table_task import TableTask
 
 TASK = 'name = "ade"\nkind = "labels"\nlabels = { 0 = "none", 1 = "effect" }\n'
 GOLD = "Id,label,group_sex\n0,1,f\n1,1,f\n2,0,f\n3,1,m\n4,0,m\n5,0,m\n"
@@ -22,7 +22,7 @@ RUN = dict(enumerate([1, 1, 0, 1, 1, 1]))
 @given(st.integers(0, 10**6), st.integers(1, 15), st.sets(st.integers(0, 4)))
 def test_scored_labels_are_scikit_learns_labels(seed, rows, scored):
     truth, answers = np.random.default_rng(seed).integers(5, size=(2, rows))
-    task = Task(
+    task = TableTask(
         "t", "labels", "t", dict(enumerate("abcde")), metric="micro_f1", scored_labels=(*sorted(scored),)
     )
     report = evaluate(

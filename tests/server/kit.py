@@ -13,8 +13,8 @@ import urllib3
 from click.testing import CliRunner
 from sqlalchemy import text
 
-from scorer.core.task import Task
 from scorer.kinds.labels.gold import LabelGold
+from scorer.kinds.table_task import TableTask
 from scorer.reading.files import Source
 from scorer.tasks.packs import pack_bytes
 from server.cli import main
@@ -22,7 +22,7 @@ from server.event.event import Event
 from server.store.database import Database
 from server.web.app import create_app
 
-TASK = Task("triage", "labels", "Triage", {0: "home", 1: "clinic", 2: "ward"}, metric="accuracy")
+TASK = TableTask("triage", "labels", "Triage", {0: "home", 1: "clinic", 2: "ward"}, metric="accuracy")
 ROWS = 40
 LABELS = [row % 3 for row in range(ROWS)]
 PUBLIC, PRIVATE = range(20), range(20, ROWS)

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from benchmarks import probing
-from scorer.core.task import Task
 from scorer.kinds.labels.gold import LabelGold
+from scorer.kinds.table_task import TableTask
 from scorer.tasks.packs import pack_bytes
 from server.boards.feedback import FED_BACK
 from server.gold.versions import current_versions
@@ -180,7 +180,7 @@ def test_a_small_groups_figure_does_not_follow_from_the_others(season):
 
 
 def test_a_small_worst_group_that_counts_in_the_score_loses_only_its_name_and_size(season):
-    task = Task(
+    task = TableTask(
         "triage", "labels", "Triage", {0: "a", 1: "b", 2: "c"}, metric="accuracy", worst_group_weight=0.5
     )
     groups = {"site": {"lone": np.arange(ROWS) < 2, "rest": np.arange(ROWS) >= 2}}

@@ -9,10 +9,10 @@ import numpy as np
 from scorer.core.answers import AnswerSets
 from scorer.core.counts import Columns, Floats, Ints, ratio
 from scorer.core.gold import Cohort, Groups
-from scorer.core.metrics import MACRO_F1, MICRO_F1, WEIGHTED_F1, Metric, without_twins
-from scorer.core.task import Task
+from scorer.core.metrics import MACRO_F1, MICRO_F1, WEIGHTED_F1, Metric, hide_equal_averages
 from scorer.kinds.labels.gold_table import read_gold_table
 from scorer.kinds.labels.submission import LabelInputs, LabelPredictions
+from scorer.kinds.table_task import TableTask
 from scorer.kinds.tabular import TableGold
 from scorer.reading.files import Source
 
@@ -31,7 +31,7 @@ class LabelGold(TableGold[LabelPredictions]):
 
     def __init__(
         self,
-        task: Task,
+        task: TableTask,
         ids: list[str],
         labels: Sequence[int],
         patients: Sequence[str] | None = None,
@@ -49,11 +49,11 @@ class LabelGold(TableGold[LabelPredictions]):
         offered = (
             each for each in METRICS if each != MICRO_F1 or task.scored_labels or task.metric == each.name
         )
-        self.metrics = without_twins(offered, task.metric, len(task.scored_labels or task.labels))
+        self.metrics = hide_equal_averages(offered, task.metric, len(task.scored_labels or task.labels))
         self.explanation = next(text for metric, text in METRICS.items() if metric.name == task.metric)
 
     @classmethod
-    def read(cls, task: Task, source: Source, group_columns: Sequence[str] = ()) -> "LabelGold":
+    def read(cls, task: TableTask, source: Source, group_columns: Sequence[str] = ()) -> "LabelGold":
         ids, labels, cohort = read_gold_table(task, source, group_columns)
         return cls(task, ids, labels, **vars(cohort))
 

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from scorer.core.gold import Cohort
-from scorer.core.task import Task
 from scorer.kinds.cohorts import CohortColumns, id_order
 from scorer.kinds.labels.rows import (
     PATIENT_COLUMNS,
@@ -15,6 +14,7 @@ from scorer.kinds.labels.rows import (
     read_ids,
     read_labels,
 )
+from scorer.kinds.table_task import TableTask
 from scorer.reading.files import Source
 from scorer.reading.numbers import row_id
 from scorer.reading.problems import Problems
@@ -24,7 +24,7 @@ _ID_LIKE = re.compile(r"|index|idx|\w{1,20}_id")
 
 
 def read_gold_table(
-    task: Task, source: Source, group_columns: Sequence[str]
+    task: TableTask, source: Source, group_columns: Sequence[str]
 ) -> tuple[list[str], list[int], Cohort]:
     """The ids in order, each one's label, and their cohort."""
     required = {"label": label_columns(task)} | ({"id": id_columns(task)} if task.id_column else {})

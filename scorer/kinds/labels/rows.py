@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from scorer.core.task import Task
+from scorer.kinds.table_task import TableTask
 from scorer.reading.files import Source, StrPath
 from scorer.reading.numbers import is_rounded, row_id
 from scorer.reading.problems import InputError, Problems, shown, shown_number
@@ -28,20 +28,20 @@ class Examples:
     labels: list[int]
 
 
-def id_columns(task: Task) -> Sequence[str]:
+def id_columns(task: TableTask) -> Sequence[str]:
     """`Id` stays possible, since the kit writes it in submissions and exports."""
     return [task.id_column, *ID_COLUMNS] if task.id_column else ID_COLUMNS
 
 
-def text_columns(task: Task) -> Sequence[str]:
+def text_columns(task: TableTask) -> Sequence[str]:
     return [task.text_column] if task.text_column else _TEXT_COLUMNS
 
 
-def label_columns(task: Task) -> Sequence[str]:
+def label_columns(task: TableTask) -> Sequence[str]:
     return [task.label_column] if task.label_column else _LABEL_COLUMNS
 
 
-def read_examples(path: StrPath, task: Task, *, labelled: bool) -> Examples:
+def read_examples(path: StrPath, task: TableTask, *, labelled: bool) -> Examples:
     """Read a table of texts: training data with its labels, or test inputs without."""
     required = {"text": text_columns(task)} | ({"label": label_columns(task)} if labelled else {})
     if task.id_column and not labelled:
@@ -57,7 +57,7 @@ def read_examples(path: StrPath, task: Task, *, labelled: bool) -> Examples:
     return Examples(ids, table.columns["text"], labels)
 
 
-def label_column_doubts(source: Source, task: Task) -> list[str]:
+def label_column_doubts(source: Source, task: TableTask) -> list[str]:
     """Kaggle calls its gold `Predicted`; so does a dump of results its predictions, which would score 1.
 
     Another column of labels is refused if its name suggests gold, and otherwise gets a warning.
@@ -105,7 +105,7 @@ def read_ids(table: Table, problems: Problems) -> list[str]:
 
 
 def read_labels(
-    cells: Sequence[object], task: Task, where: Callable[[int], str], problems: Problems
+    cells: Sequence[object], task: TableTask, where: Callable[[int], str], problems: Problems
 ) -> list[int]:
     """The label in each cell, by id or by name. The list is whole only if no problem was added."""
     labels = [task.label_id(cell) for cell in cells]
@@ -119,7 +119,7 @@ def read_labels(
     return [label for label in labels if label is not None]
 
 
-def _shift_hint(labels: set[int | None], task: Task) -> str:
+def _shift_hint(labels: set[int | None], task: TableTask) -> str:
     numbers = {label for label in labels if label is not None}
     if len(numbers) > 1 and not numbers <= task.labels.keys():
         for step, mend in ((1, "add 1 to"), (-1, "subtract 1 from")):

@@ -23,10 +23,10 @@ from scorer.core.metrics import (
     RECALL,
     WEIGHTED_F1,
     Metric,
-    without_twins,
+    hide_equal_averages,
 )
-from scorer.core.task import Task
 from scorer.kinds.multilabel.submission import MultilabelInputs, MultilabelPredictions, cells_of
+from scorer.kinds.table_task import MultilabelTask
 from scorer.kinds.tabular import TableGold
 from scorer.reading.problems import plural
 
@@ -40,11 +40,16 @@ METRICS = {
 
 
 class MultilabelGold(TableGold[MultilabelPredictions]):
+    task: MultilabelTask
     inputs: MultilabelInputs
     file_format = "a CSV file with an id column, and either a list of labels or a column for each label"
 
     def __init__(
-        self, task: Task, ids: list[str], labels: Sequence[Sequence[int]], cohort: Cohort | None = None
+        self,
+        task: MultilabelTask,
+        ids: list[str],
+        labels: Sequence[Sequence[int]],
+        cohort: Cohort | None = None,
     ) -> None:
         super().__init__(MultilabelInputs(task, ids), cohort or Cohort())
         self.labels = [sorted(set(own)) for own in labels]
@@ -54,7 +59,7 @@ class MultilabelGold(TableGold[MultilabelPredictions]):
         self.headline = task.metric
         averaged = task.scored_labels or tuple(task.labels)
         self._is_averaged = np.isin(list(task.labels), averaged)
-        self.metrics = [*without_twins(METRICS, task.metric, len(averaged)), PRECISION, RECALL]
+        self.metrics = [*hide_equal_averages(METRICS, task.metric, len(averaged)), PRECISION, RECALL]
         self.explanation = next(text for metric, text in METRICS.items() if metric.name == task.metric)
         for warning in self._ceilings():
             self.warn(warning)

@@ -10,20 +10,18 @@ from scorer.core.kind import Json
 from scorer.core.scores import ClassScores, Scores
 from scorer.kinds.multilabel.gold import MultilabelGold
 from scorer.kinds.multilabel.submission import MultilabelPredictions
-from scorer.output.summary import class_lines, metric_lines
+from scorer.output.summary import class_lines
 
 _MOST_LISTED_LABELS = 100
 
 
-def report_sections(gold: MultilabelGold, scores: Scores, report: Json) -> list[Iterable[str]]:
+def label_lines(scores: Scores) -> Iterable[str]:
     listed = sorted(_commonest(scores), key=lambda each: each.label)
     cut = f" (the {len(listed)} commonest; --output saves all)" if len(listed) < len(scores.classes) else ""
-    return [metric_lines(gold.scheme, report), class_lines(f"By label{cut}:", listed)]
+    return class_lines(f"By label{cut}:", listed)
 
 
-def report_page(
-    gold: MultilabelGold, predictions: MultilabelPredictions, scores: Scores, _texts: bool
-) -> Json:
+def page_fields(gold: MultilabelGold, predictions: MultilabelPredictions, scores: Scores) -> Json:
     width = len(gold.task.labels)
     in_gold, predicted = (
         np.bincount(cells // width, minlength=len(gold.ids))[gold.scored]

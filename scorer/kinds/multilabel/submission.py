@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from scorer.core.counts import Ints
-from scorer.core.task import Task
 from scorer.kinds.multilabel.cells import known_labels, listed_labels, probability
 from scorer.kinds.multilabel.tables import LabelSetReader
+from scorer.kinds.table_task import MultilabelTask
 from scorer.kinds.tabular import TableInputs
 from scorer.reading.files import Source
 from scorer.reading.numbers import row_id
@@ -25,7 +25,7 @@ class MultilabelPredictions:
     warnings: list[str]
 
 
-def cells_of(task: Task, rows: Iterable[tuple[int, Iterable[int]]]) -> Ints:
+def cells_of(task: MultilabelTask, rows: Iterable[tuple[int, Iterable[int]]]) -> Ints:
     """From each row's number and its labels."""
     width, positions = len(task.labels), task.positions
     return np.unique(
@@ -34,6 +34,8 @@ def cells_of(task: Task, rows: Iterable[tuple[int, Iterable[int]]]) -> Ints:
 
 
 class MultilabelInputs(TableInputs[MultilabelPredictions]):
+    task: MultilabelTask
+
     def parse(self, source: Source) -> MultilabelPredictions:
         problems = Problems()
         found = LabelSetReader(source, self.task, gold=False).read({}, {}, problems)

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from scorer.core.task import Task
 from scorer.kinds.cohorts import CohortColumns
 from scorer.kinds.labels.rows import id_columns, read_ids
 from scorer.kinds.multilabel.layouts import ListLayout, find_layout
+from scorer.kinds.table_task import MultilabelTask
 from scorer.reading.files import Source
 from scorer.reading.numbers import row_id
 from scorer.reading.problems import InputError, Problems
@@ -27,12 +27,12 @@ class LabelSets:
 
 
 class LabelSetReader:
-    def __init__(self, source: Source, task: Task, *, gold: bool) -> None:
+    def __init__(self, source: Source, task: MultilabelTask, *, gold: bool) -> None:
         self._source, self._task, self._gold = source, task, gold
         self._header, self._layout = find_layout(source, task, gold=gold)
         # A label may be named Patient or Text, so the labels' own columns fill no other role.
         self._names = [
-            "" if place in self._layout.places else name for place, name in enumerate(self._header.names)
+            "" if index in self._layout.indices else name for index, name in enumerate(self._header.names)
         ]
 
     def cohort_columns(self, group_columns: Sequence[str]) -> CohortColumns:
@@ -40,8 +40,8 @@ class LabelSetReader:
 
     def read(self, required: Roles, optional: Roles, problems: Problems) -> LabelSets:
         source, width = self._source, len(self._names)
-        places = self._places(required, optional)
-        table = Table(source.name, {role: [] for role in places}, [])
+        indices = self._indices(required, optional)
+        table = Table(source.name, {role: [] for role in indices}, [])
         rows: list[list[int]] = []
         total = 0
         for line, cells in table_rows(
@@ -49,8 +49,8 @@ class LabelSetReader:
         ):
             cells += [""] * (width - len(cells))
             table.lines.append(line)
-            for role, place in places.items():
-                table.columns[role].append(cells[place])
+            for role, index in indices.items():
+                table.columns[role].append(cells[index])
             try:
                 rows.append(self._layout.labels(cells))
             except InputError as error:
@@ -62,25 +62,25 @@ class LabelSetReader:
                     f"{source.name}: over the limit of {MAX_PREDICTED_LABELS:,} predicted labels"
                 )
         may_be_long = (
-            isinstance(self._layout, ListLayout) and "id" in places and all(len(row) < 2 for row in rows)
+            isinstance(self._layout, ListLayout) and "id" in indices and all(len(row) < 2 for row in rows)
         )
         if may_be_long:
             table, rows = _by_id(table, rows, problems)
         return LabelSets(table, read_ids(table, problems), rows, may_be_long)
 
-    def _places(self, required: Roles, optional: Roles) -> dict[str, int]:
+    def _indices(self, required: Roles, optional: Roles) -> dict[str, int]:
         ids = {"id": id_columns(self._task)}
         if self._task.id_column or not self._gold:
             required = {**ids, **required}
-        places = {}
+        indices = {}
         for role, names in {**ids, **optional, **required}.items():
             if name := column_name(self._names, names):
                 if self._names.count(name) > 1:
                     raise InputError(f"{self._source.name}: two columns are named {name}; keep one")
-                places[role] = self._names.index(name)
+                indices[role] = self._names.index(name)
             elif role in required:
                 raise InputError(f"{self._source.name}: no {role} column; name one {' or '.join(names)}")
-        return places
+        return indices
 
 
 def _by_id(table: Table, rows: list[list[int]], problems: Problems) -> tuple[Table, list[list[int]]]:

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from scorer.core.task import Task
 from scorer.kinds.json_records import read_records
 from scorer.kinds.spans.notes import (
     SPAN_KEYS,
@@ -19,6 +18,7 @@ from scorer.kinds.spans.notes import (
     read_split,
     stated_name,
 )
+from scorer.kinds.spans.task import SpanTask
 from scorer.reading.files import Source, StrPath, files_in
 from scorer.reading.numbers import whole_number
 from scorer.reading.problems import InputError, Problems, plural, shown, some
@@ -38,7 +38,7 @@ class Corpus:
 
 
 def read_corpus(
-    task: Task, gold: StrPath, raw_text_dir: StrPath, split_file: StrPath | None = None
+    task: SpanTask, gold: StrPath, raw_text_dir: StrPath, split_file: StrPath | None = None
 ) -> Corpus:
     """Read a folder of gold files, or one file, with the notes that it annotates."""
     problems = Problems()
@@ -101,7 +101,7 @@ def gold_documents(records: list[object], stem: str) -> Iterator[tuple[str | Non
 
 
 def _read_spans(
-    where: str, annotations: Any, task: Task, problems: Problems, faults: Counter[str]
+    where: str, annotations: Any, task: SpanTask, problems: Problems, faults: Counter[str]
 ) -> Iterator[Span]:
     if not isinstance(annotations, list):
         problems.add(where, "`annotations` must be a list of spans; write [] for none")

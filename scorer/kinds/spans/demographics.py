@@ -55,17 +55,17 @@ def read_groups(stats_csv: StrPath, ids: Sequence[str]) -> tuple[Groups, list[st
             f"{stats_csv}: no row, so no group, for {plural(len(absent), 'document')}: {some(absent)}"
         )
     groups = {}
-    for place, (dimension, names) in enumerate(GROUP_NAMES.items()):
-        group_of = {row[place]: _GROUP_OF[place](row[place]) for row in values if row}
-        assigned = np.array([group_of[row[place]] if row else "" for row in values])
+    for index, (dimension, names) in enumerate(GROUP_NAMES.items()):
+        group_of = {row[index]: _GROUP_OF[index](row[index]) for row in values if row}
+        assigned = np.array([group_of[row[index]] if row else "" for row in values])
         groups[dimension] = {name: assigned == name for name in names}
         unusual = [
             f"{value[:40]!r} went to {group or 'no group'}"
             for value, group in sorted(group_of.items())
-            if value not in _USUAL_VALUES[place]
+            if value not in _USUAL_VALUES[index]
         ]
         if unusual:
-            warnings.append(f"{stats_csv}: unusual {_VALUE_COLUMNS[place]} values: {some(unusual, 20)}")
+            warnings.append(f"{stats_csv}: unusual {_VALUE_COLUMNS[index]} values: {some(unusual, 20)}")
     return groups, warnings
 
 

@@ -9,11 +9,11 @@ from scorer.core.answers import AnswerSets
 from scorer.core.gold import Cohort, Gold
 from scorer.core.kind import Findings, Json
 from scorer.core.scores import Scores
-from scorer.core.task import Task
 from scorer.kinds.spans.demographics import patient_of
 from scorer.kinds.spans.markup import Markup
 from scorer.kinds.spans.notes import Span, document_id
 from scorer.kinds.spans.submission import SpanInputs, SpanPredictions
+from scorer.kinds.spans.task import SpanTask
 from scorer.output.summary import class_lines, metric_fields, metric_lines
 
 NO_SPANS = Markup([], [])
@@ -32,6 +32,7 @@ class Document:
 
 
 class SpanGold(Gold[SpanPredictions]):
+    task: SpanTask
     inputs: SpanInputs
     inputs_type: ClassVar[type[SpanInputs]] = SpanInputs
     # How a span that is out of range is scored.
@@ -43,7 +44,7 @@ class SpanGold(Gold[SpanPredictions]):
     file_format = "a JSON file of spans"
 
     def __init__(
-        self, task: Task, documents: dict[str, Document], split: list[str] | None, cohort: Cohort
+        self, task: SpanTask, documents: dict[str, Document], split: list[str] | None, cohort: Cohort
     ) -> None:
         inputs = self.inputs_type(task, {name: document.text for name, document in documents.items()}, split)
         super().__init__(inputs, replace(cohort, patients=cohort.patients or [*map(patient_of, documents)]))
@@ -58,12 +59,12 @@ class SpanGold(Gold[SpanPredictions]):
 
     @classmethod
     def prepare(
-        cls, task: Task, documents: dict[str, Document], split: list[str] | None, cohort: Cohort
+        cls, task: SpanTask, documents: dict[str, Document], split: list[str] | None, cohort: Cohort
     ) -> Self:
         return cls(task, documents, split, cohort)
 
     @classmethod
-    def unpack(cls, task: Task, stored: Json, cohort: Cohort) -> Self:
+    def unpack(cls, task: SpanTask, stored: Json, cohort: Cohort) -> Self:
         return cls(task, stored_documents(stored, is_refined=False), stored["split"], cohort)
 
     def pack(self, documents: Sequence[Document]) -> Json:

@@ -34,4 +34,4 @@ def count_conflicts(spans: list[Span]) -> int:
 
 def count_overlaps(spans: list[Span]) -> int:
     """How many spans begin inside another."""
-    return count_conflicts([Span(start, end, place) for place, (start, end, _) in enumerate(spans)])
+    return count_conflicts([Span(start, end, index) for index, (start, end, _) in enumerate(spans)])

@@ -5,11 +5,11 @@ from typing import Any
 
 from scorer.core.counts import Columns
 from scorer.core.gold import Cohort
-from scorer.core.metrics import MACRO_F1, MICRO_F1, PRECISION, RECALL, Metric, without_twins
-from scorer.core.task import Task
+from scorer.core.metrics import MACRO_F1, MICRO_F1, PRECISION, RECALL, Metric, hide_equal_averages
 from scorer.kinds.spans.gold import Document, SpanGold
 from scorer.kinds.spans.markup import Markup
 from scorer.kinds.spans.matching import RULES
+from scorer.kinds.spans.task import SpanTask
 
 METRICS = {
     MICRO_F1: "Micro-F1 pools the spans of all notes.",
@@ -25,13 +25,13 @@ _DETAILS = (
 
 class PositionGold(SpanGold):
     def __init__(
-        self, task: Task, documents: dict[str, Document], split: list[str] | None, cohort: Cohort
+        self, task: SpanTask, documents: dict[str, Document], split: list[str] | None, cohort: Cohort
     ) -> None:
         super().__init__(task, documents, split, cohort)
         self._rule = RULES[task.match]
         self.columns = Columns.for_labels(len(self.positions))
         self.headline = task.metric
-        self.metrics = [*without_twins(METRICS, task.metric, len(self.positions)), *_DETAILS]
+        self.metrics = [*hide_equal_averages(METRICS, task.metric, len(self.positions)), *_DETAILS]
         average = next(text for metric, text in METRICS.items() if metric.name == task.metric)
         self.explanation = f"{self._rule.EXPLANATION} {self.category_rule} {average}"
 

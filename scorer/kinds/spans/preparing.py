@@ -1,38 +1,36 @@
-"""Span gold from a corpus, and in and out of a pack."""
+"""Span gold from a corpus, for the metric that its task names."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from scorer.core.counts import Mask
 from scorer.core.gold import Cohort
-from scorer.core.kind import Json
-from scorer.core.task import Task
 from scorer.kinds.spans.annotations import Corpus
 from scorer.kinds.spans.cohort_table import read_cohort
-from scorer.kinds.spans.gold import NO_SPANS, Document, SpanGold
+from scorer.kinds.spans.gold import Document, SpanGold
 from scorer.kinds.spans.medexact.gold import MedexactGold
 from scorer.kinds.spans.medexact.summary import MEDEXACT
 from scorer.kinds.spans.positions import PositionGold
 from scorer.kinds.spans.submission import SpanInputs
+from scorer.kinds.spans.task import SpanTask
 from scorer.reading.files import StrPath
 from scorer.reading.problems import plural, some
 
 
-def is_refined(task: Task) -> bool:
+def is_refined(task: SpanTask) -> bool:
     """Only MedExACT's metric moves a span's ends. The others take offsets as written."""
     return task.metric == MEDEXACT
 
 
-def gold_type(task: Task) -> type[SpanGold]:
+def gold_type(task: SpanTask) -> type[SpanGold]:
     return MedexactGold if is_refined(task) else PositionGold
 
 
-def span_inputs(task: Task, notes: dict[str, str], split: Sequence[str] | None) -> SpanInputs:
+def span_inputs(task: SpanTask, notes: dict[str, str], split: Sequence[str] | None) -> SpanInputs:
     return gold_type(task).inputs_type(task, notes, split)
 
 
 def prepare_gold(
-    task: Task, corpus: Corpus, stats_csv: StrPath | None = None, group_columns: Sequence[str] = ()
+    task: SpanTask, corpus: Corpus, stats_csv: StrPath | None = None, group_columns: Sequence[str] = ()
 ) -> SpanGold:
     cohort = read_cohort(task, stats_csv, list(corpus.notes), group_columns) if stats_csv else Cohort()
     markup = gold_type(task).inputs_type.markup
@@ -43,16 +41,7 @@ def prepare_gold(
     return gold_type(task).prepare(task, documents, corpus.split, replace(cohort, warnings=warnings))
 
 
-def pack(gold: SpanGold, kept: Mask) -> Json:
-    documents = zip(gold.documents.values(), kept, strict=True)
-    return gold.pack([each if keep else Document(each.text, NO_SPANS) for each, keep in documents])
-
-
-def unpack(task: Task, stored: Json, cohort: Cohort) -> SpanGold:
-    return gold_type(task).unpack(task, stored, cohort)
-
-
-def _offset_warnings(task: Task, documents: dict[str, Document]) -> Iterator[str]:
+def _offset_warnings(task: SpanTask, documents: dict[str, Document]) -> Iterator[str]:
     if faulty := {name: count for name, document in documents.items() if (count := document.faulty_spans)}:
         yield (
             f"{plural(sum(faulty.values()), 'gold span')} out of range, reversed or empty, "

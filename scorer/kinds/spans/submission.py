@@ -8,7 +8,6 @@ from operator import itemgetter
 from typing import Any
 
 from scorer.core.gold import Inputs
-from scorer.core.task import Task
 from scorer.kinds.json_records import read_records
 from scorer.kinds.spans.coverage import Coverage
 from scorer.kinds.spans.formats.pubtator import PUBTATOR_SUFFIXES, is_pubtator
@@ -16,6 +15,7 @@ from scorer.kinds.spans.listings import Listing, brat_listings, json_listings, k
 from scorer.kinds.spans.markup import Markup
 from scorer.kinds.spans.notes import SPAN_KEYS, Span, category_id, numbering_clash
 from scorer.kinds.spans.span_warnings import span_warnings
+from scorer.kinds.spans.task import SpanTask
 from scorer.reading.files import MAX_BYTES, Source
 from scorer.reading.numbers import plain, whole_number
 from scorer.reading.problems import InputError, Problems, plural, shown_number
@@ -31,9 +31,10 @@ class SpanPredictions:
 
 
 class SpanInputs(Inputs[SpanPredictions]):
+    task: SpanTask
     suffixes = (".json", ".jsonl", ".ndjson")
 
-    def __init__(self, task: Task, notes: dict[str, str], split: Sequence[str] | None = None) -> None:
+    def __init__(self, task: SpanTask, notes: dict[str, str], split: Sequence[str] | None = None) -> None:
         self.task = task
         self.notes = notes
         self.ids = list(notes)
@@ -119,7 +120,7 @@ class SpanInputs(Inputs[SpanPredictions]):
 class _SpanReader:
     """Checks entries against a note's length and the task's categories."""
 
-    def __init__(self, task: Task, problems: Problems) -> None:
+    def __init__(self, task: SpanTask, problems: Problems) -> None:
         self.task = task
         self.problems = problems
         self.clashes: dict[str, None] = {}

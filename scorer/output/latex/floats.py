@@ -20,20 +20,20 @@ _FIT = r"""% Written by medtask-kit, for \input. With graphicx, what is too larg
 
 def floats(kind: str, bodies: Sequence[str], *, wide: bool, title: str, note: str, label: str) -> str:
     """A `table` or `figure` in one or more parts, which share a number. `label` is used as it is."""
-    environment = kind + "*" * wide
+    environment = f"{kind}*" if wide else kind
     # The list of tables is read before the macros for other scripts are defined.
     listed = paragraph(cleaned(title).encode("ascii", "ignore").decode())
     parts = []
-    for place, body in enumerate(bodies):
-        caption = f"{title.rstrip('.')} (continued)." if place else f"{title.rstrip('.')}. {note}"
+    for index, body in enumerate(bodies):
+        caption = f"{title.rstrip('.')} (continued)." if index else f"{title.rstrip('.')}. {note}"
         lines = [
-            *([r"\clearpage"] if place and place % _FLOATS_HELD == 0 else []),
+            *([r"\clearpage"] if index and index % _FLOATS_HELD == 0 else []),
             rf"\begin{{{environment}}}[tp]",
             r"\centering\sloppy",
             rf"\medtaskfit{{{body}}}",
-            *([rf"\addtocounter{{{kind}}}{{-1}}"] if place else []),
+            *([rf"\addtocounter{{{kind}}}{{-1}}"] if index else []),
             rf"\caption[{{{listed}}}]{{{paragraph(caption)}}}",
-            *([rf"\label{{{label}}}"] if label and not place else []),
+            *([rf"\label{{{label}}}"] if label and not index else []),
             rf"\end{{{environment}}}",
         ]
         parts.append("\n".join(lines))

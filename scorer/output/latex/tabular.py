@@ -43,9 +43,9 @@ class Tabular:
             widths = natural.copy()
             while _points(widths, size) > PAGE_WIDTH:
                 # Narrow the column in which the fewest lines would wrap.
-                loose = [place for place, own in enumerate(widths) if own > narrowest]
-                place = min(loose, key=lambda x: cells[x][cells[x] > widths[x] - 1].sum() / widths[x] ** 2)
-                widths[place] = max(narrowest, widths[place] - 1)
+                loose = [index for index, own in enumerate(widths) if own > narrowest]
+                index = min(loose, key=lambda x: cells[x][cells[x] > widths[x] - 1].sum() / widths[x] ** 2)
+                widths[index] = max(narrowest, widths[index] - 1)
             parts = self._parts(list(range(len(widths))), widths, size)
             return list(parts), _points(widths, size) > COLUMN_WIDTH
         widths = [min(own, _PANEL_CELL) for own in natural]
@@ -59,14 +59,14 @@ class Tabular:
             panels = [[*keys, *others[start : start + step]] for start in range(0, len(others), step)]
             if all(_points([widths[x] for x in panel], _PANEL_SIZE) <= PAGE_WIDTH for panel in panels):
                 return panels
-        return [[*keys, place] for place in others] or [keys]
+        return [[*keys, index] for index in others] or [keys]
 
     def _parts(self, columns: list[int], widths: list[float], size: int) -> Iterator[str]:
-        sides = ["l" if place < self.text_columns else "r" for place in columns]
+        sides = ["l" if index < self.text_columns else "r" for index in columns]
 
         def line(row: Sequence[str], anchor: str) -> tuple[str, int]:
-            cells = [wrapped(row[place], widths[place]) for place in columns]
-            bold = [isinstance(row[place], Strong) for place in columns]
+            cells = [wrapped(row[index], widths[index]) for index in columns]
+            bold = [isinstance(row[index], Strong) for index in columns]
             return " & ".join(map(_cell, cells, sides, anchor * len(cells), bold)) + r" \\", max(
                 map(len, cells)
             )
@@ -112,9 +112,9 @@ def _split(heights: list[int], most: int) -> Iterator[slice]:
     """Runs of rows of about the same height, so that the last part is not left with one row."""
     even = sum(heights) / max(1, math.ceil(sum(heights) / most))
     start = used = 0
-    for place, height in enumerate(heights):
+    for index, height in enumerate(heights):
         if used and (used >= even or used + height > most):
-            yield slice(start, place)
-            start, used = place, 0
+            yield slice(start, index)
+            start, used = index, 0
         used += height
     yield slice(start, len(heights))

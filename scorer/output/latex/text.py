@@ -57,9 +57,9 @@ def typeset(text: str) -> str:
 def paragraph(text: str) -> str:
     """Running text, whose lines may also break inside very long words."""
     pieces = re.split(rf"(\S{{{_LONG_WORD},}})", cleaned(text))
-    for place, piece in enumerate(pieces):
-        parts = re.findall(r".{1,6}", piece) if place % 2 else [piece]
-        pieces[place] = r"\allowbreak{}".join(_joined(_segments(part)) for part in parts)
+    for index, piece in enumerate(pieces):
+        parts = re.findall(r".{1,6}", piece) if index % 2 else [piece]
+        pieces[index] = r"\allowbreak{}".join(_joined(_segments(part)) for part in parts)
     return "".join(pieces)
 
 

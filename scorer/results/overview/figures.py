@@ -155,4 +155,6 @@ def _rank_ticks(last: int) -> list[int]:
 
 
 def _cut(lines: Sequence[Placing]) -> str:
-    return f" Only the first {_MOST_LINES} of {len(lines):,} are drawn." * (len(lines) > _MOST_LINES)
+    if len(lines) <= _MOST_LINES:
+        return ""
+    return f" Only the first {_MOST_LINES} of {len(lines):,} are drawn."

@@ -70,7 +70,7 @@ class Section:
             for column in zip(*rows, strict=True)
         ]
         texts = [[_text(cell, top, decimals) for cell, top in zip(row, best, strict=True)] for row in rows]
-        note = self.note + " The best figure in each column is in bold." * self.mark_best
+        note = f"{self.note} The best figure in each column is in bold." if self.mark_best else self.note
         for what, shown, every in (("rows", rows, self.rows), ("columns", header, self.header)):
             if len(shown) < len(every):
                 note += f" These are the first {len(shown):,} of {len(every):,} {what}."

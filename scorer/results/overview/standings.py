@@ -87,7 +87,7 @@ def subgroups(results: Results) -> Iterator[Section]:
     scheme, shuffled = results.scheme, results.statistics.shuffled_worst_group
     # A name such as "Female" needs no dimension before it; "2" and "yes" do.
     plain = len({x.name for x in groups if x.name[0].isupper() and len(x.name) > 3}) == len(groups)
-    header = [f"{x.dimension}: " * (not plain) + f"{x.name} ({x.items:,})" for x in groups]
+    header = [("" if plain else f"{x.dimension}: ") + f"{x.name} ({x.items:,})" for x in groups]
     rows: list[list[Cell]] = []
     for placing in results.placings:
         scores = [group.score for group in placing.scores.groups]

@@ -48,7 +48,7 @@ def write_overview(
     with new_folder(folder) as scratch:
         results = Results(gold, runs, rows, public_rows, resamples, seed)
         sections = list(_sections(results, note, decimals))
-        part = " of the private part" * (public_rows is not None)
+        part = "" if public_rows is None else " of the private part"
         items = plural(int(results.rows.sum()), gold.item)
         summary = f"{plural(len(results.teams), 'team')}, ranked on {items}{part}."
         signature = f"{gold.signature}, seed {seed}"

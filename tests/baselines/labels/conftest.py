@@ -35,5 +35,4 @@ def quick_run(corpus, tmp_path_factory):
 @pytest.fixture
 def no_plots(monkeypatch):
     """Plots take most of a tiny run's time."""
-    monkeypatch.setattr("baselines.labels.assessment.find_spec", lambda name: None)
     monkeypatch.setattr("baselines.neural.engine.save_curves", lambda run, history: None)

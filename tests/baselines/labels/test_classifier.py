@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
-from baselines.labels.jobs import FineTuning
 from baselines.runs.folder import Run
+from baselines.tables.neural.jobs import FineTuning
 from scorer import evaluate, load_gold
 from tests.baselines.helpers import sets
 from tests.baselines.labels.helpers import (

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from baselines.labels.settings import Data
-from baselines.labels.sources import read_rows, with_columns
-from baselines.labels.splitting import group_keys, hold_out
-from baselines.labels.text import clean, normalise_arabic
+from baselines.tables.settings import Data
+from baselines.tables.sources import read_rows, with_columns
+from baselines.tables.splitting import group_keys, hold_out
+from baselines.tables.text import clean, normalise_arabic
 from scorer import InputError
 from scorer.tasks.task_files import load_task
 from tests.baselines.labels.helpers import write_table
@@ -64,7 +64,7 @@ def test_a_folder_gives_the_table_of_the_split(tmp_path):
 
 @pytest.mark.parametrize("source", ["data/train.csv", "tests/absent", "absent.parquet", "a/b/c"])
 def test_a_mistyped_path_is_not_looked_up_on_the_hub(source, monkeypatch):
-    monkeypatch.delattr("baselines.labels.sources._load_dataset")
+    monkeypatch.delattr("baselines.tables.sources._load_dataset")
     with pytest.raises(InputError, match="cannot be read"):
         read_rows(source, ABSTRACTS, "train", labelled=True)
 

@@ -5,18 +5,18 @@ import pytest
 from scipy.special import softmax
 from sklearn.metrics import brier_score_loss, f1_score
 
-from baselines.labels.assessment import abstaining, read
-from baselines.labels.decision import Decision, Judge, fit_decision
-from baselines.labels.ensemble import Blend
-from baselines.labels.settings import Tuning
-from scorer.core.task import Task
+from baselines.tables.rules.blend import Blend
+from baselines.tables.rules.one_label import abstaining, report_of
+from baselines.tables.rules.thresholds import Judge, Thresholds, fit_thresholds
+from baselines.tables.settings import Tuning
+from scorer.kinds.table_task import TableTask
 
-TASK = Task("three", "labels", "Three", {1: "a", 5: "b", 9: "c"})
+TASK = TableTask("three", "labels", "Three", {1: "a", 5: "b", 9: "c"})
 COUNTS = [900, 90, 10]
 
 
 def tune(task, logits, classes, counts, settings):
-    return fit_decision(Judge(task, classes), logits, counts, settings)
+    return fit_thresholds(Judge(task, classes), logits, counts, settings)
 
 
 def calibrated(rows, seed=0):
@@ -35,7 +35,7 @@ def test_temperature_undoes_overconfidence_and_changes_no_label():
 
 def test_logit_adjustment_divides_by_the_prior():
     logits = np.log([[0.8, 0.15, 0.05]])
-    raw = Decision.raw(COUNTS)
+    raw = Thresholds.raw(COUNTS)
     # Over the square root of the prior: 0.84, 0.5, 0.5. Over the prior: 0.89, 1.67, 5.
     assert [replace(raw, tau=tau).classes(logits)[0] for tau in (0, 0.5, 1)] == [0, 0, 2]
 
@@ -50,11 +50,11 @@ def test_tuning_raises_macro_f1_on_fresh_rows_of_a_long_tail(method):
 
 def test_a_uniform_threshold_changes_nothing():
     logits, _ = calibrated(200)
-    assert (Decision(COUNTS, [0.7] * 3).classes(logits) == logits.argmax(axis=1)).all()
+    assert (Thresholds(COUNTS, [0.7] * 3).classes(logits) == logits.argmax(axis=1)).all()
 
 
 def test_a_label_without_training_rows_is_never_chosen():
-    assert replace(Decision.raw([50, 50, 0]), tau=2).classes(np.array([[0.0, 1.0, 9.0]])) == [1]
+    assert replace(Thresholds.raw([50, 50, 0]), tau=2).classes(np.array([[0.0, 1.0, 9.0]])) == [1]
 
 
 def test_the_balanced_score_weighs_every_class_alike():
@@ -67,17 +67,17 @@ def test_the_balanced_score_weighs_every_class_alike():
 def test_brier_score_and_abstention():
     logits, classes = calibrated(500)
     probabilities = softmax(logits, axis=1)
-    reading = read(Judge(TASK, classes), Decision.raw(COUNTS), logits)
-    assert reading.figures["brier"] == pytest.approx(brier_score_loss(classes, probabilities))
+    report, figures = report_of(Judge(TASK, classes), Thresholds.raw(COUNTS), logits)
+    assert figures["brier"] == pytest.approx(brier_score_loss(classes, probabilities))
     kept = probabilities.max(axis=1) >= 0.7
-    figures = abstaining(reading.report, 0.7)
+    figures = abstaining(report, 0.7)
     assert figures["coverage"] == kept.mean() < 1
     assert figures["accuracy"] == pytest.approx((logits.argmax(axis=1) == classes)[kept].mean())
-    assert abstaining(reading.report, 1.0) == {"below": 1.0, "coverage": 0.0}
+    assert abstaining(report, 1.0) == {"below": 1.0, "coverage": 0.0}
 
 
 def test_a_blend_gives_noise_no_weight_and_restores_the_prior():
     logits, classes = calibrated(5000)
     noise = np.random.default_rng(5).normal(size=logits.shape)
     blend = Blend.fit(np.array([logits - np.log(COUNTS), noise]), classes, COUNTS)
-    assert [*blend.weights, blend.lean] == pytest.approx([1, 0, 1], abs=0.08)
+    assert [*blend.weights, blend.prior_weight] == pytest.approx([1, 0, 1], abs=0.08)

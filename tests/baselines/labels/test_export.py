@@ -3,8 +3,8 @@ import pytest
 import transformers
 
 import baselines
-from baselines.labels.prediction import stored_decision
 from baselines.runs.folder import Run
+from baselines.tables.system import TableSystem
 from tests.baselines.labels.helpers import WORDS, refusal, succeed, synthetic_rows, train
 
 pytestmark = pytest.mark.usefixtures("no_plots")
@@ -44,9 +44,9 @@ def test_the_pipeline_gives_the_runs_tuned_labels(
     )
     predictor, answers = baselines.load(tmp_path / "run"), pipeline(TEXTS)
     assert [one["label"] for one in answers] == [predictor.labels[one] for one in predictor.predict(TEXTS)]
-    merits = np.array([[*row.values()] for row in predictor.predict(TEXTS, probabilities=True)])
-    merits /= stored_decision(Run.open(tmp_path / "run")).thresholds
-    assert [one["score"] for one in answers] == pytest.approx(merits.max(1) / merits.sum(1), abs=1e-3)
+    adjusted = np.array([[*row.values()] for row in predictor.predict(TEXTS, probabilities=True)])
+    adjusted /= TableSystem.of(Run.open(tmp_path / "run")).decision().thresholds
+    assert [one["score"] for one in answers] == pytest.approx(adjusted.max(1) / adjusted.sum(1), abs=1e-3)
     assert "already exists" in refusal("export", tmp_path / "run", "--output", tmp_path / "model")
 
 

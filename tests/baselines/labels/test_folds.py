@@ -9,14 +9,14 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import baselines
-from baselines.labels import linear
-from baselines.labels.held_out import read_held_out
-from baselines.labels.models import load_models, load_part, mean_logits
-from baselines.labels.network import Classifier
 from baselines.runs.folder import Run
 from baselines.runs.folds import plan_folds
 from baselines.runs.system import Dataset
-from baselines.runs.text_hashes import fingerprints, seen
+from baselines.runs.text_hashes import seen, text_hashes
+from baselines.tables.held_out import read_held_out
+from baselines.tables.linear.systems import LinearClassifier
+from baselines.tables.neural.network import Classifier
+from baselines.tables.system import TableSystem
 from scorer import InputError
 from tests.baselines.helpers import read_json, sets
 from tests.baselines.labels.helpers import (
@@ -38,7 +38,7 @@ def held_out_by(run, texts):
     """For each text, the place of the fold that the run's record says held it out."""
     record = run.read_arrays("items.safetensors")
     folds = dict(zip(record["held_out"].tolist(), record["fold"].tolist(), strict=True))
-    return [folds[mark] for mark in fingerprints(texts).tolist()]
+    return [folds[mark] for mark in text_hashes(texts).tolist()]
 
 
 def dealt(groups, strata, count):
@@ -70,7 +70,7 @@ def test_all_folds_are_tuned_on_and_predict(corpus, tmp_path):
     run = Run.open(tmp_path)
     assert "Out-of-fold score" in said
     assert run.metrics["validation"]["rows"] == 200
-    models, folds = list(load_models(run)), held_out_by(run, TEXTS)
+    models, folds = list(TableSystem.of(run).load_models()), held_out_by(run, TEXTS)
     own = [models[fold]([text])[0] for text, fold in zip(TEXTS, folds, strict=True)]
     assert np.allclose(read_held_out(run).logits, own, atol=1e-5)
     logits = np.mean([model(["heart liver"])[0] for model in models], axis=0)
@@ -88,15 +88,15 @@ def test_a_patients_rows_cannot_give_each_other_away(tmp_path):
 
 
 def test_a_stopped_run_keeps_its_finished_folds(corpus, tmp_path, monkeypatch):
-    fit, calls = linear.fit, []
+    fit, calls = LinearClassifier.fit, []
 
-    def interrupted(part, *arguments):
+    def interrupted(system, part, *arguments):
         calls.append(part.folder.name)
         if len(calls) == 2:
             raise KeyboardInterrupt
-        return fit(part, *arguments)
+        return fit(system, part, *arguments)
 
-    monkeypatch.setattr(linear, "fit", interrupted)
+    monkeypatch.setattr(LinearClassifier, "fit", interrupted)
     command = ["train", "abstracts-quick", "--data", corpus, "--out", tmp_path]
     refusal(*command, *sets(folds=3))
     assert "differs in its recipe" in refusal(*command, *sets(folds=2))
@@ -116,8 +116,8 @@ def test_a_refit_trains_on_every_row_and_stops_where_the_folds_were_best(encoder
 
 
 def test_a_killed_run_keeps_the_features_that_it_had_saved(encoder, corpus, tmp_path, monkeypatch):
-    monkeypatch.setattr("baselines.labels.features._CHUNK_TEXTS", 50)
-    monkeypatch.setattr("baselines.labels.features.SECONDS_BETWEEN_CHECKPOINTS", 0)
+    monkeypatch.setattr("baselines.tables.neural.features._CHUNK_TEXTS", 50)
+    monkeypatch.setattr("baselines.tables.neural.features.SECONDS_BETWEEN_CHECKPOINTS", 0)
     frozen = {"backbone": encoder, "task": "abstracts"}
     train("labels-cpu", corpus, tmp_path / "whole", **frozen)
     encode, sizes = Classifier.encode, []
@@ -147,10 +147,10 @@ def test_the_folds_of_a_frozen_encoder_read_each_text_once(encoder, corpus, tmp_
     train("labels-cpu", corpus, tmp_path, folds=2, backbone=encoder, task="abstracts")
     assert sum(rows) == len(set(TEXTS)) + 2 * 16  # Each fold is also timed on a few.
     run = Run.open(tmp_path)
-    each = np.array([load_part(part)(TEXTS) for part in run.parts()])
+    each = np.array([TableSystem.of(run).load_model(part)(TEXTS) for part in run.parts()])
     assert np.allclose(read_held_out(run).logits, each[held_out_by(run, TEXTS), range(200)], atol=1e-4)
     rows.clear()
-    assert np.allclose(mean_logits(run, TEXTS), each.mean(axis=0), atol=1e-4)
+    assert np.allclose(TableSystem.of(run).logits(TEXTS), each.mean(axis=0), atol=1e-4)
     assert sum(rows) == len(TEXTS)
 
 

@@ -3,8 +3,8 @@ import json
 import numpy as np
 import pytest
 
-from baselines.labels.linear import load_model
 from baselines.runs.folder import Run
+from baselines.tables.system import TableSystem
 from scorer import evaluate, load_gold
 from tests.baselines.helpers import sets
 from tests.baselines.labels.helpers import (
@@ -26,8 +26,7 @@ def test_the_submission_scores_what_the_run_reports(quick_run, corpus, tmp_path)
 
 
 def test_the_run_folder_holds_its_reports(quick_run):
-    reports = {"confusion.csv", "confusion.png", "per_class.csv", "per_class.png", "reliability.png"}
-    reports.add("misclassified.csv")
+    reports = {"confusion.csv", "per_class.csv", "misclassified.csv"}
     assert {path.name for path in (quick_run / "validation").iterdir()} == reports
     table = read_csv(quick_run / "metrics.csv")
     assert [row["reading"] for row in table] == ["raw", "tuned", "abstaining"] * 2
@@ -40,7 +39,7 @@ def test_without_a_refit_the_saved_model_gives_the_validation_logits(corpus, tmp
     train("abstracts-quick", corpus, tmp_path, refit=False)
     run = Run.open(tmp_path)
     stored, texts = run.read_arrays("validation.safetensors"), [text for text, _ in synthetic_rows(200, 200)]
-    logits = load_model(run)([texts[row] for row in stored["rows"]])
+    logits = TableSystem.of(run).logits([texts[row] for row in stored["rows"]])
     assert np.allclose(logits, stored["logits"], atol=1e-6)
 
 
@@ -57,7 +56,7 @@ def test_only_the_most_telling_words_are_kept_and_a_titles_count_apart(tmp_path,
 def test_weight_power_says_how_far_the_classes_are_balanced(tmp_path, no_plots, power, odds):
     data = write_table(tmp_path / "rows.csv", [("the same", 1)] * 90 + [("the same", 2)] * 10)
     train("abstracts-quick", data, tmp_path / "run", model__weight_power=power)
-    ((first, second, *_),) = load_model(Run.open(tmp_path / "run"))(["the same"])
+    ((first, second, *_),) = TableSystem.of(Run.open(tmp_path / "run")).logits(["the same"])
     assert np.exp(first - second) == pytest.approx(odds, rel=0.02)
 
 

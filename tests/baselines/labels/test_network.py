@@ -6,13 +6,12 @@ import numpy as np
 import pytest
 import torch
 
-from baselines.labels.classifier import new_model
-from baselines.labels.data import read
-from baselines.labels.head import Head
-from baselines.labels.jobs import FineTuning
-from baselines.labels.objective import OneLabel
 from baselines.runs.actions import plan_run
 from baselines.runs.folds import plan_folds
+from baselines.runs.system import System
+from baselines.tables.neural.head import Head
+from baselines.tables.neural.jobs import FineTuning
+from baselines.tables.neural.systems import new_model
 from tests.baselines.labels.helpers import synthetic_rows, write_table
 
 STATES = torch.tensor([[[1.0, 0.0], [3.0, 2.0], [99.0, 99.0]]])
@@ -21,9 +20,9 @@ MASK = torch.tensor([[1, 1, 0]])
 
 def job(recipe, backbone, data, **overrides):
     run = plan_run(recipe, Path("unused"), "abstracts", {"backbone": str(backbone), **overrides})
-    dataset, model = read(run, str(data)), new_model(run.recipe, 5)
+    dataset, model = System.of(run).read(str(data)), new_model(run.recipe, 5)
     (fold,) = plan_folds(dataset, 1, [False] * len(dataset.texts))
-    objective = OneLabel(run, dataset.rows.take(fold.train), dataset.rows.take(fold.held_out))
+    objective = System.of(run).objective(run, dataset.rows.take(fold.train), dataset.rows.take(fold.held_out))
     return FineTuning(model, objective, {})
 
 

@@ -8,9 +8,9 @@ from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.svm import LinearSVC
 
-from baselines.labels.ngrams import Tfidf, count_ngrams
-from baselines.labels.settings import Ngrams
-from baselines.labels.svm import fit_svms
+from baselines.tables.linear.ngrams import Tfidf, count_ngrams
+from baselines.tables.linear.svm import fit_svms
+from baselines.tables.settings import Ngrams
 from scorer import evaluate, load_gold
 from tests.baselines.labels.helpers import predict, refusal, succeed, synthetic_rows, train, write_table
 

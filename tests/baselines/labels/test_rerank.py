@@ -4,7 +4,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from baselines.labels.rerank import named_candidate
+from baselines.tables.rerank import named_candidate
 from tests.baselines.helpers import sets
 from tests.baselines.labels.helpers import invoke, predict, read_csv, write_table
 

@@ -5,10 +5,10 @@ import pytest
 from sklearn.metrics import f1_score
 
 import baselines
-from baselines.multilabel.decision import Cuts, SetJudge, fit_cuts
-from baselines.multilabel.settings import CutTuning
+from baselines.tables.rules.cuts import Cuts, SetJudge, fit_cuts
+from baselines.tables.settings import CutTuning
 from scorer import evaluate, load_gold
-from scorer.core.task import Task
+from scorer.kinds.table_task import MultilabelTask
 from tests.baselines.helpers import read_json, sets
 from tests.baselines.labels.helpers import (
     FILLER,
@@ -104,7 +104,9 @@ def test_folds_blends_and_votes(folder, quick, tmp_path):
     [("micro_f1", ()), ("macro_f1", ()), ("samples_f1", ()), ("micro_f1", (29,))],
 )
 def test_cuts_raise_the_tasks_own_score_on_fresh_rows(metric, scored_labels):
-    task = Task("t", "multilabel", "T", dict(enumerate("x" * 30)), metric=metric, scored_labels=scored_labels)
+    task = MultilabelTask(
+        "t", "multilabel", "T", dict(enumerate("x" * 30)), metric=metric, scored_labels=scored_labels
+    )
 
     def drawn(seed):
         generator = np.random.default_rng(seed)
@@ -115,7 +117,7 @@ def test_cuts_raise_the_tasks_own_score_on_fresh_rows(metric, scored_labels):
     cuts = fit_cuts(SetJudge(task, classes, {}), logits, classes.sum(axis=0), CutTuning(threshold_rows=150))
     assert (cuts.slope, cuts.shift) == pytest.approx((1, 0), abs=0.1)
     options = {"average": metric.removesuffix("_f1"), "labels": scored_labels or None, "zero_division": 0}
-    raw, tuned = (f1_score(truth, one.chosen(fresh), **options) for one in (Cuts.raw(cuts.counts), cuts))
+    raw, tuned = (f1_score(truth, one.classes(fresh), **options) for one in (Cuts.raw(cuts.counts), cuts))
     assert tuned > raw + 0.05
 
 

@@ -29,9 +29,9 @@ def read_conll(source: Source, prefix: str, problems: Problems, warnings: list[s
     documents = _documents(source, problems)
     sentences = [sentence for document in documents for sentence in document]
     numbered = all(
-        len(word.cells) > 1 and word.cells[0] == str(place)
+        len(word.cells) > 1 and word.cells[0] == str(index)
         for sentence in sentences
-        for place, word in enumerate(sentence, 1)
+        for index, word in enumerate(sentence, 1)
     )
     unopened = 0
     for number, document in enumerate(documents, 1):

@@ -55,7 +55,7 @@ def hold_out(splits: Splits, seed: int, warnings: list[str]) -> Splits:
         warnings.append(f"No --val, so {_HELD_OUT_SHARE:.0%} of --input is held out for validation")
     random.Random(seed).shuffle(patients)
     size = max(1, round(_HELD_OUT_SHARE * len(patients)))
-    part = {patient: wanted[place // size] for place, patient in enumerate(patients[: size * len(wanted)])}
+    part = {patient: wanted[index // size] for index, patient in enumerate(patients[: size * len(wanted)])}
     cut: Splits = {split: [] for split in ("train", *reversed(wanted))}
     for document in splits["train"]:
         cut[part.get(patient_of(document.name), "train")].append(document)

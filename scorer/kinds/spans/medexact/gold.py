@@ -20,7 +20,6 @@ from scorer.core.gold import Cohort
 from scorer.core.kind import Findings, Json
 from scorer.core.metrics import Metric
 from scorer.core.scores import Scores
-from scorer.core.task import Task
 from scorer.kinds.spans.gold import Document, SpanGold, stored_documents
 from scorer.kinds.spans.markup import Markup
 from scorer.kinds.spans.medexact import summary
@@ -33,6 +32,7 @@ from scorer.kinds.spans.medexact.tokens import (
     token_ranges,
 )
 from scorer.kinds.spans.submission import SpanPredictions
+from scorer.kinds.spans.task import SpanTask
 from scorer.reading.problems import plural, some
 
 _POOR_COVERAGE = 0.9
@@ -55,7 +55,7 @@ class MedexactGold(SpanGold):
 
     def __init__(
         self,
-        task: Task,
+        task: SpanTask,
         documents: dict[str, Document],
         split: list[str] | None,
         cohort: Cohort,
@@ -77,7 +77,7 @@ class MedexactGold(SpanGold):
 
     @classmethod
     def prepare(
-        cls, task: Task, documents: dict[str, Document], split: list[str] | None, cohort: Cohort
+        cls, task: SpanTask, documents: dict[str, Document], split: list[str] | None, cohort: Cohort
     ) -> Self:
         tokens = [token_ranges(document.text, task.tokenizer) for document in documents.values()]
         gold = cls(task, documents, split, cohort, tokens, nltk_version())
@@ -85,7 +85,7 @@ class MedexactGold(SpanGold):
         return gold
 
     @classmethod
-    def unpack(cls, task: Task, stored: Json, cohort: Cohort) -> Self:
+    def unpack(cls, task: SpanTask, stored: Json, cohort: Cohort) -> Self:
         steps = (each["token_steps"] for each in stored["documents"])
         tokens = [np.cumsum(each, dtype=np.int64).reshape(-1, 2).T.copy() for each in steps]
         documents = stored_documents(stored, is_refined=True)

@@ -41,7 +41,7 @@ def trim_by_tokens(piece: str) -> tuple[int, int] | None:
     """The official rule, plainly: keep from the first content token to the last."""
     ranges = treebank_ranges(piece)
     tokens = [piece[start:end] for start, end in ranges]
-    content = [place for place, token in enumerate(tokens) if "**" in token or _ALPHANUMERIC.search(token)]
+    content = [index for index, token in enumerate(tokens) if "**" in token or _ALPHANUMERIC.search(token)]
     if not content:
         return None
     first, last = content[0], content[-1]

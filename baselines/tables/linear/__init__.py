@@ -1,0 +1,1 @@
+"""The quick systems, on n-grams."""

@@ -1,0 +1,1 @@
+"""The systems on a pretrained transformer."""

@@ -1,0 +1,110 @@
+"""A trained classifier as a folder that `transformers.pipeline("text-classification")` loads."""
+
+from copy import deepcopy
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+from transformers import MODEL_FOR_SEQUENCE_CLASSIFICATION_MAPPING, AutoModelForSequenceClassification
+
+from baselines.progress import say
+from baselines.tables.neural.network import Classifier
+from baselines.tables.neural.portable import PooledClassifierConfig, PooledForSequenceClassification
+from baselines.tables.rules.cuts import Cuts
+from baselines.tables.rules.rule import Decision
+from baselines.tables.settings import NetworkRun
+from scorer.cli.shared import warn
+from scorer.reading.problems import InputError
+
+_SAMPLES = ["The patient was given aspirin for chest pain, and was sent home on day 3.", "No."]
+# Small enough that tanh is a straight line for any logit times this.
+_SMALL = 1e-4
+
+
+def write_pipeline(
+    run: NetworkRun, model: Classifier, folder: Path, decision: Decision, *, one_label: bool
+) -> None:
+    """The run's tuning is built into the exported model's last layer."""
+    if run.recipe.data.normalise_arabic:
+        raise InputError(
+            f"{run.folder}: it reads text after data.normalise_arabic, which a pipeline would not apply; "
+            "use baselines.load(RUN) in Python"
+        )
+    if run.recipe.data.drop_rules:
+        warn(["this run drops lines of dashes from its texts; do the same before calling the pipeline"])
+    if isinstance(decision, Cuts) and decision.at_least_one:
+        warn(
+            ["where no score is above 0.5, this run gives the likeliest label; do the same with the pipeline"]
+        )
+    scale, shift = decision.scale_and_shift()
+    model.float().eval().requires_grad_(False)
+    model.head.output.weight *= scale
+    model.head.output.bias.mul_(scale).add_(torch.tensor(shift))
+    names = dict(enumerate(run.task.labels.values()))
+    settings = {
+        "id2label": names,
+        "label2id": {names[index]: index for index in names},
+        "problem_type": "single_label_classification" if one_label else "multi_label_classification",
+    }
+    tokenizer = model.tokenizer
+    tokenizer.model_max_length, tokenizer.padding_side = run.recipe.model.max_length, "right"
+    stock = _stock_model(model, settings)
+    (stock or _portable_model(model, settings)).save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    trust = "" if stock else ", trust_remote_code=True"
+    every = "" if one_label else ", top_k=None"
+    if not stock:
+        say("transformers has no class with this pooling and head, so the folder carries their code")
+    say(f'Load it with: transformers.pipeline("text-classification", FOLDER, truncation=True{every}{trust})')
+
+
+def _stock_model(model: Classifier, settings: dict[str, Any]) -> Any:
+    """The architecture's own classifier, if it can be given weights with which it computes the same."""
+    config = deepcopy(model.encoder.config)
+    plain = model.settings.head == "linear" and model.settings.pooling in (["first"], ["last"])
+    if not plain or type(config) not in MODEL_FOR_SEQUENCE_CLASSIFICATION_MAPPING:
+        return None
+    config.update(settings)
+    stock = AutoModelForSequenceClassification.from_config(config, dtype=torch.float32)
+    stock.eval().requires_grad_(False).base_model.load_state_dict(model.encoder.state_dict(), strict=False)
+    inside = {layer for name, layer in stock.base_model.named_modules() if "pooler" not in name}
+    layers = [layer for layer in stock.modules() if isinstance(layer, nn.Linear) and layer not in inside]
+    rows = [model.pad([row]) for row in model.encode(_SAMPLES)]
+    for gain in (1.0, 0.5):
+        if _fill(layers, model.head.output, gain) and all(
+            np.allclose(stock(**row).logits, model(**row), rtol=1e-4, atol=1e-3) for row in rows
+        ):
+            return stock
+    return None
+
+
+def _fill(layers: list[nn.Linear], linear: nn.Linear, gain: float) -> bool:
+    """Make a stock head compute one linear layer.
+
+    Most have a hidden layer with an activation f. For small z, f(z) - f(-z) is z if f is ReLU or GELU, and
+    2z if it is tanh. So the hidden layer gives each logit and its negative, and the last subtracts them.
+    """
+    classes = linear.out_features
+    if len(layers) != 2 or layers[0].out_features < 2 * classes:
+        return False
+    hidden, last = layers
+    if hidden.bias is None or last.bias is None:
+        return False
+    signs = torch.cat([torch.eye(classes), -torch.eye(classes)])
+    signs = nn.functional.pad(signs, (0, 0, 0, hidden.out_features - 2 * classes))
+    hidden.load_state_dict({"weight": _SMALL * signs @ linear.weight, "bias": torch.zeros(len(signs))})
+    last.load_state_dict({"weight": gain / _SMALL * signs.T, "bias": linear.bias})
+    return True
+
+
+def _portable_model(model: Classifier, settings: dict[str, Any]) -> Any:
+    head = {"pooling": model.settings.pooling, "style": model.settings.head, "rates": model.settings.dropout}
+    encoder = model.encoder.config.to_diff_dict() | {"dtype": "float32"}
+    config = PooledClassifierConfig(encoder_settings=encoder, head_settings=head, **settings)
+    PooledClassifierConfig.register_for_auto_class()
+    PooledForSequenceClassification.register_for_auto_class("AutoModelForSequenceClassification")
+    portable = PooledForSequenceClassification(config)
+    portable.load_state_dict(model.state_dict())
+    return portable

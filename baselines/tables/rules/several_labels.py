@@ -1,0 +1,122 @@
+"""The rule for tasks that give a row any number of labels."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from baselines.runs.ensemble_selection import select
+from baselines.tables.data import Classes, LabelData, Labelled, Rows
+from baselines.tables.held_out import HeldOut
+from baselines.tables.rules.blend import Blend
+from baselines.tables.rules.cuts import Cuts, SetJudge, fit_cuts, label_lists, shared_cut
+from baselines.tables.rules.rule import Assessment, Decision, LabelLists, Rule
+from baselines.tables.settings import CutTuning, Data
+from baselines.tables.sources import find_table, people, with_columns
+from scorer.core.counts import Floats, Ints
+from scorer.kinds.labels.rows import text_columns
+from scorer.kinds.multilabel.submission import MultilabelInputs, cells_of, multilabel_submission
+from scorer.kinds.multilabel.tables import LabelSetReader
+from scorer.kinds.table_task import MultilabelTask
+from scorer.reading.files import Source
+from scorer.reading.problems import InputError, Problems
+from scorer.tasks.evaluation import read_predictions
+
+
+class MultilabelRule(Rule):
+    decision_type = Cuts
+    one_label = False
+    mistake_columns = ("missed", "spurious")
+
+    def __init__(self, task: MultilabelTask, tuning: CutTuning) -> None:
+        self.task, self.tuning = task, tuning
+
+    def read_table(self, source: str, settings: Data, split: str) -> Labelled:
+        task = with_columns(self.task, settings.text_column, settings.label_column)
+        path = find_table(source, split)
+        if not path:
+            raise InputError(
+                f"{source}: no table of {split} rows; multi-label data must be a CSV or TSV file"
+            )
+        reader, problems = LabelSetReader(Source.read(path), task, gold=True), Problems()
+        columns = reader.cohort_columns(())
+        found = reader.read({"text": text_columns(task), **columns.required}, columns.optional, problems)
+        problems.raise_any()
+        classes = np.zeros((len(found.ids), len(task.labels)), bool)
+        classes.flat[cells_of(task, enumerate(found.labels))] = True
+        # Most labels are too rare to be shared out, so the split is a plain random one.
+        strata = [0] * len(classes)
+        texts = found.table.columns["text"]
+        return Labelled(
+            found.ids, texts, [*found.labels], classes, strata, *people(found.table, columns, task)
+        )
+
+    def check(self, data: LabelData, source: str, folds: int) -> None:
+        if not data.first_training_rows().classes.any():
+            raise InputError(f"{source}: no training row has a label; check the label column")
+        if folds == 1 and not data.rows.classes[list(data.validation)].any():
+            raise InputError(
+                f"{source}: no validation row has a label; raise data.validation_share, or set folds"
+            )
+
+    def counts(self, rows: Rows) -> Ints:
+        return rows.classes.sum(axis=0)
+
+    def _judge(self, rows: Rows | HeldOut) -> SetJudge:
+        return SetJudge(self.task, rows.classes, rows.subgroups)
+
+    def untuned_score(self, rows: Rows | HeldOut, logits: Floats, counts: Ints) -> float:
+        """At the best cut: early in training no logit is above 0, and every checkpoint would score 0."""
+        one_cut = self.tuning.model_copy(update={"logit_adjustment": False})
+        return shared_cut(self._judge(rows), logits, counts, one_cut)[1]
+
+    def fit(self, held: HeldOut) -> Cuts:
+        return fit_cuts(self._judge(held), held.logits, held.counts, self.tuning)
+
+    def describe(self, held: HeldOut, decision: Decision) -> str:
+        score = self._judge(held).score(np.flatnonzero(decision.classes(held.logits)))
+        return f"validation score {score:.4f}"
+
+    def assess(self, rows: Rows | HeldOut, logits: Floats, decision: Decision) -> Assessment:
+        judge, decisions = self._judge(rows), {"raw": Cuts.raw(decision.counts), "tuned": decision}
+        scores = {name: judge.scores(np.flatnonzero(one.classes(logits))) for name, one in decisions.items()}
+        readings = {name: own.metrics | {"score": own.score} for name, own in scores.items()}
+        return Assessment(readings, scores["tuned"].classes, {})
+
+    def mistakes(self, held: HeldOut, decision: Decision) -> Iterator[tuple[int, list[str]]]:
+        """The rows with the most wrong labels first."""
+        names, chosen = np.array(list(self.task.labels.values())), decision.classes(held.logits)
+        wrong = chosen != held.classes
+        for row in np.argsort(-wrong.sum(axis=1), kind="stable").tolist():
+            if wrong[row].any():
+                yield row, [";".join(names[wrong[row] & side[row]]) for side in (held.classes, chosen)]
+
+    def blend(self, members: Floats, held: HeldOut, counts: Ints, *, by_score: bool) -> Blend:
+        judge = self._judge(held)
+
+        def score(weights: Floats) -> float:
+            blend = Blend.weighted(weights, counts)
+            return shared_cut(judge, blend(members), blend.counts, CutTuning(logit_adjustment=False))[1]
+
+        even = np.full(len(members), 1 / len(members))
+        return Blend.weighted(select(len(members), score) if by_score else even, counts)
+
+    def vote(self, answers: Sequence[list[int]]) -> list[int]:
+        """The labels that at least half of the members give."""
+        votes = Counter(label for labels in answers for label in labels)
+        return sorted(label for label in votes if 2 * votes[label] >= len(answers))
+
+    def label_lists(self, classes: Classes) -> LabelLists:
+        return label_lists(self.task, classes)
+
+    def read_submission(self, ids: list[str], path: Path) -> LabelLists:
+        labels, cells = list(self.task.labels), read_predictions(MultilabelInputs(self.task, ids), path).cells
+        lists: LabelLists = [[] for _ in ids]
+        for cell in cells.tolist():
+            row, index = divmod(cell, len(labels))
+            lists[row].append(labels[index])
+        return lists
+
+    def submission(self, ids: Sequence[str], labels: LabelLists, confidence: Sequence[float] = ()) -> str:
+        return multilabel_submission(ids, labels)

@@ -1,0 +1,127 @@
+"""What the systems that read tables share: all but how a model is fitted and loaded."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import asdict
+
+import numpy as np
+from typing_extensions import TypeVar
+
+from baselines.runs.folder import Run, digest_of
+from baselines.runs.system import Answerer, Metrics, Request, System
+from baselines.tables.data import LabelData, read_dataset, read_inputs, read_test
+from baselines.tables.held_out import DECISION, read_held_out
+from baselines.tables.int8_check import settle_int8
+from baselines.tables.models import Model, before_tuning, int8_is_unsettled
+from baselines.tables.pseudo import pseudo_labelled
+from baselines.tables.reports import Splits, write_mistakes, write_reports
+from baselines.tables.rerank import Reranker
+from baselines.tables.rules.rule import Decision, LabelLists, Rule
+from baselines.tables.settings import OneLabelPrediction, TableRecipe
+from baselines.tables.text import clean
+from scorer.core.counts import Floats
+from scorer.kinds.table_task import TableTask
+
+R = TypeVar("R", bound=TableRecipe, default=TableRecipe)
+T = TypeVar("T", bound=TableTask, default=TableTask)
+# With thousands of labels, the logits of a whole test set would not fit in memory.
+_CELLS_AT_ONCE = 20_000_000
+_TEST = "test.safetensors"
+
+
+class TableSystem(System[R, T, LabelData]):
+    @property
+    @abstractmethod
+    def rule(self) -> Rule: ...
+
+    @abstractmethod
+    def load_model(self, part: Run[R, T]) -> Model: ...
+
+    def load_models(self) -> Iterable[Model]:
+        """One at a time, so that only one fold's need be in memory."""
+        return map(self.load_model, self.run.parts())
+
+    def read(self, source: str) -> LabelData:
+        data = read_dataset(self.run, source, self.rule.read_table)
+        self.rule.check(data, source, self.run.recipe.folds)
+        return data
+
+    def pseudo_labeller(self) -> Callable[[Run[R, T], LabelData], LabelData]:
+        if not self.rule.one_label:
+            return super().pseudo_labeller()
+        return lambda teacher, data: pseudo_labelled(teacher, self.load_model(before_tuning(teacher)), data)
+
+    def tune(self, dataset: Callable[[], LabelData]) -> Metrics:
+        run, rule, held = self.run, self.rule, read_held_out(self.run)
+        if int8_is_unsettled(run):
+            run, held = settle_int8(run, held, dataset().rows, rule, self.load_model)
+        decision = rule.fit(held)
+        run.write_json(DECISION, asdict(decision))
+        write_mistakes(run, rule, decision, held)
+        splits: Splits = {"validation": (held, held.logits)}
+        if test := read_test(run, rule.read_table):
+            splits["test"] = test, type(self)(run)._test_logits(test.texts)
+        return write_reports(run, rule, decision, splits)
+
+    def _test_logits(self, texts: Sequence[str]) -> Floats:
+        """Kept, so that tuning again runs no model. They serve while the texts and settings are the same."""
+        run = self.run
+        depends_on = [texts, run.recipe.prediction.model_dump()]
+        digest = np.frombuffer(bytes.fromhex(digest_of(depends_on)), np.uint8)
+        if not (run.folder / _TEST).is_file() or (run.read_arrays(_TEST)["digest"] != digest).any():
+            run.write_arrays(_TEST, {"logits": self.logits(texts), "digest": digest})
+        return run.read_arrays(_TEST)["logits"]
+
+    def logits(self, texts: Sequence[str], models: Sequence[Model] = ()) -> Floats:
+        """The mean over the run's models, for cleaned texts."""
+        return np.mean([model(texts) for model in models or self.load_models()], axis=0)
+
+    def pieces(self, texts: Sequence[str]) -> Iterator[list[str]]:
+        """The texts cleaned, as many at a time as have room for their logits."""
+        size = max(1, _CELLS_AT_ONCE // len(self.run.task.labels))
+        for start in range(0, len(texts), size):
+            yield [clean(text, self.run.recipe.data) for text in texts[start : start + size]]
+
+    def decision(self) -> Decision:
+        """The tuned one, unless `prediction.decision` is "raw"."""
+        tuned = self.rule.stored(self.run)
+        return tuned.raw(tuned.counts) if self.run.recipe.prediction.decision == "raw" else tuned
+
+    def predict(self, request: Request) -> str:
+        inputs = read_inputs(self.run, request.input)
+        return self.rule.submission(inputs.ids, *self.label(inputs.texts, request))
+
+    def label(self, texts: Sequence[str], request: Request) -> tuple[LabelLists, list[float]]:
+        """Each text's labels and, if the request asks for it, their confidence."""
+        reranker, decision = self._reranker(request), self.decision()
+        labels: LabelLists = []
+        confidence: list[float] = []
+        for piece in self.pieces(texts):
+            logits = self.logits(piece)
+            if reranker:
+                classes = reranker.choose(piece, decision.adjusted_logits(logits))
+            else:
+                classes = decision.classes(logits)
+            labels += self.rule.label_lists(classes)
+            if request.confidence:
+                confidence += decision.confidence(logits, classes).tolist()
+        return labels, confidence
+
+    def _reranker(self, request: Request) -> Reranker | None:
+        settings = self.run.recipe.prediction
+        if (request.rerank_url or request.rerank_model) and isinstance(settings, OneLabelPrediction):
+            return Reranker(self.run, settings.rerank, request)
+        return None
+
+    def load(self) -> Answerer:
+        models, decision, rule = list(self.load_models()), self.decision(), self.rule
+
+        def answer(texts: Sequence[str], probabilities: bool) -> Sequence[object]:
+            pieces = (self.logits(piece, models) for piece in self.pieces(texts))
+            if probabilities:
+                rows = (row for logits in pieces for row in decision.probabilities(logits).tolist())
+                return [dict(zip(self.run.task.labels, row, strict=True)) for row in rows]
+            lists = [labels for logits in pieces for labels in rule.label_lists(decision.classes(logits))]
+            return [label for (label,) in lists] if rule.one_label else lists
+
+        return answer
