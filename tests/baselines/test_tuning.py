@@ -2,7 +2,7 @@ import pytest
 
 from baselines.runs.actions import plan_run
 from baselines.spans.answers import report
-from baselines.spans.data import read
+from baselines.spans.data import read_spans
 from baselines.spans.decoding import within_lengths
 from baselines.spans.settings import TaggerPrediction, TaggerTuning
 from baselines.spans.tags import Found
@@ -11,7 +11,7 @@ from baselines.spans.tuning import searches, tune
 
 @pytest.fixture(scope="module")
 def data(meddec):
-    return read(plan_run("medexact-quick", meddec, None, {"tokenizer": "plain"}), str(meddec))
+    return read_spans(plan_run("medexact-quick", meddec, None, {"tokenizer": "plain"}), str(meddec))
 
 
 def gold_and_mistakes(gold, settings):
