@@ -9,6 +9,7 @@ import pytest
 
 from scorer import InputError, evaluate
 from scorer.kinds.spans.submission import span_records
+from scorer.reading.files import Source
 from scorer.reading.unicode import normalised
 from tests.archives import zipped
 
@@ -86,3 +87,8 @@ def test_a_pile_of_combining_marks_is_refused(marks):
     with pytest.raises(InputError, match="The name has 100 or more combining marks"):
         normalised("a" + marks * 40_000, "NFKC", "The name")
     assert normalised("e\u0301" * 40_000) == "\xe9" * 40_000
+
+
+def test_text_that_resembles_a_tar_header_is_unpacked_as_text():
+    text = b" " * 256 + b"mustard"
+    assert Source("run.csv.gz", gzip.compress(text)).unpacked((".csv",)).data == text
