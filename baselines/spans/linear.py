@@ -171,8 +171,10 @@ def linear_spans(
         scored = {name: replace(note, logits=note.logits * counted) for name, note in scored.items()}
     decoded = decode(scored, settings, task)
     if refined:
-        indices = [*Tagset.of(task).categories]
-        decoded = {name: [moved(scored[name], span, indices) for span in decoded[name]] for name in decoded}
+        categories = [*Tagset.of(task).categories]
+        decoded = {
+            name: [moved(scored[name], span, categories) for span in decoded[name]] for name in decoded
+        }
     return {
         name: ranked(within_lengths(scored[name].text, decoded[name], settings, task)) for name in decoded
     }

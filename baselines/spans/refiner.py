@@ -30,18 +30,18 @@ def fit_refiner(
     rows: Any,
     notes: Sequence[Scored],
     pairs: Sequence[tuple[list[Found], Sequence[Span]]],
-    indices: list[int],
+    categories: list[int],
 ) -> Scores:
     """Weights for a start and for an end, on the features in `rows` and then on the tag features.
 
-    `pairs` has each note's predicted and gold spans, and `indices` the categories in the order of their tags.
+    `pairs` has each note's predicted and gold spans, and `categories` are in the order of their tags.
     """
     tokens, tags, allowed, answers, offset = [], [], [], [], 0
     for note, (found, gold) in zip(notes, pairs, strict=True):
         for category, ends, shifts in _lessons(note, found, gold):
             near, inside = _candidates(note, ends)
             tokens.append(offset + near)
-            tags.append(_tag_features(note.logits, near, indices.index(category)))
+            tags.append(_tag_features(note.logits, near, categories.index(category)))
             allowed.append(inside)
             answers.append(shifts + _REACH)
         offset += len(note.starts)
@@ -60,10 +60,10 @@ def with_boundary_scores(logits: Scores, words: Scores, tag_weights: Scores) -> 
     return np.hstack([logits, *(words + _tag_features(logits, tokens, one) @ tag_weights for one in indices)])
 
 
-def moved(note: Scored, span: Found, indices: list[int]) -> Found:
+def moved(note: Scored, span: Found, categories: list[int]) -> Found:
     """By the columns that `with_boundary_scores` added to the note."""
     near, inside = _candidates(note, _tokens(note, span))
-    column = 1 + 2 * (len(indices) + indices.index(span.category))
+    column = 1 + 2 * (len(categories) + categories.index(span.category))
     scores = np.where(inside, note.logits[near, [[column], [column + 1]]] - _RELUCTANCE, -np.inf)
     first, last = near[[0, 1], scores.argmax(axis=1)]
     return span._replace(start=int(note.starts[first]), end=int(note.ends[last])) if first <= last else span

@@ -1,4 +1,4 @@
-"""BIO tags. 0 is O; the category in index k has B at 2k + 1 and I at 2k + 2."""
+"""BIO tags. 0 is O; the category at index k has B at 2k + 1 and I at 2k + 2."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass

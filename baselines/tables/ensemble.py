@@ -77,7 +77,7 @@ def _tuned(systems: Sequence[TableSystem], rule: Rule, *, by_score: bool) -> tup
 
 def _calibrated_logits(system: TableSystem, request: Request) -> Iterator[Floats]:
     texts, decision = read_inputs(system.run, request.input).texts, system.rule.stored(system.run)
-    return (decision.calibrated(system.logits(piece)) for piece in system.pieces(texts))
+    return (decision.calibrated(logits) for _, logits in system.pieces(texts))
 
 
 def _vote(plan: Ensemble[TableRecipe, TableTask]) -> str:

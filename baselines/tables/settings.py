@@ -227,5 +227,4 @@ class MultilabelNetworkRecipe(NetworkRecipe):
 
 
 TableRun = Run[TableRecipe, TableTask]
-NgramRun = Run[NgramRecipe, TableTask]
 NetworkRun = Run[NetworkRecipe, TableTask]

@@ -76,11 +76,17 @@ class TableSystem(System[R, T, LabelData]):
         """The mean over the run's models, for cleaned texts."""
         return np.mean([model(texts) for model in models or self.load_models()], axis=0)
 
-    def pieces(self, texts: Sequence[str]) -> Iterator[list[str]]:
-        """The texts cleaned, as many at a time as have room for their logits."""
+    def pieces(
+        self, texts: Sequence[str], models: Sequence[Model] = ()
+    ) -> Iterator[tuple[list[str], Floats]]:
+        """The texts cleaned, with their logits, as many at a time as there is room for."""
         size = max(1, _CELLS_AT_ONCE // len(self.run.task.labels))
+        if len(texts) > size and not models:
+            # Otherwise each piece would load them again.
+            models = list(self.load_models())
         for start in range(0, len(texts), size):
-            yield [clean(text, self.run.recipe.data) for text in texts[start : start + size]]
+            piece = [clean(text, self.run.recipe.data) for text in texts[start : start + size]]
+            yield piece, self.logits(piece, models)
 
     def decision(self) -> Decision:
         """The tuned one, unless `prediction.decision` is "raw"."""
@@ -96,8 +102,7 @@ class TableSystem(System[R, T, LabelData]):
         reranker, decision = self._reranker(request), self.decision()
         labels: LabelLists = []
         confidence: list[float] = []
-        for piece in self.pieces(texts):
-            logits = self.logits(piece)
+        for piece, logits in self.pieces(texts):
             if reranker:
                 classes = reranker.choose(piece, decision.adjusted_logits(logits))
             else:
@@ -117,7 +122,7 @@ class TableSystem(System[R, T, LabelData]):
         models, decision, rule = list(self.load_models()), self.decision(), self.rule
 
         def answer(texts: Sequence[str], probabilities: bool) -> Sequence[object]:
-            pieces = (self.logits(piece, models) for piece in self.pieces(texts))
+            pieces = (logits for _, logits in self.pieces(texts, models))
             if probabilities:
                 rows = (row for logits in pieces for row in decision.probabilities(logits).tolist())
                 return [dict(zip(self.run.task.labels, row, strict=True)) for row in rows]

@@ -42,7 +42,7 @@ _DAMAGE = (
 class Unreadable(StrEnum):
     """Why a file was not read whole, in words that follow its name."""
 
-    TOO_LARGE = "is larger than the size that is read"
+    TOO_LARGE = "is over the {megabytes} MB that are read"
     TOO_DEEP = "lies too deep in other archives"
     DAMAGED = "is a damaged archive"
     ENCRYPTED = "is encrypted"

@@ -7,6 +7,7 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -71,12 +72,13 @@ class Source:
         self, suffixes: tuple[str, ...], max_bytes: int = MAX_BYTES, unless: tuple[str, ...] = ()
     ) -> list["Source"]:
         """A zip's files with such a suffix, by their names in it; none if it has a suffix of `unless`."""
-        names = self._zip_names() if self._within(max_bytes).data.startswith(ZIP_MAGIC) else []
+        names = self._zip_names if self._within(max_bytes).data.startswith(ZIP_MAGIC) else []
         found = [name for name in names if is_candidate(name, suffixes)]
         if not found or any(is_candidate(name, unless) for name in names):
             return []
         return list(self._extract(found, max_bytes))
 
+    @cached_property
     def _zip_names(self) -> list[str]:
         # Counted by their signature, since zipfile builds an object for each before it can be asked.
         if self.data.count(b"PK\x01\x02") > MAX_FILES:
@@ -86,7 +88,7 @@ class Source:
         return names
 
     def _only_member(self, suffixes: tuple[str, ...]) -> str:
-        names, kinds = self._zip_names(), " or ".join(suffixes)
+        names, kinds = self._zip_names, " or ".join(suffixes)
         if OFFICE_MARKERS.intersection(names):
             raise InputError(
                 f"{self.name}: this is an Excel workbook or another office document; "

@@ -11,7 +11,7 @@ from scorer.core.gold import AnyGold
 from scorer.core.kind import Finder
 from scorer.kinds.json_records import read_records
 from scorer.kinds.registry import KINDS
-from scorer.reading.archives import Member, Unreadable, walk
+from scorer.reading.archives import Member, walk
 from scorer.reading.files import MAX_BYTES, MEGABYTE, Source
 from scorer.reading.problems import InputError, LimitError
 from scorer.tasks.packs import is_unzipped_pack
@@ -48,10 +48,9 @@ def screen(file: IO[bytes], name: str, golds: Mapping[str, AnyGold]) -> Iterator
                 yield Finding(f"{where} is JSON that cannot be read", certain=False)
         elif not member.fault and not _is_macos_metadata(member.name):
             yield Finding(f"{where} is not UTF-8 text", certain=False)
-        if member.fault == Unreadable.TOO_LARGE:
-            yield Finding(f"{where} is over the {MAX_BYTES // MEGABYTE} MB that are read", certain=False)
-        elif member.fault:
-            yield Finding(f"{where} {member.fault}", certain=False)
+        if member.fault:
+            why = member.fault.format(megabytes=MAX_BYTES // MEGABYTE)
+            yield Finding(f"{where} {why}", certain=False)
 
 
 def _findings(finder: Finder, source: Source, where: str, gold: str, items: int) -> Iterator[Finding]:

@@ -83,4 +83,5 @@ def test_python_gets_the_spans_of_the_submission(baselines, meddec, quick_run, t
     assert model.predict(texts, probabilities=True) == written
     assert model.predict(texts)[0][0].keys() == written[0][0].keys() - {"confidence"}
     assert model.predict([""]) == [[]]
-    assert "no transformer" in baselines("export", quick_run, "--output", tmp_path / "out", status=1)
+    refusal = baselines("export", quick_run, "--output", tmp_path / "out", status=1)
+    assert "a linear model is no transformer" in refusal

@@ -240,6 +240,7 @@ def test_what_cannot_be_checked_is_named(golds, reason, data):
 def test_what_is_over_a_limit_is_named_and_its_start_is_checked(golds, monkeypatch):
     monkeypatch.setattr(json_records, "MAX_RECORDS", 10)
     assert "more records than are read" in findings(LEAKS["spans"]["JSON Lines"], golds)[0].text
+    assert findings(gzip.compress(b" " * 50_000_001), {})[0].text.endswith("is over the 50 MB that are read")
     monkeypatch.setattr("scorer.tasks.screening.MAX_BYTES", 200)
     for data in (SOLUTION, gzip.compress(SOLUTION), tarred("y.csv", SOLUTION)):
         assert sorted(each.certain for each in findings(data, golds)) == [False, True]

@@ -1,6 +1,5 @@
 """The rule for tasks that give each row one label."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -14,6 +13,7 @@ from baselines.tables.rules.rule import Assessment, Decision, LabelLists, Rule
 from baselines.tables.rules.thresholds import Judge, Thresholds, fit_thresholds
 from baselines.tables.settings import Data, Tuning
 from baselines.tables.sources import read_people, read_rows, with_columns
+from scorer.core.answers import majority
 from scorer.core.counts import Floats, Ints
 from scorer.core.scores import score_rows
 from scorer.kinds.labels.calibration import expected_calibration_error
@@ -107,9 +107,7 @@ class OneLabelRule(Rule):
         return Blend.weighted(select(len(members), score), counts)
 
     def vote(self, answers: Sequence[list[int]]) -> list[int]:
-        """The earlier member breaks a tie."""
-        ((label, _),) = Counter(label for (label,) in answers).most_common(1)
-        return [label]
+        return majority(answers, one_answer=True)
 
     def label_lists(self, classes: Classes) -> LabelLists:
         labels = list(self.task.labels)

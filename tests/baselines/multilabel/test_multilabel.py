@@ -5,6 +5,7 @@ import pytest
 from sklearn.metrics import f1_score
 
 import baselines
+from baselines.tables.linear.systems import LinearMultilabel
 from baselines.tables.rules.cuts import Cuts, SetJudge, fit_cuts
 from baselines.tables.settings import CutTuning
 from scorer import evaluate, load_gold
@@ -83,6 +84,20 @@ def test_every_layout_trains_the_same_model(folder, tmp_path):
         table = write_table(tmp_path / f"{name}.csv", cells, ["pmid", "text", *header])
         train("multilabel-quick", table, tmp_path / name, task=folder / "task.toml")
     assert len({(tmp_path / name / "model.safetensors").read_bytes() for name in tables}) == 1
+
+
+def test_an_input_in_many_pieces_loads_its_model_once(folder, quick, tmp_path, monkeypatch):
+    whole = predict(quick, folder, tmp_path / "whole.csv")
+    load, loaded = LinearMultilabel.load_model, []
+
+    def counted(system, part):
+        loaded.append(part.folder)
+        return load(system, part)
+
+    monkeypatch.setattr(LinearMultilabel, "load_model", counted)
+    monkeypatch.setattr("baselines.tables.system._CELLS_AT_ONCE", 50)
+    assert predict(quick, folder, tmp_path / "pieces.csv") == whole
+    assert loaded == [quick]
 
 
 def test_folds_blends_and_votes(folder, quick, tmp_path):
