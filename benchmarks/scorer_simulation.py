@@ -55,7 +55,7 @@ def span_population(random: np.random.Generator, grouped: bool, notes: int = 150
         for name, document, chance in zip(gold.ids, documents, ease * skill, strict=True):
             found[name] = [
                 (start, end, category if random.random() < chance else int(random.integers(1, 10)))
-                for start, end, category in document.markup.spans
+                for start, end, category, _ in document.markup.spans
             ]
         return evaluate(gold, span_records(found)).counts
 

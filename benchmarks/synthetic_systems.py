@@ -91,7 +91,7 @@ def span_contest(random: np.random.Generator, notes: int, **rules: Any) -> Conte
         found = {
             name: [
                 (start, end, category if random.random() < chance else int(random.integers(1, 10)))
-                for start, end, category in document.markup.spans
+                for start, end, category, _ in document.markup.spans
                 if random.random() < 0.7 + 0.25 * skill
             ]
             for (name, document), chance in zip(documents.items(), ease * skill, strict=True)

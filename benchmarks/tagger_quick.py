@@ -18,7 +18,7 @@ from typing import cast
 import click
 
 from scorer.kinds.spans.annotations import read_corpus
-from scorer.kinds.spans.notes import SPAN_KEYS
+from scorer.kinds.spans.span import SPAN_KEYS
 from scorer.kinds.spans.task import SpanTask
 from scorer.tasks.task_files import load_task
 
@@ -44,7 +44,8 @@ def write_corpus(data: Path, folder: Path) -> None:
             while len(text) < _CHARACTERS:
                 piece = rng.choice(list(source.notes))
                 spans += [
-                    (len(text) + start, len(text) + end, label) for start, end, label in source.spans[piece]
+                    (len(text) + start, len(text) + end, label)
+                    for start, end, label, _ in source.spans[piece]
                 ]
                 text += source.notes[piece] + "\n"
             kept = [(start, end, f"Category {label}") for start, end, label in spans if end <= _CHARACTERS]

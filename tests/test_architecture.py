@@ -16,7 +16,7 @@ HEAVY = {"flask", "sqlalchemy", "pydantic", "scipy", "sklearn", "torch", "transf
 LAYERS = {
     "scorer": [
         "version reading",
-        "core",
+        "core formats",
         "stats output",
         "kinds",
         "tasks",

@@ -17,10 +17,11 @@ from scorer.core.gold import Cohort
 from scorer.kinds.spans.annotations import Corpus, read_corpus
 from scorer.kinds.spans.cohort_table import read_cohort
 from scorer.kinds.spans.demographics import patient_of
-from scorer.kinds.spans.gold import SpanGold
+from scorer.kinds.spans.gold import SpanGold, stored_spans
+from scorer.kinds.spans.markup import count_discontinuous, joined_warning
 from scorer.kinds.spans.medexact.refine import widen
-from scorer.kinds.spans.notes import Span
 from scorer.kinds.spans.preparing import is_refined, prepare_gold
+from scorer.kinds.spans.span import Span
 from scorer.kinds.spans.task import SpanTask
 from scorer.reading.problems import InputError, plural, shown, some
 
@@ -71,8 +72,11 @@ def read_spans(run: SpanRun, source: str) -> SpanData:
     usable = [*train, *validation]
     gold = labelled.gold(validation if recipe.folds == 1 else range(len(names)))
     if is_main_process():
+        joined = sum(count_discontinuous(labelled.spans[item]) for item in train)
+        warn(joined_warning(joined, "training span", "a tagger marks only contiguous ones"))
         warn([*labelled.warnings, *(f"validation data: {warning}" for warning in gold.warnings)])
-    identity = [*({names[item]: values[item] for item in train} for values in (texts, targets)), gold.digest]
+    learnt = [*map(stored_spans, targets)]
+    identity = [*({names[item]: values[item] for item in train} for values in (texts, learnt)), gold.digest]
     patients = [*map(patient_of, names)] if recipe.folds == 1 else gold.patients
     groups = _joined(patients, texts)
     return SpanData(
@@ -128,9 +132,9 @@ def stats_in(root: Path) -> Path | None:
 
 
 def learnt_spans(task: SpanTask, text: str, spans: Sequence[Span]) -> list[Span]:
-    """Widened to whole words only where the metric does so too."""
+    """Without their gaps, and widened to whole words only where the metric does so too."""
     tags = tagged_as(task)
-    within = ((max(start, 0), min(end, len(text)), category) for start, end, category in spans)
+    within = ((max(start, 0), min(end, len(text)), category) for start, end, category, _ in spans)
     return [
         Span(*(widen(text, start, end) if is_refined(task) else (start, end)), tags[category])
         for start, end, category in within

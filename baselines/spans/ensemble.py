@@ -49,7 +49,8 @@ def ensemble(plan: SpanEnsemble) -> str:
     members = [SpanSystem.of(one).finder()(notes) if isinstance(one, Run) else files[one] for one in chosen]
     if not data:
         members = [_certain(member) for member in members]
-    return submission(_supported(_votes(members, weights[weights > 0]), support), plan.request.confidence)
+    agreed = _supported(_votes(members, weights[weights > 0]), support)
+    return submission(plan.task, agreed, plan.request.confidence)
 
 
 def _tuning_data(plan: SpanEnsemble) -> str | None:

@@ -23,7 +23,7 @@ from baselines.spans.system import SpanSystem
 from baselines.spans.tags import OUTSIDE, Scores, Tagset
 from baselines.spans.tuning import check_tuning, tune_run
 from scorer.core.counts import Mask
-from scorer.kinds.spans.notes import Span
+from scorer.kinds.spans.span import Span
 from scorer.kinds.spans.task import SpanTask
 
 WEIGHTS = "model.safetensors"

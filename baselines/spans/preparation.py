@@ -8,7 +8,7 @@ import numpy as np
 
 from baselines.spans.settings import Preparation
 from scorer.core.counts import Ints, Mask
-from scorer.kinds.spans.notes import Span
+from scorer.kinds.spans.span import Span
 
 LINE_MARK = "\u00b6"
 # One character for one, so that offsets stay as they are.
@@ -45,7 +45,7 @@ class Prepared:
 def prepare(text: str, settings: Preparation, protected: Iterable[Span] = ()) -> Prepared:
     """Only training may pass `protected` spans, which then survive untouched."""
     marked = np.zeros(len(text), dtype=bool)
-    for start, end, _ in protected:
+    for start, end, *_ in protected:
         marked[start:end] = True
     prepared = Prepared(text.translate(_PLAIN) if settings.normalise else text, np.arange(len(text)))
     if settings.filter_lines:
@@ -62,7 +62,7 @@ def count_lost(text: str, spans: Iterable[Span], settings: Preparation) -> int:
     removed = np.ones(len(text), dtype=bool)
     removed[prepare(text, settings).origins] = False
     removed[removed] = [text[offset].isalnum() for offset in np.flatnonzero(removed)]
-    return sum(bool(removed[max(start, 0) : max(end, 0)].any()) for start, end, _ in spans)
+    return sum(bool(removed[max(start, 0) : max(end, 0)].any()) for start, end, *_ in spans)
 
 
 def _boilerplate(text: str, marked: Mask) -> Iterator[tuple[int, int]]:

@@ -14,7 +14,7 @@ from scipy.special import log_softmax
 from baselines.spans.decoding import Scored
 from baselines.spans.tags import Found, Scores
 from scorer.core.counts import Ints
-from scorer.kinds.spans.notes import Span
+from scorer.kinds.spans.span import Span
 
 _REACH = 4
 _SHIFTS = np.arange(-_REACH, _REACH + 1)

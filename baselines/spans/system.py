@@ -28,13 +28,13 @@ class SpanSystem(System[R, SpanTask, SpanData]):
 
     def predict(self, request: Request) -> str:
         notes = read_input(request)
-        return submission(self.finder()(notes), request.confidence)
+        return submission(self.run.task, self.finder()(notes), request.confidence)
 
     def load(self) -> Answerer:
         find = self.finder()
 
         def answer(texts: Sequence[str], confidence: bool) -> list[object]:
             found = find({str(index): text for index, text in enumerate(texts)})
-            return [record["predictions"] for record in as_records(found, confidence)]
+            return [record["predictions"] for record in as_records(self.run.task, found, confidence)]
 
         return answer

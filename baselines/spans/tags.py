@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from scorer.core.counts import Ints
-from scorer.kinds.spans.notes import Span
+from scorer.kinds.spans.span import Span
 from scorer.kinds.spans.task import SpanTask
 
 Scores = NDArray[np.float32]
@@ -66,7 +66,7 @@ class Tagset:
         tags = np.zeros((len(starts), len(self.layers)), dtype=np.int64)
         # In one category's layer the outer of two nested spans goes first, so that it stays whole.
         ordered = sorted(spans, key=lambda span: span.start - span.end) if self.per_category else spans
-        for start, end, category in ordered:
+        for start, end, category, *_ in ordered:
             layer, index = indices[category]
             covered = tags[np.searchsorted(ends, start, side="right") : np.searchsorted(starts, end), layer]
             free = covered == OUTSIDE

@@ -12,7 +12,7 @@ from baselines.neural.batching import by_length, padded
 from baselines.spans.preparation import prepare
 from baselines.spans.settings import Preparation
 from scorer.core.counts import Ints
-from scorer.kinds.spans.notes import Span
+from scorer.kinds.spans.span import Span
 
 
 @dataclass(frozen=True, eq=False, repr=False)

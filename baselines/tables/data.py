@@ -10,7 +10,7 @@ import numpy as np
 from baselines.runs.folder import digest_of
 from baselines.runs.system import Dataset, training_share
 from baselines.tables.settings import Data, TableRun
-from baselines.tables.sources import read_rows, tables_of, with_columns
+from baselines.tables.sources import has_validation, read_rows, with_columns
 from baselines.tables.splitting import group_keys, hold_out, same_text
 from baselines.tables.text import clean
 from scorer.cli.shared import warn
@@ -141,7 +141,7 @@ def read_dataset(run: TableRun, source: str, reader: TableReader) -> LabelData:
 def _validation_source(source: str, settings: Data) -> str | None:
     if isinstance(settings.validation, str):
         return settings.validation
-    return source if settings.validation and Path(source).is_dir() and tables_of(source, "val") else None
+    return source if settings.validation and Path(source).is_dir() and has_validation(Path(source)) else None
 
 
 def _fresh_rows(table: Labelled, training: Labelled, settings: Data) -> set[int]:

@@ -123,10 +123,11 @@ class TableSystem(System[R, T, LabelData]):
 
         def answer(texts: Sequence[str], probabilities: bool) -> Sequence[object]:
             pieces = (logits for _, logits in self.pieces(texts, models))
+            written = self.run.task.written
             if probabilities:
                 rows = (row for logits in pieces for row in decision.probabilities(logits).tolist())
-                return [dict(zip(self.run.task.labels, row, strict=True)) for row in rows]
+                return [dict(zip(map(written, self.run.task.labels), row, strict=True)) for row in rows]
             lists = [labels for logits in pieces for labels in rule.label_lists(decision.classes(logits))]
-            return [label for (label,) in lists] if rule.one_label else lists
+            return [written(own[0]) if rule.one_label else [*map(written, own)] for own in lists]
 
         return answer

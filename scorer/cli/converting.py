@@ -1,5 +1,6 @@
 """`scorer convert`: from files as they are published to a task's folder."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,14 @@ from scorer.tasks.task_files import load_task
 
 _KINDS = ("spans", "multilabel")
 _INHERITED = ("match", "typed", "threshold", "scored_labels", "worst_group_weight")
+
+
+def _column_numbers(_context: click.Context, _option: click.Parameter, value: str | None) -> list[int] | None:
+    if value is None:
+        return None
+    if not re.fullmatch(r" *\d{1,4} *(, *\d{1,4} *)*", value):
+        raise click.BadParameter("list the columns' numbers with commas between, as in 2,3")
+    return sorted({*map(int, value.split(","))})
 
 
 @click.command("convert")
@@ -38,6 +47,14 @@ _INHERITED = ("match", "typed", "threshold", "scored_labels", "worst_group_weigh
 @click.option("--metric", metavar="NAME", help="The metric that ranks. By default, micro_f1.")
 @click.option("--match", type=click.Choice(list(RULES)), help="Spans: what counts as a hit.")
 @click.option("--untyped", is_flag=True, help="Spans: score positions only, whatever the category.")
+@click.option("--word_column", type=click.IntRange(1), metavar="N", help="CoNLL: the words' column, from 1.")
+@click.option(
+    "--tag_columns",
+    metavar="N,N",
+    callback=_column_numbers,
+    help="CoNLL: the columns of tags to score. Several are layers of nested spans.",
+)
+@click.option("--by_sentence", is_flag=True, help="CoNLL: a document for each sentence, whatever is marked.")
 @click.option(
     "--task",
     metavar="NAME|TOML",
@@ -54,6 +71,9 @@ def convert_command(
     metric: str | None,
     match: str | None,
     untyped: bool,
+    word_column: int | None,
+    tag_columns: list[int] | None,
+    by_sentence: bool,
     task: str | None,
     seed: int,
 ) -> None:
@@ -66,7 +86,7 @@ def convert_command(
       scorer convert --input annotated --output my-task
       scorer convert --input train.txt --val dev.txt --test test.txt --untyped --output diseases
     """
-    from scorer.kinds.spans.formats.conversion import convert
+    from scorer.tasks.conversion import convert
 
     known = load_task(task) if task else None
     name = name or (known or Path(output).resolve()).name
@@ -78,15 +98,16 @@ def convert_command(
     if kind not in _KINDS or (known and known.kind != kind):
         raise InputError(f"{task} is another kind of task than these files can make; leave out --task")
     given = {"metric": metric, "match": match, "typed": False if untyped else None}
-    settings = {"name": name, "kind": kind, **_scoring(kind, given, known)}
+    columns = {"word_column": word_column, "tag_columns": tag_columns}
+    settings = {"name": name, "kind": kind, **_scoring(kind, given | columns, known)}
     paths = {split: path for split, path in (("train", train), ("val", val), ("test", test)) if path}
-    summary, warnings = convert(paths, output, settings, known, seed)
+    summary, warnings = convert(paths, output, settings, known, seed, by_sentence=by_sentence)
     warn(warnings)
     click.echo(f"Converted {summary}. Use it with --task {Path(output) / 'task.toml'}")
 
 
 def _scoring(kind: str, given: dict[str, Any], known: Task | None) -> dict[str, Any]:
-    """The task file's keys that say how it is scored."""
+    """The task file's keys that say how it is read and scored."""
     keys = KINDS[kind].keys
     given = {key: value for key, value in given.items() if value is not None}
     for key, value in given.items():
@@ -105,6 +126,7 @@ def _scoring(kind: str, given: dict[str, Any], known: Task | None) -> dict[str, 
 
 def _rules_of(task: Task) -> dict[str, Any]:
     stored, usual = task.to_dict(), type(task)(task.name, task.kind, task.title, task.labels).to_dict()
+    stored["scored_labels"] = [*map(task.written, task.scored_labels)]
     return {"metric": task.metric} | {
         key: stored[key] for key in _INHERITED if stored.get(key) != usual.get(key)
     }

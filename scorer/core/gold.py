@@ -40,19 +40,15 @@ P = TypeVar("P", bound=Predictions)
 class Inputs(ABC, Generic[P]):
     """What participants are given. It holds no gold, so nothing that it says can leak any."""
 
-    suffixes: ClassVar[tuple[str, ...]]
     task: Task
     ids: list[str]
 
+    @abstractmethod
     def read(self, source: Source, max_bytes: int = MAX_BYTES, *, strict: bool = False) -> P:
         """Read and check a submission file, or raise `InputError` with every problem in it.
 
         `strict` also refuses what would score but is surely a mistake, so that it costs no quota.
         """
-        return self.parse(source.unpacked(self.suffixes, max_bytes))
-
-    @abstractmethod
-    def parse(self, source: Source) -> P: ...
 
     @abstractmethod
     def accept(self, predictions: Any) -> P:
@@ -131,6 +127,10 @@ class Gold(ABC, Generic[P]):
     def matches(self, gold: Set[Any], predicted: Set[Any]) -> int:
         """How many of the predicted keys are right, in one item and class."""
         return same_keys(gold, predicted)
+
+    def doubts(self, predictions: P) -> list[str]:
+        """Warnings that follow from the gold and a submission together, so for the organiser only."""
+        return []
 
     def count(self, predictions: P) -> Counts:
         """Per-item counts, in this gold's columns."""

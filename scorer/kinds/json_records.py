@@ -11,12 +11,21 @@ from scorer.reading.files import MAX_RECORDS, Source
 from scorer.reading.problems import InputError, LimitError
 from scorer.reading.tables import TABLE_SUFFIXES
 
-# The format itself has four levels; the rest is room for extra keys.
+JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+# The format itself has six levels; the rest is room for extra keys.
 MAX_DEPTH = 16
 _MAX_CONTAINERS = 3 * MAX_RECORDS
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
 _SPACE = re.compile(r"\s*")
-_FORMAT_KEYS = {"file_name", "predictions", "annotations", "start_offset", "end_offset", "category"}
+_FORMAT_KEYS = {
+    "file_name",
+    "predictions",
+    "annotations",
+    "start_offset",
+    "end_offset",
+    "category",
+    "fragments",
+}
 
 
 class _RepeatedKeyError(Exception):

@@ -110,7 +110,7 @@ def _listed(task: Task, cell: str) -> list[int]:
     # Reading every long text as a list of labels would take most of the time.
     if len(cell) <= _LONGEST_LIST:
         with suppress(InputError):
-            return listed_labels(cell, task)
+            return listed_labels(cell, task, suggest=False)
     return []
 
 

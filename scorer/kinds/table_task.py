@@ -10,6 +10,7 @@ class TableTask(Task):
     # Empty means one of the usual names.
     text_column: str = ""
     label_column: str = ""
+    prediction_column: str = ""
 
 
 @dataclass(frozen=True)

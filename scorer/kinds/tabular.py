@@ -1,30 +1,79 @@
 """What the kinds whose items are the rows of a table have in common."""
 
+from abc import abstractmethod
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 from scorer.core.gold import AnyGold, Gold, Inputs, P
 from scorer.core.kind import TEXT, Kind, OtherSplit
 from scorer.kinds.labels.rows import PATIENT_COLUMNS, read_examples, text_columns
 from scorer.kinds.table_task import TableTask
-from scorer.reading.files import Source, StrPath
+from scorer.reading.advice import Names
+from scorer.reading.files import MAX_BYTES, Source, StrPath
 from scorer.reading.numbers import row_id
-from scorer.reading.problems import InputError, plural, some
+from scorer.reading.problems import InputError, Problems, plural, shown, some
 from scorer.reading.tables import TABLE_SUFFIXES, read_table
 
-COLUMN_KEYS = {"text_column": TEXT, "label_column": TEXT}
+COLUMN_KEYS = {"text_column": TEXT, "label_column": TEXT, "prediction_column": TEXT}
 _LEAST_ROWS, _LEAST_KAPPA = 10, 0.8
+# Past this share of a file's ids, the unknown ones are no slips of the pen.
+_MOST_SLIPS = 0.05
+_SHOWN_IDS = 3
+_ANOTHER_SPLIT = "if the file is for another split, predict on the table that this task gave out"
 
 
 class TableInputs(Inputs[P]):
     task: TableTask
-    suffixes = TABLE_SUFFIXES
 
     def __init__(self, task: TableTask, ids: list[str]) -> None:
         self.task = task
         self.ids = ids
         self._rows = {row_id(name): row for row, name in enumerate(ids)}
+
+    def read(self, source: Source, max_bytes: int = MAX_BYTES, *, strict: bool = False) -> P:
+        return self.parse(source.unpacked(TABLE_SUFFIXES, max_bytes))
+
+    @abstractmethod
+    def parse(self, source: Source) -> P: ...
+
+    def _missing(self, ids: list[str]) -> list[str]:
+        given = set(ids)
+        return [name for name in self._rows if name not in given]
+
+    def _check_ids(
+        self, ids: list[str], file: str, where: Callable[[int], str], problems: Problems, *, mend: str | None
+    ) -> None:
+        """`mend` says what to do about an id without a row, or is None if that is allowed.
+
+        No advice is to remove a row: a file for another split would then be scored, and cost quota.
+        """
+        missing = self._missing(ids)
+        strangers = [row for row, name in enumerate(ids) if name and name not in self._rows]
+        expected = f"the test set, which has {plural(len(self.ids), 'row')}"
+        if strangers and {*ids} == {str(int(name) + 1) for name in self._rows if name.isdecimal()}:
+            problems.add(file, "the ids look shifted by one: subtract 1 from each")
+        elif len(strangers) > min(len(missing), max(1, _MOST_SLIPS * len(ids))):
+            first = some([shown(ids[row]) for row in strangers[:_SHOWN_IDS]])
+            meant = Names(missing).same(ids[strangers[0]])
+            problems.add(
+                file,
+                f"it has {plural(len(strangers), 'id')} from outside {expected} (such as {first}); "
+                + (f"did you mean {meant}?" if meant else _ANOTHER_SPLIT),
+            )
+        else:
+            names = Names(missing)
+            for row in strangers:
+                meant = (
+                    missing[0] if len(missing) == 1 else None if problems.full else names.nearest(ids[row])
+                )
+                advice = f"did you mean {meant}?" if meant else "mend the id"
+                problems.add(where(row), f"id {shown(ids[row])} is not in {expected}; {advice}")
+            if mend is not None and len(missing) > len(strangers):
+                split = f", or {_ANOTHER_SPLIT}" if len(missing) > max(1, _MOST_SLIPS * len(ids)) else ""
+                problems.add(
+                    file, f"no row for {plural(len(missing), 'id')} ({some(missing)}); {mend}{split}"
+                )
 
     @staticmethod
     def _ids_in(predictions: Any, answer: str) -> list[str]:

@@ -8,6 +8,7 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import IO, cast
@@ -23,7 +24,7 @@ _DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], io.BufferedIOBase]] = {
 _TAR_MAGIC, _TAR_MAGIC_AT = (b"ustar\0", b"ustar  \0"), 257
 # zipfile cannot read Deflate64, and unpacks the other methods without a bound on memory.
 _ZIP_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
-_ENCRYPTED_FLAG = 1
+_ENCRYPTED_FLAG, _UTF8_FLAG = 1, 0x800
 # Microsoft's and OpenDocument's files are zips of XML, and each has one of these.
 OFFICE_MARKERS = {"[Content_Types].xml", "mimetype", "xl/workbook.xml"}
 _DAMAGE = (
@@ -95,9 +96,17 @@ def zip_names(data: bytes) -> list[str] | None:
     """The names in a zip, or None if it is damaged."""
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            return archive.namelist()
+            return [*map(_name_of, archive.infolist())]
     except _DAMAGE:
         return None
+
+
+def _name_of(entry: zipfile.ZipInfo) -> str:
+    """A Mac writes names in UTF-8 without the flag that says so, and zipfile then takes them for cp437."""
+    if not entry.flag_bits & _UTF8_FLAG and not entry.filename.isascii():
+        with suppress(UnicodeError):
+            return entry.filename.encode("cp437").decode()
+    return entry.filename
 
 
 def _zip_members(file: IO[bytes], name: str, limit: int, depth: int, wanted: Wanted) -> Iterator[Member]:
@@ -107,18 +116,18 @@ def _zip_members(file: IO[bytes], name: str, limit: int, depth: int, wanted: Wan
             yield Member(name, fault=Unreadable.OFFICE)
             return
         entries = [
-            entry for entry in archive.infolist() if entry.filename[-1:] != "/" and wanted(entry.filename)
+            entry for entry in archive.infolist() if entry.filename[-1:] != "/" and wanted(_name_of(entry))
         ]
         if sum(entry.compress_size for entry in entries) > size:
             raise zipfile.BadZipFile  # Members that share their bytes would be unpacked over and over.
         for entry in entries:
             if entry.flag_bits & _ENCRYPTED_FLAG:
-                yield Member(entry.filename, fault=Unreadable.ENCRYPTED)
+                yield Member(_name_of(entry), fault=Unreadable.ENCRYPTED)
             elif entry.compress_type not in _ZIP_METHODS:
-                yield Member(entry.filename, fault=Unreadable.UNUSUAL)
+                yield Member(_name_of(entry), fault=Unreadable.UNUSUAL)
             else:
                 with archive.open(entry) as unpacked:
-                    yield from walk(unpacked, entry.filename, limit, depth - 1)
+                    yield from walk(unpacked, _name_of(entry), limit, depth - 1)
 
 
 def _tar_members(file: IO[bytes], limit: int, depth: int) -> Iterator[Member]:

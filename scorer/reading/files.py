@@ -11,7 +11,7 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from scorer.reading.archives import GZIP_MAGIC, OFFICE_MARKERS, ZIP_MAGIC, Unreadable, walk, zip_names
+from scorer.reading.archives import GZIP_MAGIC, OFFICE_MARKERS, ZIP_MAGIC, Unreadable, Wanted, walk, zip_names
 from scorer.reading.problems import InputError
 from scorer.reading.protection import protect
 from scorer.reading.scratch import clear_abandoned, scratch_folder
@@ -23,6 +23,12 @@ MAX_BYTES = 50 * MEGABYTE
 MAX_RECORDS = 1_000_000
 MAX_FILES = 200_000
 _DAMAGED = "the archive is damaged or encrypted; pack it again"
+_BINARY_TABLES = {
+    b"PAR1": "a Parquet file",
+    b"ARROW1": "an Arrow or Feather file",
+    b"\xd0\xcf\x11\xe0": "an Excel workbook or another office document",
+    ZIP_MAGIC[0]: "an Excel workbook or a zip",
+}
 _ADVICE = {
     Unreadable.TOO_DEEP: "the archive holds another archive; use a single zip or gzip",
     Unreadable.UNUSUAL: "the zip's compression is unusual; use the standard (deflate)",
@@ -36,6 +42,8 @@ class Source:
 
     name: str
     data: bytes
+    # What messages count. A table that was converted from a typed format has rows, and no lines of its own.
+    unit: str = "line"
 
     @classmethod
     def read(cls, path: StrPath, max_bytes: int | None = None) -> "Source":
@@ -51,6 +59,11 @@ class Source:
         try:
             return self.data.decode(encoding)
         except UnicodeDecodeError as error:
+            for magic, format_name in _BINARY_TABLES.items():
+                if self.data.startswith(magic):
+                    raise InputError(
+                        f"{self.name}: this is {format_name}; save it as text, such as CSV"
+                    ) from None
             line = error.object.count(b"\n", 0, error.start) + 1
             raise InputError(f"{self.name}: line {line} is not UTF-8 text; save it as UTF-8") from None
 
@@ -69,14 +82,12 @@ class Source:
         return Source(self.name, member.data)
 
     def members(
-        self, suffixes: tuple[str, ...], max_bytes: int = MAX_BYTES, unless: tuple[str, ...] = ()
+        self, suffixes: tuple[str, ...], max_bytes: int = MAX_BYTES, wanted: Wanted = lambda _name: True
     ) -> list["Source"]:
-        """A zip's files with such a suffix, by their names in it; none if it has a suffix of `unless`."""
+        """A zip's files with such a suffix, by their names in it. Any other file has none."""
         names = self._zip_names if self._within(max_bytes).data.startswith(ZIP_MAGIC) else []
-        found = [name for name in names if is_candidate(name, suffixes)]
-        if not found or any(is_candidate(name, unless) for name in names):
-            return []
-        return list(self._extract(found, max_bytes))
+        found = [name for name in names if is_candidate(name, suffixes) and wanted(name)]
+        return list(self._extract(found, max_bytes)) if found else []
 
     @cached_property
     def _zip_names(self) -> list[str]:
@@ -162,6 +173,12 @@ def files_in(folder: StrPath, suffix: str) -> dict[str, Path]:
     for path in files.values():
         protect(path)
     return files
+
+
+def subfolders_with(folder: StrPath, suffix: str) -> list[str]:
+    """The folders in a folder that hold such files, however deep. `files_in` passes over them."""
+    below = (path.relative_to(folder) for path in Path(folder).glob("*/**/*"))
+    return sorted({path.parts[0] for path in below if is_candidate(path.as_posix(), (suffix,))})
 
 
 @contextmanager

@@ -34,9 +34,13 @@ class Table:
     columns: dict[str, list[str]]
     lines: list[int]
     warnings: list[str] = field(default_factory=list)
+    unit: str = "line"
+
+    def place(self, row: int) -> str:
+        return f"{self.unit} {self.lines[row]}"
 
     def where(self, row: int) -> str:
-        return f"{self.name}: line {self.lines[row]}"
+        return f"{self.name}: {self.place(row)}"
 
 
 @dataclass(frozen=True)
@@ -103,7 +107,7 @@ def read_table(
             positions[role] = indices[name]
             if times[name] > 1:
                 problems.add(source.name, f"two columns are named {name}; keep one")
-    table = Table(source.name, {role: [] for role in positions}, [])
+    table = Table(source.name, {role: [] for role in positions}, [], unit=source.unit)
     for line, cells in table_rows(source, header, problems, limited=limited, warnings=table.warnings):
         table.lines.append(line)
         for role, position in positions.items():
@@ -132,7 +136,9 @@ def table_rows(
         # Empty rows are allowed for, but cannot be free.
         if limited and (rows > MAX_RECORDS or seen > 3 * MAX_RECORDS):
             raise InputError(f"{source.name}: over the limit of {MAX_RECORDS:,} rows")
-        if len(written) > 1:
+        if source.unit != "line":
+            start = seen
+        elif len(written) > 1:
             _check_quoting(written, header, f"{source.name}: line {start}", problems, warnings)
         if len(cells) > width and any(map(str.strip, cells[width:])):
             problems.add(
@@ -142,6 +148,15 @@ def table_rows(
             )
         if filled:
             yield start, cells
+
+
+def converted_table(name: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> Source:
+    """Typed values as a table's cells, so that every format meets the same rules."""
+    buffer = io.StringIO()
+    # A first column of row numbers, as pandas writes one, keeps a row of empty cells from being skipped.
+    numbered = ([number, *row] for number, row in enumerate(rows))
+    csv.writer(buffer, quoting=csv.QUOTE_ALL).writerows(chain([["", *header]], numbered))
+    return Source(name, buffer.getvalue().encode(errors="replace"), unit="row")
 
 
 def headless_tables(source: Source) -> Iterator[list[list[str]]]:

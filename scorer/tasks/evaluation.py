@@ -23,7 +23,7 @@ class Report:
         self.scores = score_rows(gold, self.counts)
         self.score: float = self.scores.score
         self.signature: str = gold.signature
-        self.warnings: list[str] = gold.warnings + predictions.warnings
+        self.warnings: list[str] = gold.warnings + predictions.warnings + gold.doubts(predictions)
 
     def to_dict(self) -> dict[str, Any]:
         return self._kind.report_fields(self.gold, self.predictions, self.scores) | {

@@ -17,7 +17,7 @@ from scorer.reading.problems import InputError
 from scorer.tasks.task_files import stored_task
 
 PACK_FORMAT = "medtask-kit gold pack"
-PACK_VERSION = 2
+PACK_VERSION = 3
 _OPENING = re.compile(rb'\{\s*"format":\s*"%s"' % PACK_FORMAT.encode())
 
 

@@ -17,6 +17,7 @@ from scorer.reading.problems import InputError, LimitError
 from scorer.tasks.packs import is_unzipped_pack
 
 _JSON_OPENING = re.compile(r'\s*(\[\s*)?\{\s*"')
+_XML_OPENING = re.compile(rb"(\xef\xbb\xbf)?\s*<\?xml\s")
 _SQLITE_MAGIC = b"SQLite format 3\0"
 _EVENT_TABLE = b"CREATE TABLE gold_versions"
 
@@ -46,6 +47,8 @@ def screen(file: IO[bytes], name: str, golds: Mapping[str, AnyGold]) -> Iterator
                 yield from _findings(finder, source, where, gold_name, len(golds[gold_name].ids))
             if not member.fault and _is_broken_json(source):
                 yield Finding(f"{where} is JSON that cannot be read", certain=False)
+            elif _XML_OPENING.match(source.data):
+                yield Finding(f"{where} is XML, whose annotations the kit cannot read", certain=False)
         elif not member.fault and not _is_macos_metadata(member.name):
             yield Finding(f"{where} is not UTF-8 text", certain=False)
         if member.fault:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from scorer.core.kind import LIST, SHARE, TEXT, TaskKey, one_of
-from scorer.core.task import TASK_NAME, Task, folded
+from scorer.core.task import TASK_NAME, Task, folded, numbered
 from scorer.kinds.registry import KINDS
 from scorer.reading.files import Source, StrPath
 from scorer.reading.numbers import whole_number
@@ -20,8 +20,11 @@ _REQUIRED_KEYS = {
     ),
     "kind": one_of(KINDS),
     "labels": TaskKey(
-        'the name of a CSV file, or a table such as { 0 = "no", 1 = "yes" }',
-        lambda value: isinstance(value, str | dict),
+        'a list of names in quotes, a table such as { 0 = "no", 1 = "yes" }, or the name of a CSV file',
+        lambda value: (
+            isinstance(value, str | dict)
+            or (isinstance(value, list) and all(isinstance(name, str) for name in value))
+        ),
     ),
 }
 _OPTIONAL_KEYS = {"title": TEXT, "id_column": TEXT, "scored_labels": LIST, "worst_group_weight": SHARE}
@@ -66,7 +69,8 @@ def _task(settings: dict[str, Any]) -> Task:
 def _scored_labels(task: Task, task_file: Path) -> tuple[int, ...]:
     chosen = {task.label_id(each) for each in task.scored_labels}
     if not chosen or not chosen <= task.labels.keys():
-        raise InputError(f"{task_file}: scored_labels must list some of the task's labels, by id or by name")
+        by = "by name, in quotes" if task.names_only else "by id or by name"
+        raise InputError(f"{task_file}: scored_labels must list some of the task's labels, {by}")
     return tuple(label for label in task.labels if label in chosen)
 
 
@@ -83,8 +87,11 @@ def _check_settings(settings: dict[str, Any], where: str) -> None:
     problems.raise_any()
 
 
-def _read_labels(setting: str | dict[str, Any], task_file: Path) -> dict[int, str]:
-    if isinstance(setting, dict):
+def _read_labels(setting: str | list[str] | dict[str, Any], task_file: Path) -> dict[int, str]:
+    if isinstance(setting, list):
+        listed = zip(numbered([*map(str.strip, setting)]), setting, strict=True)
+        entries = [(f"{task_file}: label {row}", str(key), name) for row, (key, name) in enumerate(listed, 1)]
+    elif isinstance(setting, dict):
         entries = [(f"{task_file}: label {key}", key, name) for key, name in setting.items()]
     else:
         table = read_table(Source.read(task_file.parent / setting), _LABEL_FILE_COLUMNS)
@@ -99,8 +106,6 @@ def _read_labels(setting: str | dict[str, Any], task_file: Path) -> dict[int, st
             problems.add(where, "a label needs a whole number and a name")
         elif label in labels or folded(name) in names:
             problems.add(where, "this label's id or name is already taken")
-        elif whole_number(name) not in (None, label):
-            problems.add(where, "a name that is another number would be read as that id; rename it")
         else:
             labels[label] = name.strip()
             names.add(folded(name))

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from baselines.spans.preparation import count_lost, prepare
 from baselines.spans.settings import Preparation
-from scorer.kinds.spans.notes import Span
+from scorer.kinds.spans.span import Span
 
 ALL = Preparation()
 ONLY_NORMALISE = Preparation(filter_lines=False, compact=False)

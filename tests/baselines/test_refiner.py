@@ -8,7 +8,7 @@ from baselines.spans.decoding import Scored
 from baselines.spans.features import tokenise
 from baselines.spans.refiner import TAG_FEATURES, fit_refiner, moved, with_boundary_scores
 from baselines.spans.tags import Found
-from scorer.kinds.spans.notes import Span
+from scorer.kinds.spans.span import Span
 from tests.baselines.helpers import notes_of, read_json, score_of, sets
 
 TEXT = "had acute pain today and rest"

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from baselines.spans.decoding import Scored, decode, ranked, within_lengths
 from baselines.spans.settings import Decoding
 from baselines.spans.tags import Found, Tagset, runs, viterbi
-from scorer.kinds.spans.notes import Span
+from scorer.kinds.spans.span import Span
 from scorer.kinds.spans.task import SpanTask
 
 TASK = SpanTask("two", "spans", "two", {0: "first", 20: "second"}, metric="medexact")

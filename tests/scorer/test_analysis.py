@@ -6,7 +6,7 @@ import pytest
 
 from scorer import evaluate, load_gold
 from scorer.kinds.spans.errors import span_errors
-from scorer.kinds.spans.notes import Span
+from scorer.kinds.spans.span import Span
 from scorer.kinds.spans.submission import span_records
 from scorer.kinds.spans.viewer import stretches
 from scorer.results.audit.differences import reading_grade
@@ -143,17 +143,15 @@ def test_brat_offsets_select_the_same_words_however_the_text_was_saved(write, sc
     write("brat/a.txt", text)
     write("brat/a.ann", BRAT.format(*(offset + shift for offset in (18, 22, 26, 30))).replace("\n", "\r\n"))
     task = tmp_path / "my-task"
-    assert (
-        "Joined 1 discontinuous" in scorer("convert", "--input", tmp_path / "brat", "--output", task).stderr
-    )
+    assert "1 code, 1 event" in scorer("convert", "--input", tmp_path / "brat", "--output", task).stderr
     gold = load_gold(
         task / "data", task=task / "task.toml", raw_text_dir=task / "raw_text", tokenizer="plain"
     )
     assert (gold.task.name, gold.task.labels) == ("my-task", {1: "Drug", 2: "Sign"})
     assert gold.headline == "micro_f1"
     note = gold.documents["a"]
-    marked = {(category, note.text[start:end]) for start, end, category in note.markup.spans}
-    assert marked == {(2, "Fever"), (1, "5 µg of iron")}
+    marked = {(x.category, *(note.text[start:end] for start, end in x.fragments)) for x in note.markup.spans}
+    assert marked == {(2, "Fever"), (1, "5 µg", "iron")}
     assert (
         "already exists" in scorer("convert", "--input", tmp_path / "brat", "--output", task, status=1).stderr
     )
@@ -164,7 +162,7 @@ def test_brat_offsets_that_miss_their_text_are_refused(write, scorer, tmp_path):
     write("brat/a.ann", BRAT.format(17, 21, 25, 29) + "T3 Sign 0 5 Fever\n")
     said = scorer("convert", "--input", tmp_path / "brat", "--output", tmp_path / "task", status=1).stderr
     assert "line 3: the offsets do not select" in said
-    assert "line 5: expected an id, a tab" in said
+    assert "line 5: expected an id such as T1" in said
     assert not (tmp_path / "task").exists()
 
 

@@ -18,8 +18,8 @@ from scorer.kinds.multilabel.gold import MultilabelGold
 from scorer.kinds.registry import KINDS
 from scorer.kinds.spans.annotations import Corpus
 from scorer.kinds.spans.medexact.gold import MedexactGold
-from scorer.kinds.spans.notes import Span
 from scorer.kinds.spans.preparing import prepare_gold
+from scorer.kinds.spans.span import Span
 from scorer.results.hosted import codabench
 from tests.archives import zipped
 from tests.scorer.test_labels import CLEAN, GOLD
@@ -136,7 +136,7 @@ def test_a_live_bundle_fills_its_board_and_has_no_hidden_cap(write, scorer, tmp_
 def test_a_bad_upload_fails_with_its_problems(label_bundle, tmp_path):
     result = run_bundle(label_bundle, tmp_path / "app", {"run.csv": CLEAN + "9,1\n"})
     assert result.returncode == 1
-    assert result.stderr.endswith("line 7: id 9 is not in the test set; remove the row\n")
+    assert "it has 1 id from outside the test set" in result.stderr
     assert not (tmp_path / "app" / "output" / "scores.json").exists()
 
 

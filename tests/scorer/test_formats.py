@@ -5,14 +5,11 @@ import os
 import tomllib
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from scorer import evaluate, load_gold
-from scorer.kinds.spans.formats.conll import read_conll
+from scorer.kinds.spans.span import Span
 from scorer.kinds.spans.submission import span_records
-from scorer.reading.files import Source, read_submission
-from scorer.reading.problems import Problems
+from scorer.reading.files import read_submission
 from tests.archives import zipped
 from tests.scorer.conftest import GOLD, NOTES
 from tests.scorer.test_span_inputs import refusal
@@ -55,7 +52,8 @@ def official(write):
 def spans_of(gold):
     return {
         name: [
-            (document.text[start:end], gold.task.labels[label]) for start, end, label in document.markup.spans
+            (document.text[span.start : span.end], gold.task.labels[span.category])
+            for span in document.markup.spans
         ]
         for name, document in gold.documents.items()
     }
@@ -137,7 +135,7 @@ def test_a_missing_val_split_comes_from_train_alone(convert, write, gold_of):
         (TRAIN + VAL, "id 202 is also in"),
         ("101\t0\t4\tGout\tSpecific\n", "the text of 101 is empty"),
         ("../x|t|Zyxorin\n", "line 1: neither PubTator nor CoNLL"),
-        ("Zyxorin\tB-Drug\nstopped\n", "line 2: neither PubTator nor CoNLL"),
+        ("Zyxorin\tB-Drug\nstopped\n", "line 2: 1 cell, where the other CoNLL lines have 2"),
         ("", "no documents"),
     ],
 )
@@ -180,21 +178,6 @@ def test_conll_documents_hold_sentences_that_no_span_crosses(convert, write, gol
     assert spans_of(gold_of()) == found | {"val-00001": []}
 
 
-@given(st.lists(st.tuples(st.sampled_from("OAB"), st.integers(1, 3)), min_size=1, max_size=8), st.booleans())
-def test_conll_gives_back_the_spans_that_were_tagged(runs, with_ends):
-    lines, expected = [], []
-    for number, (kind, length) in enumerate(runs):
-        words = [f"w{number}{place}" for place in range(length)]
-        marks = ["B", *"I" * (length - 1)]
-        marks[-1] = {"B": "S", "I": "E"}[marks[-1]] if with_ends else marks[-1]
-        lines += [
-            f"{x} {'O' if kind == 'O' else f'{mark}-{kind}'}" for x, mark in zip(words, marks, strict=True)
-        ]
-        expected += [(" ".join(words), kind)] * (kind != "O")
-    (document,) = read_conll(Source("a", "\n".join(lines).encode()), "a", Problems(), [])
-    assert [(document.text[x.start : x.end], x.type) for x in document.mentions] == expected
-
-
 @pytest.mark.parametrize(
     ("text", "start"), [("\ufeffa\nflu", 3), ("a\r\nflu", 3), ("\ufeffa\r\nflu", 4), ("a\rflu", 2)]
 )
@@ -227,14 +210,11 @@ SUBMISSIONS = {
     "zip with texts": zipped(
         {f"run/{x.upper()}": ANN[x] for x in ANN} | {"run/1_10_1.txt": "x", "__MACOSX/a.ann": "x"}
     ),
-    "windows": zipped(
-        {f"run\\{x}": "\ufeff" + ANN[x].replace("\n", "\r\n") + "R1\tx Arg1:T7\r\n" for x in ANN}
-    ),
-    "json beside ann": zipped({"a.ann": "x", "run.json": str(span_records(SPANS)).replace("'", '"')}),
+    "windows": zipped({f"run\\{x}": "\ufeff" + ANN[x].replace("\n", "\r\n") for x in ANN}),
     "pubtator": PUBTATOR,
     "pubtator with texts": "\ufeff\r\n1_10_1|t|x\r\n1_10_1|a|y\r\n" + PUBTATOR.replace("\n", "\r\n"),
     "pubtator gzipped": gzip.compress(PUBTATOR.encode()),
-    "pubtator zipped": zipped({"run.PubTator": PUBTATOR, "README.txt": "x"}),
+    "pubtator zipped": zipped({"run.PubTator": PUBTATOR, "README.md": "x"}),
 }
 
 
@@ -278,7 +258,7 @@ def test_a_folder_is_zipped_without_its_notes_and_always_to_the_same_bytes(write
             zipped(ANN | {"1_10_1.ann": "T1\tZyxorin 0 7\tx"}),
             "line 1: category <7 characters of text> is unknown",
         ),
-        (zipped(ANN | {"1_10_1.ann": "Zyxorin,0,7"}), "1_10_1.ann: line 1: expected an id, a tab"),
+        (zipped(ANN | {"1_10_1.ann": "Zyxorin,0,7"}), "1_10_1.ann: line 1: expected an id such as T1"),
         (zipped(ANN | {"1_10_1.ann": b"\xff"}), "not UTF-8"),
         (zipped(ANN | {"b/1_10_1.ann": ""}), "two folders hold a file of this name"),
         (zipped(ANN | {"Zyxorin.ann": ""}), "no such document"),
@@ -296,7 +276,7 @@ def test_faulty_submissions_are_refused(notes, content, message):
 
 def test_offsets_that_miss_their_quote_are_scored_as_written(notes):
     report = evaluate(notes.load(), notes.write("run", zipped(ANN | {"1_10_1.ann": "T1\t5 0 7\tZyxorin"})))
-    assert report.predictions.documents["1_10_1"].spans == [(0, 7, 5)]
+    assert report.predictions.documents["1_10_1"].spans == [Span(0, 7, 5)]
     assert "do not select the text that is quoted, first at" in report.warnings[-1]
     assert "Zyxorin" not in report.warnings[-1]
 

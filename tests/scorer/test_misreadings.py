@@ -15,6 +15,7 @@ import pytest
 
 from scorer import InputError, evaluate, load_gold
 from scorer.kinds.labels.rows import read_examples
+from scorer.kinds.spans.span import Span
 from scorer.kinds.spans.submission import span_records
 from scorer.reading.files import Source
 from scorer.tasks.task_files import load_task
@@ -98,12 +99,15 @@ def test_types_that_differ_in_case_are_one_label(scorer, tmp_path):
     source = CASES / "convert-types-differ-in-case" / "brat"
     assert "Drug = drug" in scorer("convert", "--input", source, "--output", tmp_path / "t").stderr
     gold = converted(tmp_path / "t")
-    assert (gold.task.labels, gold.documents["a"].markup.spans) == ({1: "Drug"}, [(5, 12, 1), (17, 24, 1)])
+    assert (gold.task.labels, gold.documents["a"].markup.spans) == (
+        {1: "Drug"},
+        [Span(5, 12, 1), Span(17, 24, 1)],
+    )
 
 
 def test_a_brat_span_over_a_line_break(scorer, tmp_path):
     scorer("convert", "--input", CASES / "brat-span-over-newline" / "brat", "--output", tmp_path / "t")
-    assert converted(tmp_path / "t").documents["a"].markup.spans == [(6, 25, 1)]
+    assert converted(tmp_path / "t").documents["a"].markup.spans == [Span(6, 25, 1)]
 
 
 @pytest.mark.parametrize("split", [None, "val.txt"])

@@ -14,8 +14,8 @@ from scorer.kinds.spans.annotations import Corpus
 from scorer.kinds.spans.medexact.inputs import MedexactInputs
 from scorer.kinds.spans.medexact.refine import treebank_ranges, trim_by_tokens, widen
 from scorer.kinds.spans.medexact.tokens import sentence_words, token_ranges
-from scorer.kinds.spans.notes import Span
 from scorer.kinds.spans.preparing import prepare_gold
+from scorer.kinds.spans.span import Span
 from scorer.kinds.spans.submission import SpanPredictions, span_records
 from scorer.tasks.evaluation import Report
 from scorer.tasks.task_files import load_task

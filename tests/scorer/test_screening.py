@@ -21,8 +21,8 @@ from scorer.kinds import json_records
 from scorer.kinds.labels.gold import LabelGold
 from scorer.kinds.multilabel.gold import MultilabelGold
 from scorer.kinds.registry import KINDS
-from scorer.kinds.spans.formats.conversion import convert
 from scorer.kinds.table_task import MultilabelTask, TableTask
+from scorer.tasks.conversion import convert
 from scorer.tasks.packs import pack_bytes
 from scorer.tasks.screening import screen
 from tests.archives import zipped
@@ -74,7 +74,7 @@ def conll(articles):
     rows = []
     for text, mentions in articles.values():
         for word in re.finditer(r"\w+|\.", text):
-            tag = "B-Illness" if any(word.start() == start for start, *_ in mentions) else "O"
+            tag = "B-Disease" if any(word.start() == start for start, *_ in mentions) else "O"
             rows += [f"{word[0]}\t{tag}", *([""] if word[0] == "." else [])]
     return lines(*rows)
 
@@ -159,6 +159,9 @@ LEAKS = {
         "PubTator under other ids": pubtator(TEST, "x"),
         "CoNLL": conll(TEST),
         "CoNLL after the training split": conll(TRAIN) + conll(TEST),
+        "CoNLL, numbered, with the gold's tags before others": re.sub(
+            rb"(?m)^(.+)$", rb"7\t\1\tB-NP\t_", conll(TEST)
+        ),
         "brat": stored_zip(brat(TEST)),
         "brat under other names": stored_zip(brat(TEST, "x")),
         "one span of each document": pubtator({name: (text, own[:1]) for name, (text, own) in TEST.items()}),
@@ -187,6 +190,7 @@ UNCHECKED = {
     "is not UTF-8 text": [b"PAR1\x15\x04\0", SOLUTION.decode().encode("utf-16"), "é".encode("cp1252")],
     "is an Excel or other office document": [stored_zip({"[Content_Types].xml": b"<a/>"})],
     "is JSON that cannot be read": [b'[{"id": 0, "y": 1,}]'],
+    "is XML": [b'<?xml version="1.0"?>\n<collection/>'],
     "is encrypted": [with_zip_field(8, 1)],
     "Deflate64": [with_zip_field(10, 9)],
     "is a damaged archive": [stored_zip({"a.csv": b"Id\n1"})[:-10], gzip.compress(SOLUTION)[:-10]],
@@ -252,11 +256,15 @@ def test_a_pack_is_found_under_any_name_and_in_any_archive(golds):
         assert findings(data, {})[0].text.endswith("is a gold pack")
 
 
+def is_abstract(function):
+    return "abstractmethod" in map(ast.unparse, function.decorator_list)
+
+
 def readers():
-    """Every public function of a kind that is given a file's bytes."""
-    for path in (ROOT / "scorer/kinds").rglob("*.py"):
+    """Every public function of a kind or a format that is given a file's bytes."""
+    for path in [*(ROOT / "scorer/kinds").rglob("*.py"), *(ROOT / "scorer/formats").rglob("*.py")]:
         for node in ast.walk(ast.parse(path.read_text("utf-8"))):
-            if isinstance(node, ast.FunctionDef) and not node.name.startswith("_"):
+            if isinstance(node, ast.FunctionDef) and not node.name.startswith("_") and not is_abstract(node):
                 types = [ast.unparse(each.annotation) for each in node.args.args if each.annotation]
                 if {"Source", "list[Source]"}.intersection(types):
                     yield path, node.name
@@ -278,6 +286,7 @@ def test_every_reader_reads_a_file_that_the_check_refuses(golds, folder):
             ("spans", "a submission", ".json"),
             ("spans", "PubTator", ".txt"),
             ("spans", "brat", ".zip"),
+            ("spans", "CoNLL", ".conll"),
         ]:
             assert evaluate(golds[kind], saved(kind, case, suffix)).score == 1
         load_gold(saved("labels", "as it is", ".csv"), task=golds["labels"].task)

@@ -5,6 +5,7 @@ import zipfile
 import pytest
 
 from scorer import InputError, evaluate
+from scorer.kinds.spans.span import Span
 from scorer.kinds.spans.submission import span_records
 from tests.archives import zipped
 from tests.scorer.conftest import GOLD, NOTES, STATS
@@ -73,7 +74,7 @@ def test_ordinary_gold_scores_as_the_clean_one(notes):
 
 def test_a_notes_bom_stays_character_zero(notes):
     notes.annotate("1_10_1", [(1, 2, 5)], "\ufeffa b")
-    assert notes.load().documents["1_10_1"].markup.refined == [(1, 2, 5)]
+    assert notes.load().documents["1_10_1"].markup.refined == [Span(1, 2, 5)]
 
 
 REFUSED = [
@@ -107,8 +108,8 @@ REFUSED = [
     ('"Zyxorin"', "expected a JSON list"),
     ("", "the file is empty"),
     (CLEAN.encode("utf-16"), "save it as UTF-8"),
-    (zipped({"a.txt": CLEAN}), "holds no .json"),
-    (zipped({"a.json": CLEAN, "b.json": CLEAN}), "holds 2 .json"),
+    (zipped({"a.md": CLEAN}), "holds no .json"),
+    (zipped({"a.json": CLEAN, "b.json": CLEAN}), "holds several submissions"),
     (zipped({"a.json": CLEAN}, zipfile.ZIP_BZIP2), "compression is unusual"),
     (gzip.compress(zipped({"a.json": CLEAN})), "holds another archive"),
     (zipped({"a.json": CLEAN})[:-30], "damaged"),
@@ -133,7 +134,7 @@ def test_every_problem_is_counted_and_twenty_are_listed(notes):
 def test_repeats_are_grouped_so_that_every_kind_of_problem_shows(notes):
     records = span_records({"1_10_1": [(0, 5, 0)] * 76 + [(9, 5, 3)], "2_20_2": [(0, 900, 3)]})
     repeated, reversed_, too_long, rest = refusal(lambda: evaluate(notes.load(), records)).splitlines()
-    assert repeated.endswith("span 1: category 0 is unknown; use 1-9 (76 like this)")
+    assert repeated.endswith("span 1: category 0 is unknown; use 1-9 or a label's name (76 like this)")
     assert "reversed" in reversed_
     assert "past the end" in too_long
     assert rest.endswith("(78 problems in all)")

@@ -12,8 +12,8 @@ from seqeval.scheme import IOB2
 from scorer import InputError, evaluate, load_gold
 from scorer.kinds.spans.annotations import Corpus
 from scorer.kinds.spans.matching import overlap
-from scorer.kinds.spans.notes import Span
 from scorer.kinds.spans.preparing import prepare_gold
+from scorer.kinds.spans.span import Span
 from scorer.kinds.spans.submission import span_records
 from scorer.kinds.spans.task import SpanTask
 from tests.scorer.conftest import GOLD
@@ -58,7 +58,9 @@ def test_exact_matching_is_seqevals_strict_mode(seed, count):
     truth, answers = ({name: tagged(random, 6) for name in notes} for _ in range(2))
     task = SpanTask("t", "spans", "t", {1: "a", 2: "b", 3: "c"}, metric="micro_f1")
     gold = prepare_gold(task, Corpus(notes, {name: own[0] for name, own in truth.items()}, None, []))
-    report = evaluate(gold, span_records({name: own[0] for name, own in answers.items()})).to_dict()
+    report = evaluate(
+        gold, span_records({name: [x[:3] for x in own[0]] for name, own in answers.items()})
+    ).to_dict()
     tags = [[own[1] for own in side.values()] for side in (truth, answers)]
     for key, function, average in [
         ("micro_f1", f1_score, "micro"),
@@ -75,8 +77,24 @@ def test_exact_matching_is_seqevals_strict_mode(seed, count):
 @settings(max_examples=300)
 @given(OFFSETS, OFFSETS)
 def test_overlap_finds_as_many_pairs_as_scipy(gold, predicted):
-    touching = [[a[0] < b[1] and b[0] < a[1] for b in predicted] for a in gold]
-    assert overlap.matches(gold, predicted) == (maximum_bipartite_matching(csr_array(touching)) >= 0).sum()
+    gold, predicted = ({(span,) for span in side} for side in (gold, predicted))
+    assert overlap.matches(gold, predicted) == pairs_by_scipy(gold, predicted)
+
+
+@settings(max_examples=300)
+@given(*[st.sets(st.frozensets(st.integers(0, 15), min_size=1, max_size=3), min_size=1, max_size=9)] * 2)
+def test_overlap_of_discontinuous_spans_needs_a_shared_character(gold, predicted):
+    gold, predicted = (
+        {Span.of([(at, at + 1) for at in own], 0).fragments for own in x} for x in (gold, predicted)
+    )
+    assert overlap.matches(gold, predicted) == pairs_by_scipy(gold, predicted)
+
+
+def pairs_by_scipy(gold, predicted):
+    touching = [
+        [any(a < d and c < b for a, b in one for c, d in other) for other in predicted] for one in gold
+    ]
+    return (maximum_bipartite_matching(csr_array(touching)) >= 0).sum()
 
 
 @pytest.mark.parametrize(

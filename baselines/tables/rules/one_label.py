@@ -12,11 +12,12 @@ from baselines.tables.rules.blend import Blend
 from baselines.tables.rules.rule import Assessment, Decision, LabelLists, Rule
 from baselines.tables.rules.thresholds import Judge, Thresholds, fit_thresholds
 from baselines.tables.settings import Data, Tuning
-from baselines.tables.sources import read_people, read_rows, with_columns
+from baselines.tables.sources import open_table, read_people, with_columns
 from scorer.core.answers import majority
 from scorer.core.counts import Floats, Ints
 from scorer.core.scores import score_rows
 from scorer.kinds.labels.calibration import expected_calibration_error
+from scorer.kinds.labels.rows import read_examples
 from scorer.kinds.labels.submission import LabelInputs, LabelPredictions, label_submission
 from scorer.kinds.table_task import TableTask
 from scorer.reading.problems import InputError
@@ -35,9 +36,10 @@ class OneLabelRule(Rule):
 
     def read_table(self, source: str, settings: Data, split: str) -> Labelled:
         task = with_columns(self.task, settings.text_column, settings.label_column)
-        found = read_rows(source, task, split, labelled=True)
+        table = open_table(source, task, split, one_label=True)
+        found = read_examples(table, task, labelled=True)
         classes = np.array([task.positions[label] for label in found.labels])
-        patients, subgroups = read_people(source, task, split) or ([""] * len(classes), {})
+        patients, subgroups = read_people(table, task) or ([""] * len(classes), {})
         return Labelled(found.ids, found.texts, [*found.labels], classes, found.labels, patients, subgroups)
 
     def check(self, data: LabelData, source: str, folds: int) -> None:
@@ -117,7 +119,7 @@ class OneLabelRule(Rule):
         return self.label_lists(read_predictions(LabelInputs(self.task, ids), path).classes)
 
     def submission(self, ids: Sequence[str], labels: LabelLists, confidence: Sequence[float] = ()) -> str:
-        return label_submission(ids, [label for (label,) in labels], confidence or None)
+        return label_submission(ids, [self.task.written(label) for (label,) in labels], confidence or None)
 
 
 def report_of(judge: Judge, decision: Decision, logits: Floats) -> tuple[Report, dict[str, float]]:

@@ -13,13 +13,12 @@ from baselines.tables.rules.blend import Blend
 from baselines.tables.rules.cuts import Cuts, SetJudge, fit_cuts, label_lists, shared_cut
 from baselines.tables.rules.rule import Assessment, Decision, LabelLists, Rule
 from baselines.tables.settings import CutTuning, Data
-from baselines.tables.sources import find_table, people, with_columns
+from baselines.tables.sources import open_table, people, with_columns
 from scorer.core.counts import Floats, Ints
 from scorer.kinds.labels.rows import text_columns
 from scorer.kinds.multilabel.submission import MultilabelInputs, cells_of, multilabel_submission
 from scorer.kinds.multilabel.tables import LabelSetReader
 from scorer.kinds.table_task import MultilabelTask
-from scorer.reading.files import Source
 from scorer.reading.problems import InputError, Problems
 from scorer.tasks.evaluation import read_predictions
 
@@ -34,12 +33,7 @@ class MultilabelRule(Rule):
 
     def read_table(self, source: str, settings: Data, split: str) -> Labelled:
         task = with_columns(self.task, settings.text_column, settings.label_column)
-        path = find_table(source, split)
-        if not path:
-            raise InputError(
-                f"{source}: no table of {split} rows; multi-label data must be a CSV or TSV file"
-            )
-        reader, problems = LabelSetReader(Source.read(path), task, gold=True), Problems()
+        reader, problems = LabelSetReader(open_table(source, task, split), task, gold=True), Problems()
         columns = reader.cohort_columns(())
         found = reader.read({"text": text_columns(task), **columns.required}, columns.optional, problems)
         problems.raise_any()
@@ -119,4 +113,4 @@ class MultilabelRule(Rule):
         return lists
 
     def submission(self, ids: Sequence[str], labels: LabelLists, confidence: Sequence[float] = ()) -> str:
-        return multilabel_submission(ids, labels)
+        return multilabel_submission(ids, [[*map(self.task.written, own)] for own in labels])

@@ -64,11 +64,11 @@ class LabelKind(TableKind[TableTask, LabelGold, LabelPredictions]):
         return confusion_cells(gold, predictions) | {"calibration": calibration(gold, predictions)}
 
     def kaggle_files(self, gold: LabelGold) -> tuple[str, str]:
-        solution = table_text(
-            ("Id", "Predicted", "Usage"), zip(gold.ids, gold.labels, gold.usage, strict=True)
-        )
+        labels = [*map(gold.task.written, gold.labels)]
+        solution = table_text(("Id", "Predicted", "Usage"), zip(gold.ids, labels, gold.usage, strict=True))
         # The task's first label throughout: the commonest one would tell something of the gold.
-        return solution, label_submission(gold.ids, [min(gold.task.labels)] * len(gold.ids))
+        first = gold.task.written(min(gold.task.labels))
+        return solution, label_submission(gold.ids, [first] * len(gold.ids))
 
 
 def _row_answers(task: TableTask, names: Sequence[str], source: Source) -> Iterator[RowAnswers]:

@@ -8,13 +8,13 @@ from scorer.kinds.table_task import TableTask
 from scorer.reading.files import Source, StrPath
 from scorer.reading.numbers import is_rounded, row_id
 from scorer.reading.problems import InputError, Problems, shown, shown_number
-from scorer.reading.tables import Table, column_name, find_header, read_table
+from scorer.reading.tables import MissingColumnError, Table, column_name, find_header, header_name, read_table
 
 ID_COLUMNS = ("Id",)
 PATIENT_COLUMNS = ("patient_id", "subject_id", "patient")
 _TEXT_COLUMNS = ("text", "medical_abstract", "abstract", "content", "sentence")
 _LABEL_COLUMNS = ("label", "condition_label", "labels", "target", "Predicted", "class", "category")
-_OTHER_PURPOSE = re.compile(r"|index|idx|usage|confidence|predicted|group(_.*)?|(.*_)?id")
+_BOOKKEEPING = re.compile(r"|unnamed:_0|index|idx|usage|patient|group(_.*)?|(.*_)?id")
 _GOLD_LIKE = re.compile(r"gold|tru[et]|actual|ref|answer|expected|correct|label|class|categor|target|^y$")
 _MOST_RIVALS = 20
 
@@ -41,12 +41,27 @@ def label_columns(task: TableTask) -> Sequence[str]:
     return [task.label_column] if task.label_column else _LABEL_COLUMNS
 
 
-def read_examples(path: StrPath, task: TableTask, *, labelled: bool) -> Examples:
+def is_bookkeeping(name: str) -> bool:
+    """Whether a header names a column of ids, parts, patients or subgroups, which holds no answers."""
+    return bool(_BOOKKEEPING.fullmatch(name))
+
+
+def only_other_column(source: Source, task: TableTask) -> list[str]:
+    """A submission's only column beside its ids holds the predictions, whatever it is called."""
+    known = {*map(header_name, (*id_columns(task), *text_columns(task))), "", "unnamed:_0", "confidence"}
+    try:
+        others = [name for name in find_header(source, {"id": id_columns(task)}).names if name not in known]
+    except MissingColumnError:
+        return []
+    return others if len(others) == 1 else []
+
+
+def read_examples(path: StrPath | Source, task: TableTask, *, labelled: bool) -> Examples:
     """Read a table of texts: training data with its labels, or test inputs without."""
     required = {"text": text_columns(task)} | ({"label": label_columns(task)} if labelled else {})
     if task.id_column and not labelled:
         required["id"] = id_columns(task)
-    source = Source.read(path)
+    source = path if isinstance(path, Source) else Source.read(path)
     table = read_table(source, required, {"id": id_columns(task)})
     if labelled:
         label_column_doubts(source, task)
@@ -63,19 +78,26 @@ def label_column_doubts(source: Source, task: TableTask) -> list[str]:
     Another column of labels is refused if its name suggests gold, and otherwise gets a warning.
     """
     header = find_header(source, {"label": label_columns(task)}).names
-    if task.label_column or column_name(header, _LABEL_COLUMNS) != "predicted":
+    used = column_name(header, _LABEL_COLUMNS)
+    if task.label_column or used is None:
         return []
-    others = [name for name in header if not _OTHER_PURPOSE.fullmatch(name) and name not in PATIENT_COLUMNS]
-    others = [name for name in others[:_MOST_RIVALS] if header.count(name) == 1 and name not in _TEXT_COLUMNS]
-    columns = read_table(source, {name: [name] for name in ("predicted", *others)}, faults=Problems()).columns
+    named = [name for name in map(header_name, _LABEL_COLUMNS) if name in header and name != "predicted"]
+    unnamed = [
+        name for name in header if not is_bookkeeping(name) and name not in (*_TEXT_COLUMNS, "confidence")
+    ]
+    others = (unnamed if used == "predicted" else named)[:_MOST_RIVALS]
+    others = [name for name in others if header.count(name) == 1 and name != used]
+    if not others:
+        return []
+    columns = read_table(source, {name: [name] for name in (used, *others)}, faults=Problems()).columns
     labels = {name: [*map(task.label_id, cells)] for name, cells in columns.items()}
     doubts = []
     for name in others:
-        known = sum(label in task.labels for label in labels[name])
-        if 2 * known > len(labels[name]) and labels[name] != labels["predicted"]:
+        pairs = [pair for pair in zip(labels[name], labels[used], strict=True) if pair[0] in task.labels]
+        if 2 * len(pairs) > len(labels[name]) and any(one != other for one, other in pairs):
             doubts.append(
-                f"{source.name}: the columns {name[:40]} and Predicted both hold labels; "
-                "name the one that is the gold `label`"
+                f"{source.name}: the columns {name[:40]} and {used.capitalize()} both hold labels; "
+                "name the one that is the gold as label_column in the task file"
             )
             if _GOLD_LIKE.search(name):
                 raise InputError(doubts[-1])
@@ -99,7 +121,7 @@ def read_ids(table: Table, problems: Problems) -> list[str]:
             problems.add(table.where(row), "a spreadsheet or a float has rounded this id; keep ids as text")
         elif first_row.setdefault(name, row) != row:
             problems.add(
-                table.where(row), f"id {shown(name)} is also on line {table.lines[first_row[name]]}; keep one"
+                table.where(row), f"id {shown(name)} is also on {table.place(first_row[name])}; keep one"
             )
     return ids
 
@@ -110,12 +132,12 @@ def read_labels(
     """The label in each cell, by id or by name. The list is whole only if no problem was added."""
     labels = [task.label_id(cell) for cell in cells]
     hint = _shift_hint(set(labels), task)
-    advice = f"use {task.describe_labels()} or a label's name{hint}"
     for row, label in enumerate(labels):
         if label not in task.labels:
             empty = cells[row] is None or not str(cells[row]).strip()
             fault = "the label is empty" if empty else f"label {shown_number(cells[row])} is unknown"
-            problems.add(where(row), f"{fault}; {advice}")
+            advice = task.label_advice(cells[row], suggest=not (empty or problems.full))
+            problems.add(where(row), f"{fault}; {advice}{hint}")
     return [label for label in labels if label is not None]
 
 

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from scorer.core.counts import Floats, Ints
-from scorer.kinds.labels.rows import id_columns, read_ids, read_labels
+from scorer.kinds.labels.rows import id_columns, only_other_column, read_ids, read_labels
 from scorer.kinds.tabular import TableInputs
 from scorer.reading.files import Source
-from scorer.reading.numbers import plain, row_id, whole_number
-from scorer.reading.problems import InputError, Problems, plural, shown, some
+from scorer.reading.numbers import plain, row_id
+from scorer.reading.problems import InputError, Problems, shown
 from scorer.reading.tables import (
     Roles,
     Table,
@@ -40,8 +40,10 @@ class LabelPredictions:
 class LabelInputs(TableInputs[LabelPredictions]):
     def parse(self, source: Source) -> LabelPredictions:
         problems = Problems()
-        columns = {"id": id_columns(self.task), "prediction": PREDICTION_COLUMNS}
-        doubts = _column_doubts(source, columns)
+        own = [self.task.prediction_column] if self.task.prediction_column else []
+        names = [*own, *PREDICTION_COLUMNS, *only_other_column(source, self.task)]
+        columns = {"id": id_columns(self.task), "prediction": [*dict.fromkeys(names)]}
+        doubts = _column_doubts(source, columns, own)
         table = read_table(source, columns, {"confidence": ["Confidence"]}, limited=True, faults=problems)
         ids = [*map(row_id, read_ids(table, problems))]
         order, classes = self._check(ids, table.columns["prediction"], source.name, table.where, problems)
@@ -62,29 +64,26 @@ class LabelInputs(TableInputs[LabelPredictions]):
         where: Callable[[int], str],
         problems: Problems,
     ) -> tuple[Ints, Ints]:
-        given = set(ids)
-        if missing := [name for name in self._rows if name not in given]:
-            shifted = given == {str(int(name) + 1) for name in self._rows if whole_number(name) is not None}
-            mend = (
-                "the ids look shifted by one: subtract 1 from each" if shifted else "every row needs a label"
-            )
-            problems.add(file, f"no row for {plural(len(missing), 'id')} ({some(missing)}); {mend}")
-        for row, name in enumerate(ids):
-            if name and name not in self._rows:
-                problems.add(where(row), f"id {shown(name)} is not in the test set; remove the row")
+        self._check_ids(ids, file, where, problems, mend="give every row a label")
         labels = read_labels(cells, self.task, where, problems)
         problems.raise_any()
         order = np.argsort([self._rows[name] for name in ids])
         return order, np.array([self.task.positions[label] for label in labels])[order]
 
 
-def _column_doubts(source: Source, columns: Roles) -> list[str]:
+def _column_doubts(source: Source, columns: Roles, own: list[str]) -> list[str]:
     """A dump of validation results has its gold under `label`, and would score a perfect 1."""
     names = set(find_header(source, columns).names)
-    others = names - {"", *map(header_name, columns["id"]), "confidence", *_GOLD_NAMES}
-    if not others or names & {*map(header_name, _PLAIN_NAMES)}:
+    if column_name(names, own):
         return []
-    advice = "name the column of predictions Predicted"
+    plain_names = names & {*map(header_name, _PLAIN_NAMES)}
+    if len(plain_names) > 1:
+        both = " and ".join(sorted(plain_names))
+        raise InputError(f"{source.name}: two columns could hold the predictions, {both}; keep one")
+    others = names - {"", *map(header_name, columns["id"]), "confidence", *_GOLD_NAMES}
+    if not others or plain_names or names.isdisjoint(_GOLD_NAMES):
+        return []
+    advice = f"name the column of predictions {[*own, 'Predicted'][0]}"
     if rivals := sorted(filter(_PREDICTION_LIKE.search, others)):
         both = f"{column_name(names, _GOLD_NAMES)} and {rivals[0][:40]}"
         raise InputError(f"{source.name}: two columns could hold the predictions, {both}; {advice}")
@@ -112,9 +111,9 @@ def _probability(cell: str) -> float:
 
 
 def label_submission(
-    ids: Sequence[str], labels: Sequence[int], confidence: Sequence[float] | None = None
+    ids: Sequence[str], labels: Sequence[int | str], confidence: Sequence[float] | None = None
 ) -> str:
-    """The text of a submission file. `labels` are the task's own ids."""
+    """The text of a submission file. `labels` are as `Task.written` gives them."""
     if confidence is None:
         return table_text(["Id", "Predicted"], zip(ids, labels, strict=True))
     rounded = [f"{value:.6f}" for value in confidence]

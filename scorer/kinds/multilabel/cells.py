@@ -9,12 +9,14 @@ from scorer.reading.problems import InputError, shown_number
 
 _QUOTED = re.compile(r"""'([^']*)'|"([^"]*)\"""")
 _BRACKETED = re.compile(r"(?:set)?[\[({](.*)[\])}]", re.DOTALL)
+# As NumPy 2 prints the elements of a list.
+_NUMPY_SCALAR = re.compile(r"""np\.\w{1,10}\(([\d.+-]{1,30}|'[^']{1,200}'|"[^"]{1,200}")\)""")
 # In this order, since a label's name may hold the later ones.
 _SEPARATORS = (";", "|", ",", None)
 _WORDS = {"true": 1.0, "false": 0.0}
 
 
-def listed_labels(cell: str, task: Task) -> list[int]:
+def listed_labels(cell: str, task: Task, *, suggest: bool = True) -> list[int]:
     """The labels in `a;b`, `1 3`, `['a', 'b']` and the like. An empty cell has none."""
     readings = []
     for parts in _readings(cell.strip()):
@@ -22,22 +24,33 @@ def listed_labels(cell: str, task: Task) -> list[int]:
         readings.append((unknown / max(1, len(parts)), parts))
         if not unknown:
             break
-    return known_labels(min(readings, key=lambda reading: reading[0])[1], task)
+    return known_labels(min(readings, key=lambda reading: reading[0])[1], task, suggest=suggest)
 
 
-def known_labels(values: Iterable[object], task: Task) -> list[int]:
+def known_labels(values: Iterable[object], task: Task, *, suggest: bool = True) -> list[int]:
     labels = []
     for value in values:
         label = task.label_id(value)
         if label is None or label not in task.labels:
-            raise InputError(
-                f"label {shown_number(value)} is unknown; use {task.describe_labels()} or a label's name, "
-                "with semicolons between labels"
-            )
+            advice = task.label_advice(value, suggest=suggest)
+            between = "" if advice.endswith("?") else ", with semicolons between labels"
+            raise InputError(f"label {shown_number(value)} is unknown; {advice}{between}")
         labels.append(label)
-    if len(labels) == len(task.labels) > len(set(labels)) and set(labels) <= {0, 1}:
+    if len(labels) == len(task.labels) > len(set(labels)) and {*map(task.written, labels)} <= {
+        0,
+        1,
+        "0",
+        "1",
+    }:
         raise InputError("this looks like a 0 or 1 for every label; list the labels, or give each a column")
     return sorted(set(labels))
+
+
+def is_on(cell: str, threshold: float, *, gold: bool) -> bool:
+    value = probability(cell)
+    if gold and value not in (0, 1):
+        raise InputError("a value is neither 0 nor 1; gold cannot hold probabilities")
+    return value > threshold
 
 
 def probability(value: object) -> float:
@@ -60,7 +73,7 @@ def probability(value: object) -> float:
 def _readings(cell: str) -> Iterator[list[str]]:
     yield [cell] if cell else []
     if bracketed := _BRACKETED.fullmatch(cell):
-        cell = bracketed[1]
+        cell = _NUMPY_SCALAR.sub(r"\1", bracketed[1])
         if not _QUOTED.sub("", cell).strip(", \n"):
             yield [single or double for single, double in _QUOTED.findall(cell)]
     for separator in _SEPARATORS:

@@ -9,12 +9,12 @@ from scorer.core.counts import Mask
 from scorer.core.gold import Cohort
 from scorer.core.kind import SHARE, GoldOptions, Json, TaskKey, one_of
 from scorer.core.scores import Scores
+from scorer.formats.pubtator import concepts_of, read_articles
 from scorer.kinds.cohorts import id_order
 from scorer.kinds.multilabel.gold import METRICS, MultilabelGold
 from scorer.kinds.multilabel.report import label_lines, page_fields
 from scorer.kinds.multilabel.submission import MultilabelInputs, MultilabelPredictions
 from scorer.kinds.multilabel.tables import LabelSetReader
-from scorer.kinds.spans.formats.pubtator import concepts_of, read_articles
 from scorer.kinds.table_screening import RowAnswers, TableFinder
 from scorer.kinds.table_task import MultilabelTask
 from scorer.kinds.tabular import COLUMN_KEYS, TableKind, input_ids

@@ -1,6 +1,6 @@
 """Multi-label submissions: reading and checking them against the test ids, and writing them."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -40,51 +40,46 @@ class MultilabelInputs(TableInputs[MultilabelPredictions]):
         problems = Problems()
         found = LabelSetReader(source, self.task, gold=False).read({}, {}, problems)
         ids, warnings = [*map(row_id, found.ids)], found.table.warnings
+        mend = None if found.may_be_long else "give every id a row, even one with no labels"
+        self._check_ids(ids, source.name, found.table.where, problems, mend=mend)
+        problems.raise_any()
         if missing := self._missing(ids):
-            if not found.may_be_long:
-                problems.add(source.name, f"{missing}; every id needs a row, even one with no labels")
-            warnings.append(f"{source.name}: {missing}, which count as having no labels")
-        return MultilabelPredictions(self._cells(ids, found.labels, found.table.where, problems), warnings)
+            warnings.append(
+                f"{source.name}: no row for {plural(len(missing), 'id')} ({some(missing)}), "
+                "which count as having no labels; check that the file is for this split"
+            )
+        return self._predictions(ids, found.labels, warnings)
 
     def accept(self, predictions: Any) -> MultilabelPredictions:
         ids = self._ids_in(predictions, "a list of labels")
         problems = Problems()
-        if missing := self._missing(ids):
-            problems.add("predictions", f"{missing}; give [] for no labels")
+        self._check_ids(ids, "predictions", lambda row: "predictions", problems, mend="give [] for no labels")
         labels = []
         for name, answer in zip(ids, predictions.values(), strict=True):
             try:
-                labels.append(self._labels_in(answer))
+                labels.append(self._labels_in(answer, suggest=not problems.full))
             except InputError as error:
                 problems.add(f"id {shown(name)}", str(error))
         problems.raise_any()
-        return MultilabelPredictions(
-            self._cells(ids, labels, lambda row: f"id {shown(ids[row])}", problems), []
-        )
+        return self._predictions(ids, labels, [])
 
-    def _labels_in(self, answer: Any) -> list[int]:
+    def _labels_in(self, answer: Any, *, suggest: bool) -> list[int]:
         answer = answer.tolist() if hasattr(answer, "tolist") else answer
         if isinstance(answer, str):
-            return listed_labels(answer, self.task)
+            return listed_labels(answer, self.task, suggest=suggest)
         if isinstance(answer, Mapping):
             answer = [label for label, value in answer.items() if probability(value) > self.task.threshold]
-        return known_labels(answer if isinstance(answer, Iterable) else [answer], self.task)
+        return known_labels(answer if isinstance(answer, Iterable) else [answer], self.task, suggest=suggest)
 
-    def _missing(self, ids: list[str]) -> str:
-        given = set(ids)
-        missing = [name for name in self._rows if name not in given]
-        return f"no row for {plural(len(missing), 'id')} ({some(missing)})" if missing else ""
-
-    def _cells(
-        self, ids: list[str], labels: list[list[int]], where: Callable[[int], str], problems: Problems
-    ) -> Ints:
-        for row, name in enumerate(ids):
-            if name and name not in self._rows:
-                problems.add(where(row), f"id {shown(name)} is not in the test set; remove the row")
-        problems.raise_any()
-        return cells_of(self.task, zip((self._rows[name] for name in ids), labels, strict=True))
+    def _predictions(
+        self, ids: list[str], labels: list[list[int]], warnings: list[str]
+    ) -> MultilabelPredictions:
+        if not any(labels):
+            warnings.append(f"No labels in any of {plural(len(ids), 'row')}: all gold labels count as misses")
+        cells = cells_of(self.task, zip((self._rows[name] for name in ids), labels, strict=True))
+        return MultilabelPredictions(cells, warnings)
 
 
-def multilabel_submission(ids: Sequence[str], labels: Sequence[Iterable[int]]) -> str:
-    """The text of a submission file. `labels` are the task's own ids."""
+def multilabel_submission(ids: Sequence[str], labels: Sequence[Iterable[int | str]]) -> str:
+    """The text of a submission file. `labels` are as `Task.written` gives them."""
     return table_text(["Id", "Predicted"], zip(ids, (";".join(map(str, own)) for own in labels), strict=True))

@@ -1,16 +1,19 @@
 """A multi-label table of any layout, as one row for each id: gold, training data or a submission."""
 
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from scorer.kinds.cohorts import CohortColumns
-from scorer.kinds.labels.rows import id_columns, read_ids
+from scorer.kinds.labels.rows import id_columns, is_bookkeeping, read_ids, text_columns
+from scorer.kinds.multilabel.cells import is_on
 from scorer.kinds.multilabel.layouts import ListLayout, find_layout
+from scorer.kinds.multilabel.other_columns import PROBABILITY_COLUMNS, ListedRows
 from scorer.kinds.table_task import MultilabelTask
 from scorer.reading.files import Source
 from scorer.reading.numbers import row_id
 from scorer.reading.problems import InputError, Problems
-from scorer.reading.tables import Roles, Table, column_name, table_rows
+from scorer.reading.tables import Roles, Table, column_name, header_name, table_rows
 
 MAX_PREDICTED_LABELS = 5_000_000
 
@@ -41,8 +44,9 @@ class LabelSetReader:
     def read(self, required: Roles, optional: Roles, problems: Problems) -> LabelSets:
         source, width = self._source, len(self._names)
         indices = self._indices(required, optional)
-        table = Table(source.name, {role: [] for role in indices}, [])
+        table = Table(source.name, {role: [] for role in indices}, [], unit=source.unit)
         rows: list[list[int]] = []
+        others: dict[int, list[str]] = {index: [] for index in self._other_columns(indices)}
         total = 0
         for line, cells in table_rows(
             source, self._header, problems, limited=not self._gold, warnings=table.warnings
@@ -51,6 +55,8 @@ class LabelSetReader:
             table.lines.append(line)
             for role, index in indices.items():
                 table.columns[role].append(cells[index])
+            for index, own in others.items():
+                own.append(cells[index])
             try:
                 rows.append(self._layout.labels(cells))
             except InputError as error:
@@ -61,12 +67,56 @@ class LabelSetReader:
                 raise InputError(
                     f"{source.name}: over the limit of {MAX_PREDICTED_LABELS:,} predicted labels"
                 )
-        may_be_long = (
-            isinstance(self._layout, ListLayout) and "id" in indices and all(len(row) < 2 for row in rows)
-        )
+        may_be_long = False
+        if isinstance(self._layout, ListLayout):
+            listed = ListedRows(self._task, table.columns.get("id", ()), rows)
+            may_be_long = listed.single and "id" in indices
+            named = [(self._names[index], cells) for index, cells in others.items()]
+            rows = self._applied(listed, rows, named, table, problems, chosen=self._layout.chosen)
         if may_be_long:
             table, rows = _by_id(table, rows, problems)
         return LabelSets(table, read_ids(table, problems), rows, may_be_long)
+
+    def _other_columns(self, roles: dict[str, int]) -> list[int]:
+        """A column for each label says all that there is to say, but one column of labels may not."""
+        if not isinstance(self._layout, ListLayout):
+            return []
+        texts = {*map(header_name, text_columns(self._task))}
+        known = {*roles.values(), *self._layout.indices}
+        names = enumerate(self._names)
+        # pandas leaves its first column unnamed. Any other column without a name may hold anything.
+        return [
+            index
+            for index, name in names
+            if index not in known and name not in texts and (not is_bookkeeping(name) or (index and not name))
+        ]
+
+    def _applied(
+        self,
+        listed: ListedRows,
+        rows: list[list[int]],
+        others: list[tuple[str, list[str]]],
+        table: Table,
+        problems: Problems,
+        *,
+        chosen: bool,
+    ) -> list[list[int]]:
+        """The rows' labels, cut at a long table's probabilities. Any other doubtful column is a problem."""
+        cut = [cells for name, cells in others if name in PROBABILITY_COLUMNS and listed.is_long][:1]
+        for name, cells in others:
+            if cut and cells is cut[0]:
+                continue
+            if doubt := listed.doubt(name, cells, gold=self._gold, chosen=chosen):
+                title = name if re.fullmatch(r"\w{1,40}", name) else "without a plain name"
+                problems.add(table.name, f"the column {title} {doubt}")
+        kept = list(rows)
+        for row, cell in enumerate(cut[0] if cut else ()):
+            try:
+                if rows[row] and not is_on(cell, self._task.threshold, gold=self._gold):
+                    kept[row] = []
+            except InputError as error:
+                problems.add(table.where(row), str(error))
+        return kept
 
     def _indices(self, required: Roles, optional: Roles) -> dict[str, int]:
         ids = {"id": id_columns(self._task)}
@@ -92,8 +142,8 @@ def _by_id(table: Table, rows: list[list[int]], problems: Problems) -> tuple[Tab
         labels.setdefault(own, set()).update(rows[row])
         if any(cells[row].strip() not in ("", cells[own].strip()) for cells in others):
             problems.add(
-                table.where(row), f"only the label may differ from line {table.lines[own]}, which has this id"
+                table.where(row), f"only the label may differ from {table.place(own)}, which has this id"
             )
     columns = {role: [cells[row] for row in labels] for role, cells in table.columns.items()}
-    merged = Table(table.name, columns, [table.lines[row] for row in labels], table.warnings)
+    merged = replace(table, columns=columns, lines=[table.lines[row] for row in labels])
     return merged, [sorted(own) for own in labels.values()]

@@ -7,10 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from scorer.formats.documents import Mention
 from scorer.kinds.json_records import read_records
 from scorer.kinds.spans.notes import (
-    SPAN_KEYS,
-    Span,
     category_id,
     document_id,
     numbering_clash,
@@ -18,8 +17,10 @@ from scorer.kinds.spans.notes import (
     read_split,
     stated_name,
 )
+from scorer.kinds.spans.span import SPAN_KEYS, Span, with_optional_keys
+from scorer.kinds.spans.span_warnings import misquote_warning
 from scorer.kinds.spans.task import SpanTask
-from scorer.reading.files import Source, StrPath, files_in
+from scorer.reading.files import Source, StrPath, files_in, subfolders_with
 from scorer.reading.numbers import whole_number
 from scorer.reading.problems import InputError, Problems, plural, shown, some
 
@@ -56,19 +57,34 @@ def read_corpus(
             warnings.append(f"{split_file}: no gold for {plural(len(unmatched), 'id')}: {some(unmatched)}")
         documents = {name: documents[name] for name in split if name in documents}
     faults: Counter[str] = Counter()
-    spans = {name: list(_read_spans(*documents[name], task, problems, faults)) for name in sorted(documents)}
+    found = {name: list(_read_spans(*documents[name], task, problems, faults)) for name in sorted(documents)}
+    spans = {name: [span for span, _ in own] for name, own in found.items()}
     try:
         notes = read_notes(raw_text_dir, spans, allow_empty=False)
     except InputError as error:
         problems.include(error)
     problems.raise_any()
     warnings += [f"{plural(count, 'gold span')} {fault}" for fault, count in sorted(faults.items())]
+    misquoted = [
+        f"{shown(name)}, span {quote.line}"
+        for name, own in found.items()
+        for _, quote in own
+        if quote and not quote.agrees(notes[name])
+    ]
+    warnings += misquote_warning(misquoted, "gold span")
     return Corpus(notes, spans, split, warnings)
 
 
 def _read_documents(gold: Path, problems: Problems, warnings: list[str]) -> dict[str, tuple[str, Any]]:
     documents: dict[str, tuple[str, Any]] = {}
     skipped = []
+    if gold.is_dir() and (below := subfolders_with(gold, ".json")):
+        fault = (
+            f"the .json files in its subfolders ({some(below)}) are not read; move the gold files together"
+        )
+        if not files_in(gold, ".json"):
+            raise InputError(f"{gold}: no gold documents, and {fault}")
+        warnings.append(f"{gold}: {fault}")
     for path in files_in(gold, ".json").values() if gold.is_dir() else [gold]:
         try:
             records = read_records(Source.read(path))
@@ -102,7 +118,8 @@ def gold_documents(records: list[object], stem: str) -> Iterator[tuple[str | Non
 
 def _read_spans(
     where: str, annotations: Any, task: SpanTask, problems: Problems, faults: Counter[str]
-) -> Iterator[Span]:
+) -> Iterator[tuple[Span, Mention | None]]:
+    """Each span, with its quote if it has one."""
     if not isinstance(annotations, list):
         problems.add(where, "`annotations` must be a list of spans; write [] for none")
         return
@@ -128,9 +145,15 @@ def _read_spans(
             # MedDec words its categories in several ways.
             if task.name != "medexact" and name:
                 faults[f"read by a number that the task gives to another name; {_ONE_NUMBERING}"] += 1
-            yield Span(start, end, category)
+            try:
+                span, quote = with_optional_keys(Span(start, end, category), annotation)
+            except InputError as error:
+                problems.add(f"{where}, span {number}", str(error))
+            else:
+                yield span, quote and quote._replace(line=number)
         elif category not in task.ignored and str(written).strip().upper() != "TBD":
-            faults[f"ignored: the category is not one of {task.describe_labels()}"] += 1
+            known = "the labels' names" if task.names_only else task.describe_labels()
+            faults[f"ignored: the category is not one of {known}"] += 1
 
 
 def _offset(value: object, faults: Counter[str]) -> int | None:

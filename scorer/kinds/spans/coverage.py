@@ -1,13 +1,12 @@
 """How the documents that a submission names compare with those that it should."""
 
-import difflib
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 
 from scorer.kinds.spans.listings import Listing
+from scorer.reading.advice import Names
 from scorer.reading.problems import SHOWN_PROBLEMS, InputError, Problems, plural, shown, some
 
-_COMPARED = 5000
 _ADD = "mend the ids, and give every document an entry, even one with no spans"
 
 
@@ -23,6 +22,7 @@ class Coverage:
         self.ids = ids
         self.split = split
         self.missing = [name for name in ids if name not in named]
+        self._all, self._missing = Names(ids), Names(self.missing)
         self.strangers = [listing for listing in listings if listing.name not in known]
         self.outside = [x for x in self.strangers if split is not None and x.name not in split]
 
@@ -31,7 +31,8 @@ class Coverage:
         none_belongs = len(self.missing) == len(self.ids)
         if self.strangers and none_belongs and (self.outside or len(self.strangers) > 1):
             first = self.strangers[0].name
-            advice = self._same(first) or "predict on the notes that this task gave out"
+            meant = self._all.same(first)
+            advice = f"did you mean {meant}?" if meant else "predict on the notes that this task gave out"
             place = "is in this split" if self.outside else "belongs here"
             fault = f"{file}: none of its {plural(len(self.strangers), 'document')} {place}"
             error = OtherSplitError if self.outside else InputError
@@ -65,25 +66,13 @@ class Coverage:
     def _outsiders(self) -> str:
         """Those that look most like a missing id come first."""
         names = [listing.name for listing in self.outside]
-        close = difflib.get_close_matches(self.missing[0], [name[:100] for name in names[:_COMPARED]], n=1)
-        return some([*map(shown, dict.fromkeys(close + names))])
-
-    @cached_property
-    def _by_letters(self) -> dict[str, str]:
-        return {_letters(name): name for name in self.ids}
-
-    def _same(self, name: str) -> str:
-        """Advice, if this is an id that gained a folder or lost its punctuation, case or leading zeros."""
-        meant = self._by_letters.get(_letters(name[:200].replace("\\", "/").rpartition("/")[2]))
-        return f"did you mean {meant}?" if meant else ""
+        close = Names(names).nearest(self.missing[0])
+        return some([*map(shown, dict.fromkeys([close, *names] if close else names))])
 
     def _nearest(self, name: str) -> str:
-        if same := self._same(name):
-            return same
-        # An id that already has its entry is not the one that was meant.
-        close = difflib.get_close_matches(name[:100], self.missing[:_COMPARED], n=1)
-        return f"did you mean {close[0]}?" if close else f"ids look like {self.ids[0]}"
-
-
-def _letters(name: str) -> str:
-    return "".join(filter(str.isalnum, name)).casefold().lstrip("0")
+        # An id that already has its entry is seldom the one that was meant.
+        if meant := self._all.same(name) or self._missing.nearest(name):
+            return f"did you mean {meant}?"
+        if close := self._all.nearest(name):
+            return f"the nearest id is {close}, which has an entry of its own"
+        return f"ids look like {self.ids[0]}"

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from scorer.kinds.spans.gold import SpanGold
-from scorer.kinds.spans.notes import Span
+from scorer.kinds.spans.span import Span
 from scorer.kinds.spans.submission import SpanPredictions
 from scorer.stats.holm import holm
 from scorer.stats.mann_whitney import RankTest, mann_whitney
@@ -56,17 +56,21 @@ def span_errors(gold: SpanGold, predictions: SpanPredictions) -> SpanErrors:
 def _partners(gold: list[Span], predicted: list[Span]) -> Iterator[tuple[Span, Span | None]]:
     """Each gold span with the prediction of its category that overlaps it most, relative to their union."""
     candidates = sorted(set(predicted))
-    starts, ends, categories = np.array(candidates, dtype=np.int64).reshape(-1, 3).T
+    fragments = [(index, *each) for index, span in enumerate(candidates) for each in span.fragments]
+    owners, starts, ends = np.array(fragments, dtype=np.int64).reshape(-1, 3).T
+    categories = np.array([span.category for span in candidates])
+    sizes = np.bincount(owners, ends - starts)
     for span in sorted(set(gold)):
-        shared = np.minimum(ends, span.end) - np.maximum(starts, span.start)
-        union = np.maximum(ends, span.end) - np.minimum(starts, span.start)
+        parts = ((np.minimum(ends, end) - np.maximum(starts, start)).clip(0) for start, end in span.fragments)
+        shared = np.bincount(owners, np.sum([*parts], axis=0))
+        union = sizes + sum(end - start for start, end in span.fragments) - shared
         agreement = np.where(categories == span.category, shared / union.clip(1), 0)
         yield span, candidates[agreement.argmax()] if agreement.max(initial=0) > 0 else None
 
 
 def span_lengths(gold: SpanGold) -> list[Lengths]:
     spans = [
-        (span.category, len(text[span.start : span.end]))
+        (span.category, sum(len(text[start:end]) for start, end in span.fragments))
         for text, markup in zip(gold.inputs.notes.values(), gold.truth, strict=True)
         for span in markup.refined
     ]

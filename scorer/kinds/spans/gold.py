@@ -10,11 +10,13 @@ from scorer.core.gold import Cohort, Gold
 from scorer.core.kind import Findings, Json
 from scorer.core.scores import Scores
 from scorer.kinds.spans.demographics import patient_of
-from scorer.kinds.spans.markup import Markup
-from scorer.kinds.spans.notes import Span, document_id
+from scorer.kinds.spans.markup import Markup, count_discontinuous
+from scorer.kinds.spans.notes import document_id
+from scorer.kinds.spans.span import Span
 from scorer.kinds.spans.submission import SpanInputs, SpanPredictions
 from scorer.kinds.spans.task import SpanTask
 from scorer.output.summary import class_lines, metric_fields, metric_lines
+from scorer.reading.problems import plural
 
 NO_SPANS = Markup([], [])
 BY_CATEGORY = "Span F1 by category:"
@@ -28,7 +30,7 @@ class Document:
 
     @property
     def faulty_spans(self) -> int:
-        return sum(not 0 <= start < end <= len(self.text) for start, end, _ in self.markup.spans)
+        return sum(not 0 <= span.start < span.end <= len(self.text) for span in self.markup.spans)
 
 
 class SpanGold(Gold[SpanPredictions]):
@@ -65,14 +67,21 @@ class SpanGold(Gold[SpanPredictions]):
 
     @classmethod
     def unpack(cls, task: SpanTask, stored: Json, cohort: Cohort) -> Self:
-        return cls(task, stored_documents(stored, is_refined=False), stored["split"], cohort)
+        gold = cls(task, stored_documents(stored, is_refined=False), stored["split"], cohort)
+        # Before version 3, a pack's discontinuous spans were joined, so a submission's must be too.
+        if not stored.get("keeps_fragments"):
+            gold.inputs.joins_because = "this gold was packed by a release that joined them"
+        return gold
 
     def pack(self, documents: Sequence[Document]) -> Json:
         """`documents` are this gold's own, some perhaps without their spans."""
         split = self.inputs.split
         return {
             "split": None if split is None else sorted(split),
-            "documents": [{"text": each.text, "spans": each.markup.spans} for each in documents],
+            "keeps_fragments": not self.inputs.joins_because,
+            "documents": [
+                {"text": each.text, "spans": stored_spans(each.markup.spans)} for each in documents
+            ],
         }
 
     @property
@@ -94,7 +103,11 @@ class SpanGold(Gold[SpanPredictions]):
             return markup
         counts_as = self._counts_as
         spans, refined = (
-            [Span(start, end, counts_as[category]) for start, end, category in side if category in counts_as]
+            [
+                Span(start, end, counts_as[label], gaps)
+                for start, end, label, gaps in side
+                if label in counts_as
+            ]
             for side in (markup.spans, markup.refined)
         )
         return Markup(spans, refined)
@@ -114,6 +127,15 @@ class SpanGold(Gold[SpanPredictions]):
     def predicted(self, predictions: SpanPredictions) -> list[Markup]:
         """For each note, the predicted spans as they are counted."""
         return [self._counted(predictions.documents.get(name, NO_SPANS)) for name in self.ids]
+
+    def doubts(self, predictions: SpanPredictions) -> list[str]:
+        count = sum(count_discontinuous(markup.spans) for markup in predictions.documents.values())
+        if not count or any(count_discontinuous(markup.spans) for markup in self.truth):
+            return []
+        return [
+            f"The predictions have {plural(count, 'discontinuous span')}, and the gold has none; "
+            "if a release that joined them converted this corpus, convert it again"
+        ]
 
     def labels_by_item(self) -> list[list[int]]:
         return [[span.category for span in document.markup.spans] for document in self.documents.values()]
@@ -145,10 +167,14 @@ class SpanGold(Gold[SpanPredictions]):
         return {}
 
 
+def stored_spans(spans: Iterable[Span]) -> list[tuple[int, ...]]:
+    return [span.stored() for span in spans]
+
+
 def stored_documents(stored: Json, *, is_refined: bool) -> dict[str, Document]:
     documents = {}
     for name, each in zip(stored["ids"], stored["documents"], strict=True):
-        spans = [*map(Span._make, each["spans"])]
-        refined = [*map(Span._make, each["refined"])] if is_refined else spans
+        spans = [*map(Span.restored, each["spans"])]
+        refined = [*map(Span.restored, each["refined"])] if is_refined else spans
         documents[name] = Document(each["text"], Markup(spans, refined))
     return documents

@@ -8,7 +8,7 @@ from typing import ClassVar
 
 from scorer.core.counts import Mask
 from scorer.core.gold import Cohort
-from scorer.core.kind import LIST, SWITCH, Findings, GoldOptions, Json, Kind, OtherSplit, one_of
+from scorer.core.kind import LIST, SWITCH, Findings, GoldOptions, Json, Kind, OtherSplit, TaskKey, one_of
 from scorer.core.scores import Scores
 from scorer.core.task import TASK_ADVICE
 from scorer.kinds.spans import positions
@@ -36,6 +36,10 @@ _NO_METRIC = (
 )
 
 
+def _is_column(value: object) -> bool:
+    return type(value) is int and value > 0
+
+
 class SpanKind(Kind[SpanTask, SpanGold, SpanPredictions]):
     name = "spans"
     noun = "span"
@@ -48,6 +52,11 @@ class SpanKind(Kind[SpanTask, SpanGold, SpanPredictions]):
         "typed": SWITCH,
         "ignored": LIST,
         "tokenizer": one_of(TOKENIZERS),
+        "word_column": TaskKey("a column's number, counted from 1", _is_column),
+        "tag_columns": TaskKey(
+            "a list of columns' numbers, counted from 1",
+            lambda value: isinstance(value, list) and all(map(_is_column, value)),
+        ),
     }
 
     def complete(self, settings: Json, where: str) -> Json:

@@ -1,8 +1,10 @@
 """A note's spans, and how they overlap. Gold and predictions are held alike."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
-from scorer.kinds.spans.notes import Span
+from scorer.kinds.spans.span import Span
+from scorer.reading.problems import plural
 
 
 @dataclass(frozen=True)
@@ -13,13 +15,22 @@ class Markup:
     refined: list[Span]
 
 
+def count_discontinuous(spans: Iterable[Span]) -> int:
+    return sum(bool(span.gaps) for span in spans)
+
+
+def joined_warning(count: int, noun: str, reason: str) -> list[str]:
+    joined = f"Joined {plural(count, f'discontinuous {noun}')}, from the first character to the last"
+    return [f"{joined}, since {reason}"] if count else []
+
+
 def count_conflicts(spans: list[Span]) -> int:
     """How many spans begin inside a span of another category."""
     conflicts = 0
     # Where the open spans of each category end, and the last of those ends.
     reach: dict[int, int] = {}
     furthest = 0
-    for start, end, category in sorted(spans):
+    for start, end, category, _ in sorted(spans):
         if start >= end:
             continue
         if start >= furthest:
@@ -34,4 +45,4 @@ def count_conflicts(spans: list[Span]) -> int:
 
 def count_overlaps(spans: list[Span]) -> int:
     """How many spans begin inside another."""
-    return count_conflicts([Span(start, end, index) for index, (start, end, _) in enumerate(spans)])
+    return count_conflicts([span._replace(category=index) for index, span in enumerate(spans)])

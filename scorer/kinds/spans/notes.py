@@ -3,33 +3,28 @@
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import NamedTuple
 
-from scorer.core.task import TASK_ADVICE, Task
+from scorer.core.task import TASK_ADVICE
+from scorer.formats.documents import note_text
+from scorer.kinds.spans.task import SpanTask
 from scorer.reading.files import Source, StrPath, files_in
 from scorer.reading.numbers import whole_number
 from scorer.reading.problems import InputError, Problems, shown
+from scorer.reading.unicode import normalised
 
-SPAN_KEYS = ("start_offset", "end_offset", "category")
 _CATEGORY = re.compile(r"\s*category\s*(\d{1,18})", re.IGNORECASE)
 _ID_SUFFIX = re.compile(r"\.(txt|json)$", re.IGNORECASE)
 
 
-class Span(NamedTuple):
-    start: int
-    end: int
-    category: int
-
-
-def category_id(value: object, task: Task) -> int | None:
+def category_id(value: object, task: SpanTask) -> int | None:
     """The id of a category's name, or the number in `3`, `"3"` or `"Category 3: ..."`."""
     label = task.label_id(value)
     if label is None and isinstance(value, str) and (match := _CATEGORY.match(value)):
         return int(match[1])
-    return label
+    return number if label is None and (number := whole_number(value)) in task.ignored else label
 
 
-def stated_name(value: object, task: Task) -> str:
+def stated_name(value: object, task: SpanTask) -> str:
     """The name in `"Category 3: Drug"`, unless the task gives its category 3 that very name."""
     if (
         not isinstance(value, str)
@@ -41,10 +36,10 @@ def stated_name(value: object, task: Task) -> str:
     return "" if task.label_id(name) == int(match[1]) else name
 
 
-def numbering_clash(value: object, task: Task) -> str:
+def numbering_clash(value: object, task: SpanTask) -> str:
     """A message if `"Category 2: Drug"` comes from files that number the labels otherwise than the task."""
     name = stated_name(value, task)
-    label = task.label_id(name) if name and whole_number(name) is None else None
+    label = task.label_id(name) if name and (task.names_only or whole_number(name) is None) else None
     if label is None:
         return ""
     name = task.labels[label]
@@ -53,6 +48,8 @@ def numbering_clash(value: object, task: Task) -> str:
 
 def document_id(name: str) -> str:
     """The id in a gold file, prediction or split line. MedDec pads some with underscores."""
+    if not name.isascii():
+        name = normalised(name, what="An id")  # A Mac saves the accents in a file's name apart.
     return _ID_SUFFIX.sub("", name.strip()).rstrip("_")
 
 
@@ -68,9 +65,9 @@ def read_note(path: StrPath) -> str:
     return note_text(Source.read(path).text("utf-8"))
 
 
-def note_text(saved: str) -> str:
-    """Offsets count this text: as in the official script, a BOM stays and every line ends in LF."""
-    return saved.replace("\r\n", "\n").replace("\r", "\n")
+def unspaced(text: str) -> str:
+    """What a note shares with a copy of it that a tokenizer has spaced anew."""
+    return "".join(text.replace("\ufeff", "").split())
 
 
 def read_notes(

@@ -6,7 +6,8 @@ from typing import Any
 from scorer.core.counts import Columns
 from scorer.core.gold import Cohort
 from scorer.core.metrics import MACRO_F1, MICRO_F1, PRECISION, RECALL, Metric, hide_equal_averages
-from scorer.kinds.spans.gold import Document, SpanGold
+from scorer.formats.documents import Fragments
+from scorer.kinds.spans.gold import Document, SpanGold, stored_spans
 from scorer.kinds.spans.markup import Markup
 from scorer.kinds.spans.matching import RULES
 from scorer.kinds.spans.task import SpanTask
@@ -35,14 +36,14 @@ class PositionGold(SpanGold):
         average = next(text for metric, text in METRICS.items() if metric.name == task.metric)
         self.explanation = f"{self._rule.EXPLANATION} {self.category_rule} {average}"
 
-    def keys_in(self, text: str, markup: Markup) -> list[tuple[int, tuple[int, int]]]:
-        return [(self.positions[category], (start, end)) for start, end, category in markup.spans]
+    def keys_in(self, text: str, markup: Markup) -> list[tuple[int, Fragments]]:
+        return [(self.positions[span.category], span.fragments) for span in markup.spans]
 
-    def matches(self, gold: Set[tuple[int, int]], predicted: Set[tuple[int, int]]) -> int:
+    def matches(self, gold: Set[Fragments], predicted: Set[Fragments]) -> int:
         return self._rule.matches(gold, predicted)
 
     def answers(self) -> Any:
-        return [[document.text, sorted(set(document.markup.spans))] for document in self.documents.values()]
+        return [[each.text, stored_spans(sorted(set(each.markup.spans)))] for each in self.documents.values()]
 
     def unusual_rules(self) -> dict[str, Any]:
         return super().unusual_rules() | {"match": self.task.match}

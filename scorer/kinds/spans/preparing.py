@@ -7,6 +7,7 @@ from scorer.core.gold import Cohort
 from scorer.kinds.spans.annotations import Corpus
 from scorer.kinds.spans.cohort_table import read_cohort
 from scorer.kinds.spans.gold import Document, SpanGold
+from scorer.kinds.spans.markup import count_discontinuous, joined_warning
 from scorer.kinds.spans.medexact.gold import MedexactGold
 from scorer.kinds.spans.medexact.summary import MEDEXACT
 from scorer.kinds.spans.positions import PositionGold
@@ -33,11 +34,15 @@ def prepare_gold(
     task: SpanTask, corpus: Corpus, stats_csv: StrPath | None = None, group_columns: Sequence[str] = ()
 ) -> SpanGold:
     cohort = read_cohort(task, stats_csv, list(corpus.notes), group_columns) if stats_csv else Cohort()
-    markup = gold_type(task).inputs_type.markup
+    inputs, spans, warnings = gold_type(task).inputs_type, corpus.spans, [*corpus.warnings]
+    if inputs.joins_because:
+        count = sum(map(count_discontinuous, spans.values()))
+        warnings += joined_warning(count, "gold span", inputs.joins_because)
+        spans = {name: [span.joined() for span in own] for name, own in spans.items()}
     documents = {
-        name: Document(text, markup(text, corpus.spans[name])) for name, text in corpus.notes.items()
+        name: Document(text, inputs.markup(text, spans[name])) for name, text in corpus.notes.items()
     }
-    warnings = [*corpus.warnings, *_offset_warnings(task, documents), *cohort.warnings]
+    warnings += [*_offset_warnings(task, documents), *cohort.warnings]
     return gold_type(task).prepare(task, documents, corpus.split, replace(cohort, warnings=warnings))
 
 

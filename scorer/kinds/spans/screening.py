@@ -4,20 +4,22 @@ import re
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 from itertools import accumulate
 from pathlib import PurePosixPath
 
 from scorer.core.kind import MOSTLY, AnswersFound
+from scorer.formats.brat import located, read_annotations
+from scorer.formats.conll import read_conll
+from scorer.formats.conll_spans import ConllDecoder
+from scorer.formats.documents import Annotated, Mention
+from scorer.formats.pubtator import read_articles
 from scorer.kinds.json_records import read_records
 from scorer.kinds.spans.annotations import gold_documents
-from scorer.kinds.spans.formats.brat import located, read_mentions
-from scorer.kinds.spans.formats.conll import read_conll
-from scorer.kinds.spans.formats.mentions import Annotated, Mention
-from scorer.kinds.spans.formats.pubtator import read_articles
 from scorer.kinds.spans.gold import SpanGold
 from scorer.kinds.spans.listings import json_listings
-from scorer.kinds.spans.notes import document_id
+from scorer.kinds.spans.notes import document_id, unspaced
 from scorer.reading.files import Source
 from scorer.reading.numbers import whole_number
 from scorer.reading.problems import Problems, if_readable
@@ -35,10 +37,10 @@ _WORD_START = re.compile(r"\b\w|[^\w\s]")
 
 class SpanFinder:
     def __init__(self, gold: SpanGold) -> None:
-        self._indices = {name: index for index, name in enumerate(gold.ids)}
+        self._indices = {document_id(name): index for index, name in enumerate(gold.ids)}
         self._notes = list(gold.inputs.notes.values())
         self._spans = [
-            {(index, start, end) for start, end, _ in document.markup.spans}
+            {(index, span.start, span.end) for span in document.markup.spans}
             for index, document in enumerate(gold.documents.values())
         ]
         self._quoting: dict[tuple[int, int, str | None], int] = {
@@ -49,7 +51,7 @@ class SpanFinder:
         self._least_by_text = min(_LEAST_BY_TEXT, sum(map(len, self._spans)) / 2)
 
     def __call__(self, source: Source) -> AnswersFound:
-        readings = [if_readable(reader(source)) for reader in _READERS]
+        readings = [*(if_readable(reader(source)) for reader in _READERS), *if_readable(_from_conll(source))]
         return AnswersFound(max(len(self._by_id(each) | self._by_text(each)) for each in readings))
 
     def _by_id(self, documents: list[Annotated]) -> set[int]:
@@ -75,7 +77,7 @@ class SpanFinder:
         listed: set[Position] = set()
         true: set[Position] = set()
         for document in documents:
-            text = _unspaced(document.text)
+            text = unspaced(document.text)
             if not (text and document.mentions):
                 continue
             for index, at in self._openings.get(text[:_OPENING], ()):
@@ -90,7 +92,7 @@ class SpanFinder:
     @cached_property
     def _unspaced_notes(self) -> list[tuple[str, list[Position]]]:
         return [
-            (_unspaced(note), sorted(_unspaced_spans(note, [*spans], 0)))
+            (unspaced(note), sorted(_unspaced_spans(note, [*spans], 0)))
             for note, spans in zip(self._notes, self._spans, strict=True)
         ]
 
@@ -117,13 +119,9 @@ def _notes_answered(listed: set[Position], true: set[Position], least: float) ->
     return set()
 
 
-def _unspaced(text: str) -> str:
-    return "".join(text.split())
-
-
 def _characters_before(text: str) -> list[int]:
     """For each offset, how many characters other than white space lie before it."""
-    return [*accumulate((not character.isspace() for character in text), initial=0)]
+    return [*accumulate((not character.isspace() and character != "\ufeff" for character in text), initial=0)]
 
 
 def _unspaced_spans(text: str, spans: list[Position], shift: int) -> Iterator[Position]:
@@ -147,20 +145,26 @@ def _from_json(source: Source) -> Iterator[Annotated]:
 
 
 def _from_brat(source: Source) -> Iterator[Annotated]:
-    yield Annotated(_stem(source), source.name, mentions=read_mentions(source, Problems()))
+    yield replace(read_annotations(source, Problems()), name=_stem(source))
 
 
 def _from_pubtator(source: Source) -> Iterator[Annotated]:
     yield from read_articles(source, Problems())
 
 
-def _from_conll(source: Source) -> Iterator[Annotated]:
-    # The names that `convert` gives start with a prefix of its own, and must not be taken for the gold's ids.
-    yield from read_conll(source, "", Problems(), [])
+def _from_conll(source: Source) -> Iterator[list[Annotated]]:
+    """A reading for each column of tags, since any of them may hold the gold."""
+    table = read_conll(source, Problems())
+    words = table.word_column()
+    for column in table.rival_tag_columns():
+        decoder = ConllDecoder(words, [column])
+        # A short sentence cannot be placed alone, so marked documents are also read whole.
+        groups = [*([each] for each in table.sentences), *(table.documents if table.marked else ())]
+        yield [decoder.decode("", source.name, group) for group in groups]
 
 
 def _stem(source: Source) -> str:
     return PurePosixPath(source.name.replace("\\", "/").removesuffix(".gz")).stem
 
 
-_READERS = (_from_json, _from_brat, _from_pubtator, _from_conll)
+_READERS = (_from_json, _from_brat, _from_pubtator)

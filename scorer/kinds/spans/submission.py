@@ -2,19 +2,23 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from operator import itemgetter
 from typing import Any
 
 from scorer.core.gold import Inputs
-from scorer.kinds.json_records import read_records
 from scorer.kinds.spans.coverage import Coverage
-from scorer.kinds.spans.formats.pubtator import PUBTATOR_SUFFIXES, is_pubtator
-from scorer.kinds.spans.listings import Listing, brat_listings, json_listings, key_advice, pubtator_listings
-from scorer.kinds.spans.markup import Markup
-from scorer.kinds.spans.notes import SPAN_KEYS, Span, category_id, numbering_clash
-from scorer.kinds.spans.span_warnings import span_warnings
+from scorer.kinds.spans.listings import (
+    Listing,
+    ListingReader,
+    json_listings,
+    key_advice,
+)
+from scorer.kinds.spans.markup import Markup, count_discontinuous, joined_warning
+from scorer.kinds.spans.notes import category_id, document_id, numbering_clash
+from scorer.kinds.spans.span import SPAN_KEYS, Span, with_optional_keys
+from scorer.kinds.spans.span_warnings import misquote_warning, span_warnings
 from scorer.kinds.spans.task import SpanTask
 from scorer.reading.files import MAX_BYTES, Source
 from scorer.reading.numbers import plain, whole_number
@@ -32,46 +36,29 @@ class SpanPredictions:
 
 class SpanInputs(Inputs[SpanPredictions]):
     task: SpanTask
-    suffixes = (".json", ".jsonl", ".ndjson")
+    # Why discontinuous spans are joined, if they are.
+    joins_because = ""
 
     def __init__(self, task: SpanTask, notes: dict[str, str], split: Sequence[str] | None = None) -> None:
         self.task = task
         self.notes = notes
         self.ids = list(notes)
         self.split = None if split is None else set(split)
+        # An earlier release's pack has its ids as a Mac spelt their accents.
+        self._own_ids = {document_id(name): name for name in notes}
 
     def read(self, source: Source, max_bytes: int = MAX_BYTES, *, strict: bool = False) -> SpanPredictions:
-        """A zip is taken for its JSON file, or else for its .ann files, or else for its PubTator file."""
-        if annotations := source.members((".ann",), max_bytes, unless=self.suffixes):
-            problems = Problems()
-            listings = brat_listings(annotations, source.name, self.notes, problems)
-            return self._check(listings, source.name, problems, strict=strict)
-        texts = source.members(PUBTATOR_SUFFIXES, max_bytes, unless=self.suffixes)
-        if len(articles := [*filter(is_pubtator, texts)]) == 1:
-            return self.parse(Source(source.name, articles[0].data), strict=strict)
-        return self.parse(source.unpacked(self.suffixes, max_bytes), strict=strict)
-
-    def parse(self, source: Source, *, strict: bool = False) -> SpanPredictions:
-        problems = Problems()
-        if is_pubtator(source):
-            return self._check(pubtator_listings(source, problems), source.name, problems, strict=strict)
-        if source.name.lower().endswith(".ann"):
-            raise InputError(f"{source.name}: submit the .ann files together, as a folder or a zip")
-        records = read_records(source)
-        if records == [{}]:
-            if strict:
-                raise InputError(f"{source.name}: this holds one empty object, and no predictions")
-            records = []
-        return self._check(
-            json_listings(records, source.name, problems), source.name, problems, strict=strict
-        )
+        notes = {name: self.notes[own] for name, own in self._own_ids.items()}
+        reader = ListingReader(self.task, notes, strict=strict)
+        listings = reader.read(source, max_bytes)
+        return self._check(listings, source.name, reader.problems, reader.warnings, strict=strict)
 
     def accept(self, predictions: Any) -> SpanPredictions:
         if isinstance(predictions, Mapping) or not isinstance(predictions, Iterable):
             raise InputError("predictions: expected a list of objects with file_name and predictions")
         problems = Problems()
         listings = json_listings(list(predictions), "predictions", problems)
-        return self._check(listings, "predictions", problems, strict=False)
+        return self._check(listings, "predictions", problems, [], strict=False)
 
     @staticmethod
     def markup(text: str, spans: list[Span]) -> Markup:
@@ -83,26 +70,29 @@ class SpanInputs(Inputs[SpanPredictions]):
         return ()
 
     def _check(
-        self, found: Iterable[Listing], file: str, problems: Problems, *, strict: bool
+        self, found: Iterable[Listing], file: str, problems: Problems, unread: list[str], *, strict: bool
     ) -> SpanPredictions:
-        listings = list(found)
+        listings = [replace(each, name=self._own_ids.get(each.name, each.name)) for each in found]
         coverage = Coverage(listings, self.ids, self.split)
         coverage.check(file, problems, strict=strict)
         listings = [listing for listing in listings if listing.name in self.notes]
         reader = _SpanReader(self.task, problems)
-        spans = {x.name: list(reader.spans(x, len(self.notes[x.name]))) for x in listings}
+        spans = {x.name: list(reader.spans(x, self.notes[x.name])) for x in listings}
         clashes = [f"{file} says {clash}; use the task's numbers, or names alone" for clash in reader.clashes]
         if strict and clashes:
             problems.include(InputError(clashes))
         problems.raise_any()
         scored = {name: [span for span in spans[name] if span.category in self.task.labels] for name in spans}
-        marked = sum(end - start for document in scored.values() for start, end, _ in document)
+        marked = sum(span.end - span.start for document in scored.values() for span in document)
         if marked > MAX_TEXT_MULTIPLE * sum(map(len, self.notes.values())):
             raise InputError(
                 f"{file}: the spans' text is over the limit of {MAX_TEXT_MULTIPLE} times the notes'"
             )
+        warnings = [*coverage.warnings(), *clashes[:1], *unread]
+        if self.joins_because and (count := sum(map(count_discontinuous, scored.values()))):
+            warnings += joined_warning(count, "span", self.joins_because)
+            scored = {name: [span.joined() for span in scored[name]] for name in scored}
         documents = {name: self.markup(self.notes[name], scored[name]) for name in scored}
-        warnings = [*coverage.warnings(), *clashes[:1]]
         if not coverage.missing and not any(scored.values()):
             warnings.append(
                 f"No spans in any of {plural(len(spans), 'document')}: all gold spans count as misses"
@@ -113,7 +103,7 @@ class SpanInputs(Inputs[SpanPredictions]):
                 f"Ignored {plural(ignored, 'span')} of category {categories}, which the task does not score"
             )
         warnings += self.metric_warnings(list(documents.values()))
-        warnings += span_warnings(self.notes, documents, listings)
+        warnings += [*misquote_warning(reader.misquoted), *span_warnings(self.notes, documents)]
         return SpanPredictions(documents, warnings)
 
 
@@ -125,10 +115,11 @@ class _SpanReader:
         self.problems = problems
         self.clashes: dict[str, None] = {}
         self._allowed = {*task.labels, *task.ignored}
-        self._advice = f"use {task.describe_labels()}"
+        self.misquoted: list[str] = []
         self._known = lru_cache(maxsize=1024)(self._category)
 
-    def spans(self, listing: Listing, length: int) -> Iterator[Span]:
+    def spans(self, listing: Listing, note: str) -> Iterator[Span]:
+        length = len(note)
         for number, entry in enumerate(listing.entries):
             try:
                 start, end, written = _SPAN_VALUES(entry)
@@ -140,11 +131,26 @@ class _SpanReader:
             category = self._known(written) if type(written) in (int, str) else self._category(plain(written))
             if start is None or end is None or not 0 <= start < end <= length:
                 self.problems.add(listing.place(number), _offset_advice(entry, start, end, length))
-            elif category is not None:
+            elif category is not None and len(entry) == len(SPAN_KEYS):
                 yield Span(start, end, category)
+            elif category is not None:
+                yield from self._detailed(Span(start, end, category), listing, number, note)
             if category is None:
-                fault = f"category {shown_number(written)} is unknown; {self._advice}"
-                self.problems.add(listing.place(number), fault)
+                advice = self.task.label_advice(written, suggest=not self.problems.full)
+                self.problems.add(
+                    listing.place(number), f"category {shown_number(written)} is unknown; {advice}"
+                )
+
+    def _detailed(self, span: Span, listing: Listing, number: int, note: str) -> Iterator[Span]:
+        entry = listing.entries[number]
+        try:
+            span, quote = with_optional_keys(span, entry if hasattr(entry, "get") else {})
+        except InputError as error:
+            self.problems.add(listing.place(number), str(error))
+            return
+        if quote and not quote.agrees(note):
+            self.misquoted.append(listing.place(number))
+        yield span
 
     def _category(self, written: object) -> int | None:
         category = category_id(written, self.task)

@@ -15,3 +15,6 @@ class SpanTask(Task):
     match: str = "exact"
     # Whether a span's category must be right too.
     typed: bool = True
+    # The layout of the corpus's CoNLL files, which a submission may have too. Columns are counted from 1.
+    word_column: int = 0
+    tag_columns: tuple[int, ...] = ()

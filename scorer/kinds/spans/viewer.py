@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
-from scorer.kinds.spans.notes import Span
+from scorer.kinds.spans.span import Span
 
 
 @dataclass(frozen=True, repr=False)
@@ -28,12 +28,12 @@ def stretches(text: str, gold: list[Span], predicted: list[Span]) -> Iterator[St
     changes: dict[int, Counter[tuple[str, int]]] = defaultdict(Counter)
     endings = defaultdict(set)
     for side, spans in (("G", gold), ("P", predicted)):
-        for span in spans:
-            start, end, _ = slice(span.start, span.end).indices(len(text))
+        for category, fragment in ((span.category, each) for span in spans for each in span.fragments):
+            start, end, _ = slice(*fragment).indices(len(text))
             if start < end:
-                changes[start][side, span.category] += 1
-                changes[end][side, span.category] -= 1
-                endings[end].add(f"{side}{span.category}")
+                changes[start][side, category] += 1
+                changes[end][side, category] -= 1
+                endings[end].add(f"{side}{category}")
     open_spans: Counter[tuple[str, int]] = Counter()
     for start, end in pairwise(sorted({0, len(text), *changes})):
         open_spans.update(changes[start])

@@ -106,7 +106,8 @@ def _competition(gold: Gold[Any], phase: dict[str, object], blind: bool) -> dict
 
 
 def _overview(gold: Gold[Any]) -> str:
-    labels = "".join(f"| {label} | {markdown_text(name)} |\n" for label, name in gold.task.labels.items())
+    written = {markdown_text(str(gold.task.written(label))): name for label, name in gold.task.labels.items()}
+    labels = "".join(f"| {label} | {markdown_text(name)} |\n" for label, name in written.items())
     return (
         f"# {markdown_text(gold.task.title)}\n\n{markdown_text(gold.scheme.explanation)}\n\n"
         f"Upload a zip that holds {gold.file_format}. "

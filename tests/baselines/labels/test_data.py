@@ -64,7 +64,7 @@ def test_a_folder_gives_the_table_of_the_split(tmp_path):
 
 @pytest.mark.parametrize("source", ["data/train.csv", "tests/absent", "absent.parquet", "a/b/c"])
 def test_a_mistyped_path_is_not_looked_up_on_the_hub(source, monkeypatch):
-    monkeypatch.delattr("baselines.tables.sources._load_dataset")
+    monkeypatch.delattr("baselines.tables.typed._load_dataset")
     with pytest.raises(InputError, match="cannot be read"):
         read_rows(source, ABSTRACTS, "train", labelled=True)
 
@@ -105,3 +105,25 @@ def test_a_broken_file_is_refused_without_its_text(tmp_path, capfd):
     with pytest.raises(InputError, match="cannot be read as a table") as refused:
         read_rows(str(path), ABSTRACTS, "train", labelled=True)
     assert "private" not in str(refused.value) + "".join(capfd.readouterr())
+
+
+def test_a_class_label_spelt_otherwise_is_refused(tmp_path):
+    from datasets import ClassLabel, Dataset
+
+    rows = Dataset.from_dict({"text": ["a", "b"], "label": [1, 2]})
+    names = ["neoplasms", "nervous system diseases", "digestive system disease"]
+    rows.cast_column("label", ClassLabel(names=names)).to_parquet(tmp_path / "train.parquet")
+    with pytest.raises(
+        InputError, match=r"classes digestive system disease;.*did you mean digestive system diseases"
+    ):
+        read_rows(str(tmp_path), ABSTRACTS, "train", labelled=True)
+
+
+def test_a_typed_file_names_rows_and_takes_no_patient_for_a_label(tmp_path):
+    path = tmp_path / "rows.jsonl"
+    path.write_text('{"text": "a\\nb\\nc", "label": 2}\n{"text": "", "label": null}\n')
+    with pytest.raises(InputError, match="row 2: the label is empty"):
+        read_rows(str(path), ABSTRACTS, "train", labelled=True)
+    path.write_text('{"text": "a", "patient_id": 2}\n')
+    with pytest.raises(InputError, match="no label column"):
+        read_rows(str(path), ABSTRACTS, "train", labelled=True)

@@ -1,7 +1,7 @@
 """The rules by which a predicted span matches a gold span. Each is one file here, named as `match` names it.
 
 A rule has an `EXPLANATION`, and `matches(gold, predicted)`: how many pairs it finds between the distinct
-`(start, end)` offsets of one note and category.
+spans of one note and category. A span is given as its fragments, each a `(start, end)`.
 """
 
 import pkgutil

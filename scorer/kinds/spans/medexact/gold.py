@@ -20,7 +20,7 @@ from scorer.core.gold import Cohort
 from scorer.core.kind import Findings, Json
 from scorer.core.metrics import Metric
 from scorer.core.scores import Scores
-from scorer.kinds.spans.gold import Document, SpanGold, stored_documents
+from scorer.kinds.spans.gold import Document, SpanGold, stored_documents, stored_spans
 from scorer.kinds.spans.markup import Markup
 from scorer.kinds.spans.medexact import summary
 from scorer.kinds.spans.medexact.inputs import MedexactInputs
@@ -94,7 +94,7 @@ class MedexactGold(SpanGold):
     def pack(self, documents: Sequence[Document]) -> Json:
         stored = super().pack(documents)
         for each, document, tokens in zip(stored["documents"], documents, self.tokens, strict=True):
-            each["refined"] = document.markup.refined
+            each["refined"] = stored_spans(document.markup.refined)
             # The distance from each token boundary to the next: small numbers, which pack well.
             each["token_steps"] = np.diff(tokens.T.ravel(), prepend=0).tolist()
         return stored | {"nltk": self.tokenized_by}
@@ -102,7 +102,7 @@ class MedexactGold(SpanGold):
     def keys_in(self, text: str, markup: Markup) -> list[tuple[int, str]]:
         """The official span F1 matches a span's text, wherever it stands."""
         indices = self.positions
-        return [(indices[category], text[start:end].lower()) for start, end, category in markup.refined]
+        return [(indices[category], text[start:end].lower()) for start, end, category, _ in markup.refined]
 
     def count(self, predictions: SpanPredictions) -> Counts:
         return self._count(self.predicted(predictions))
@@ -152,7 +152,7 @@ class MedexactGold(SpanGold):
     def answers(self) -> Any:
         # The tokens' classes hold all that the order of the spans can change.
         return [
-            [document.text, sorted(document.markup.spans), classes.tolist()]
+            [document.text, stored_spans(sorted(document.markup.spans)), classes.tolist()]
             for document, classes in zip(self.documents.values(), self._classes, strict=True)
         ]
 

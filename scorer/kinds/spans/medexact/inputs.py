@@ -4,12 +4,14 @@ from collections.abc import Iterator
 
 from scorer.kinds.spans.markup import Markup, count_conflicts
 from scorer.kinds.spans.medexact.refine import refine_span
-from scorer.kinds.spans.notes import Span
+from scorer.kinds.spans.span import Span
 from scorer.kinds.spans.submission import SpanInputs
 from scorer.reading.problems import plural
 
 
 class MedexactInputs(SpanInputs):
+    joins_because = "MedExACT's metric knows only contiguous spans"
+
     @staticmethod
     def markup(text: str, spans: list[Span]) -> Markup:
         """A span with no content is refined to nothing."""

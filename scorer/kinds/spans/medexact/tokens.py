@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from scorer.core.counts import Floats, Ints
+from scorer.kinds.spans.span import Span
 from scorer.reading.problems import InputError
 
 _DOWNLOAD_TIMEOUT_SECONDS = 5
@@ -45,11 +46,11 @@ def token_ranges(text: str, tokenizer: str) -> Ints:
     return np.array(ranges, dtype=np.int64).reshape(-1, 2).T.copy()
 
 
-def token_classes(tokens: Ints, spans: Sequence[tuple[int, int, int]], positions: dict[int, int]) -> Ints:
+def token_classes(tokens: Ints, spans: Sequence[Span], positions: dict[int, int]) -> Ints:
     """For each token, 1 + the position of the category of the first span that touches it, or 0."""
     classes = np.zeros(tokens.shape[1], dtype=np.int64)
     if spans:
-        starts, ends, categories = zip(*reversed(spans), strict=True)
+        starts, ends, categories, _ = zip(*reversed(spans), strict=True)
         firsts = np.searchsorted(tokens[1], starts, side="right").tolist()
         lasts = np.searchsorted(tokens[0], ends, side="left").tolist()
         for first, last, category in zip(firsts, lasts, categories, strict=True):

@@ -1,10 +1,11 @@
-"""PubTator: for each article a title line, an abstract line, and a line of tab-separated cells a mention."""
+"""PubTator: for each article a title line, an abstract line, and a line for each mention and relation."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from scorer.kinds.spans.formats.mentions import Annotated, Mention, numbered_lines
+from scorer.formats.documents import Annotated, Mention, Relation, numbered_lines
 from scorer.reading.files import Source
 from scorer.reading.problems import Problems, plural, some
 
@@ -14,10 +15,12 @@ _PASSAGE = re.compile(rf"({_ID})\|([ta])\|(.*)", re.DOTALL)
 _MENTION = re.compile(
     rf"({_ID})\t(\d{{1,18}})\t(\d{{1,18}})\t([^\t]*)\t *([^\s][^\t]*)(?:\t([^\t]*).*)?", re.DOTALL
 )
-_RELATION = re.compile(rf"{_ID}\t[^\W\d]\w*\t[^\t]+\t")
-_OPENING = re.compile(rb"(\xef\xbb\xbf)?\s*\w[\w.-]{0,99}(\|t\||\t\d+\t\d+\t[^\t\n]*\t)")
+_RELATION = re.compile(rf"({_ID})\t([^\W\d][\w:-]*)\t([^\t]+)\t([^\t]*).*", re.DOTALL)
+_OPENING = re.compile(rb"(\xef\xbb\xbf)?\s*\w[\w.-]{0,99}(\|t\||\t\d+\t\d+\t[^\t\n]*\t(?!(O|[BI]-\S+)\s))")
 # A mention of several concepts lists them with one of these between.
-_CONCEPT_SEPARATORS = re.compile(r"[|+;,]")
+_CONCEPT_SEPARATORS = re.compile(r"[|+,]")
+# tmVar writes the parts of one variant's id with bars between, as in p|SUB|R|45|W.
+_VARIANT = re.compile(r"\|(SUB|DEL|INS|INDEL|DELINS|DUP|FS|Allele)\|", re.IGNORECASE)
 _NO_CONCEPT = {"", "-", "-1"}
 
 
@@ -26,6 +29,7 @@ class _Article:
     name: str
     passages: dict[str, str] = field(default_factory=dict)
     mentions: list[Mention] = field(default_factory=list)
+    relations: list[Relation] = field(default_factory=list)
 
 
 def is_pubtator(source: Source) -> bool:
@@ -38,10 +42,18 @@ def read_articles(source: Source, problems: Problems) -> list[Annotated]:
     for article in _articles(source, problems):
         # Offsets count the title, one character, and the abstract.
         text = " ".join(article.passages.values())
-        document = Annotated(article.name, source.name, text, article.mentions)
+        document = Annotated(article.name, source.name, text, article.mentions, article.relations)
         first = kept.setdefault(article.name, document)
-        if first is not document and not _same(first, document):
-            problems.add(source.name, f"id {article.name} has two entries that differ; keep one")
+        if first.text != text:
+            problems.add(
+                source.name,
+                f"id {article.name} has two entries with different texts; if they are paragraphs of one "
+                f"article, give each an id of its own, such as {article.name}-1 and {article.name}-2",
+            )
+        elif first is not document and _annotations(first) != _annotations(document):
+            problems.add(
+                source.name, f"id {article.name} has two entries that differ; merge them, or keep one"
+            )
     return list(kept.values())
 
 
@@ -67,8 +79,9 @@ def read_pubtator(source: Source, problems: Problems, warnings: list[str]) -> It
 
 
 def concepts_of(document: Annotated) -> list[str]:
-    written = (name for mention in document.mentions for name in _CONCEPT_SEPARATORS.split(mention.concepts))
-    return sorted({*map(str.strip, written)} - _NO_CONCEPT)
+    listed = [part for mention in document.mentions for code in mention.codes for part in code.split(";")]
+    parts = ([each] if _VARIANT.search(each) else _CONCEPT_SEPARATORS.split(each) for each in listed)
+    return sorted({name.strip() for names in parts for name in names} - _NO_CONCEPT)
 
 
 def _articles(source: Source, problems: Problems) -> list[_Article]:
@@ -84,14 +97,17 @@ def _articles(source: Source, problems: Problems) -> list[_Article]:
     for number, line in numbered_lines(source):
         if match := _MENTION.fullmatch(line):
             offsets = ((int(match[2]), int(match[3])),)
-            mention = Mention(number, match[5].strip(), offsets, match[4] or None, match[6] or "")
+            codes = (code,) if (code := (match[6] or "").strip()) else ()
+            mention = Mention(number, match[5].strip(), offsets, match[4] or None, codes)
             article(match[1]).mentions.append(mention)
         elif match := _PASSAGE.fullmatch(line):
             passages = article(match[1], new=match[2] == "t").passages
             if match[2] == "a" and [*passages] != ["t"]:
                 problems.add(f"{source.name}: line {number}", "an abstract line must follow its title line")
             passages[match[2]] = match[3]
-        elif line.strip() and not _RELATION.match(line):
+        elif match := _RELATION.fullmatch(line):
+            article(match[1]).relations.append(Relation(number, match[2], match[3].strip(), match[4].strip()))
+        elif line.strip():
             problems.add(
                 f"{source.name}: line {number}",
                 "expected id|t|title, id|a|abstract, or an id, start, end, text and type with tabs between",
@@ -99,8 +115,7 @@ def _articles(source: Source, problems: Problems) -> list[_Article]:
     return articles
 
 
-def _same(one: Annotated, other: Annotated) -> bool:
-    def marked(document: Annotated) -> object:
-        return sorted((x.fragments, x.type, x.concepts) for x in document.mentions)
-
-    return (one.text, len(one.mentions)) == (other.text, len(other.mentions)) and marked(one) == marked(other)
+def _annotations(document: Annotated) -> Counter[object]:
+    """Without their lines and their order."""
+    mentions = [(each.fragments, each.type, each.codes) for each in document.mentions]
+    return Counter([*mentions, *(each[1:] for each in document.relations)])

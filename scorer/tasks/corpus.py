@@ -2,35 +2,39 @@
 
 import random
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from itertools import count
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 
-from scorer.core.task import Task, folded
+from scorer.core.task import Task, folded, numbered
+from scorer.formats.brat import read_brat
+from scorer.formats.conll import CONLL_SUFFIXES, read_conll
+from scorer.formats.conll_spans import ConllOptions, conll_documents
+from scorer.formats.documents import Annotated
+from scorer.formats.pubtator import is_pubtator, read_pubtator
 from scorer.kinds.spans.demographics import patient_of
-from scorer.kinds.spans.formats.brat import read_brat
-from scorer.kinds.spans.formats.conll import read_conll
-from scorer.kinds.spans.formats.mentions import Annotated
-from scorer.kinds.spans.formats.pubtator import is_pubtator, read_pubtator
-from scorer.reading.files import Source, StrPath
-from scorer.reading.numbers import whole_number
-from scorer.reading.problems import InputError, Problems, some
+from scorer.kinds.spans.notes import document_id
+from scorer.reading.files import MEGABYTE, Source, StrPath
+from scorer.reading.problems import InputError, Problems, plural, some
 
 _HELD_OUT_SHARE = 0.15
+_MAX_CORPUS_BYTES = 2000 * MEGABYTE
 
 Splits = dict[str, list[Annotated]]
 
 
-def read_splits(paths: Mapping[str, StrPath], warnings: list[str]) -> Splits:
+def read_splits(paths: Mapping[str, StrPath], conll: ConllOptions, warnings: list[str]) -> Splits:
     """The documents of each split's brat folder, PubTator file or CoNLL file."""
     problems = Problems()
     splits: Splits = {}
     first: dict[str, Annotated] = {}
     for split, path in paths.items():
         # CoNLL has no ids, and corpora often give each split's file the same name in a folder of its own.
-        prefix = split if len(paths) > 1 else re.sub(r"[\W_]+", "-", Path(path).stem).strip("-")
+        stem = Path(str(path).removesuffix(".gz")).stem
+        prefix = split if len(paths) > 1 else re.sub(r"[\W_]+", "-", stem).strip("-")
         try:
-            splits[split] = list(_read(path, prefix, problems, warnings))
+            documents = _read(path, prefix, conll, problems, warnings)
+            splits[split] = [replace(each, name=document_id(each.name)) for each in documents]
         except InputError as error:
             problems.include(error)
             continue
@@ -49,7 +53,11 @@ def hold_out(splits: Splits, seed: int, warnings: list[str]) -> Splits:
     """Official splits stay. A lone corpus gives a test and a val split, and any corpus without one a val."""
     wanted = [] if "val" in splits else ["val"] if "test" in splits else ["test", "val"]
     patients = sorted({patient_of(document.name) for document in splits["train"]})
-    if not wanted or len(patients) <= len(wanted):
+    if not wanted:
+        return splits
+    if len(patients) <= len(wanted):
+        few = plural(len(splits["train"]), "document")
+        warnings.append(f"No {' or '.join(wanted)} split is held out: {few} cannot be dealt out by patient")
         return splits
     if "test" in splits:
         warnings.append(f"No --val, so {_HELD_OUT_SHARE:.0%} of --input is held out for validation")
@@ -72,24 +80,26 @@ def number_labels(
         if unknown := [name for name in names if name not in ids]:
             raise InputError(f"The task {task.name} has no label for the types {some(unknown)}")
         return task.labels, {name: label for name, label in ids.items() if label is not None}
-    spellings: dict[int | str, list[str]] = {}
+    spellings: dict[str, list[str]] = {}
     for name in names:
-        # A name that is a number, such as a gene's id, must be its own id: a table cannot tell the two apart.
-        number = whole_number(name)
-        key = folded(name) if number is None else number
-        spellings.setdefault(key, []).append(name)
+        spellings.setdefault(folded(name), []).append(name)
     if merged := [" = ".join(same) for same in spellings.values() if len(same) > 1]:
         warnings.append(f"Types that differ only in case or spacing are one label: {some(merged)}")
-    free = (number for number in count(1) if number not in spellings)
-    groups = {key if isinstance(key, int) else next(free): same for key, same in spellings.items()}
+    groups = dict(zip(numbered([same[0] for same in spellings.values()]), spellings.values(), strict=True))
     labels = {label: groups[label][0] for label in sorted(groups)}
     return labels, {name: label for label, same in groups.items() for name in same}
 
 
-def _read(path: StrPath, prefix: str, problems: Problems, warnings: list[str]) -> Iterator[Annotated]:
-    if Path(path).is_dir():
-        return read_brat(path, problems, warnings)
-    source = Source.read(path)
-    if is_pubtator(source):
-        return read_pubtator(source, problems, warnings)
-    return read_conll(source, prefix, problems, warnings)
+def _read(
+    path: StrPath, prefix: str, conll: ConllOptions, problems: Problems, warnings: list[str]
+) -> Iterable[Annotated]:
+    source = None
+    if not Path(path).is_dir():
+        source = Source.read(path).unpacked((*CONLL_SUFFIXES, ".pubtator"), _MAX_CORPUS_BYTES)
+    if source and not is_pubtator(source):
+        return conll_documents(read_conll(source, problems), prefix, conll, warnings)
+    if conll != ConllOptions():
+        raise InputError(
+            f"{path}: --word_column, --tag_columns and --by_sentence are for CoNLL files; leave them out"
+        )
+    return read_pubtator(source, problems, warnings) if source else read_brat(path, problems, warnings)

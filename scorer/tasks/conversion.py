@@ -2,22 +2,31 @@
 
 import json
 from collections.abc import Callable, Mapping
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import tomlkit
 
 from scorer.core.task import Task
-from scorer.kinds.spans.formats.corpus import Splits, hold_out, number_labels, read_splits
-from scorer.kinds.spans.formats.mentions import Annotated
-from scorer.kinds.spans.formats.pubtator import concepts_of
+from scorer.formats.conll_spans import ConllOptions
+from scorer.formats.documents import Annotated, count_annotations, left_out
+from scorer.formats.pubtator import concepts_of
+from scorer.kinds.spans.span import Span
 from scorer.reading.files import StrPath, new_folder
 from scorer.reading.problems import InputError, plural
 from scorer.reading.tables import table_text
+from scorer.tasks.corpus import Splits, hold_out, number_labels, read_splits
 
 
 def convert(
-    paths: Mapping[str, StrPath], output: StrPath, settings: dict[str, Any], task: Task | None, seed: int
+    paths: Mapping[str, StrPath],
+    output: StrPath,
+    settings: dict[str, Any],
+    task: Task | None,
+    seed: int,
+    *,
+    by_sentence: bool = False,
 ) -> tuple[str, list[str]]:
     """Write the folder, and return a summary and warnings.
 
@@ -25,13 +34,17 @@ def convert(
     """
     layout = _LAYOUTS[settings["kind"]]
     warnings: list[str] = []
+    conll = ConllOptions(settings.get("word_column", 0), tuple(settings.get("tag_columns", ())), by_sentence)
     with new_folder(output) as folder:
-        splits = hold_out(read_splits(paths, warnings), seed, warnings)
+        splits = hold_out(read_splits(paths, conll, warnings), seed, warnings)
         names = [name for split in splits.values() for document in split for name in layout.names(document)]
         if not names:
             raise InputError(f"{paths['train']}: {layout.lack}")
         labels, ids = number_labels(names, task, warnings)
-        warnings += layout.write(folder, splits, labels, ids)
+        layout.write(folder, splits, labels, ids)
+        unscored = count_annotations(chain.from_iterable(splits.values()))
+        del unscored[layout.scored]
+        warnings += left_out(unscored)
         _save(folder / "labels.csv", table_text(("label", "name"), labels.items()))
         _save(folder / "task.toml", tomlkit.dumps(settings | {"labels": "labels.csv"}))
     documents = plural(sum(map(len, splits.values())), "document")
@@ -44,36 +57,30 @@ def _types(document: Annotated) -> list[str]:
     return [mention.type for mention in document.mentions]
 
 
-def _write_spans(folder: Path, splits: Splits, labels: dict[int, str], ids: dict[str, int]) -> list[str]:
-    joined = 0
+def _write_spans(folder: Path, splits: Splits, labels: dict[int, str], ids: dict[str, int]) -> None:
     for split, documents in splits.items():
         for document in documents:
-            spans = [
-                {
-                    "start_offset": mention.start,
-                    "end_offset": mention.end,
-                    "category": f"Category {ids[mention.type]}: {labels[ids[mention.type]]}",
-                }
-                for mention in document.mentions
-            ]
+            spans = [_entry(Span.of(x.fragments, ids[x.type]), labels) for x in document.mentions]
             gold = json.dumps({"discharge_summary_id": document.name, "annotations": spans})
             _save(folder / "data" / f"{document.name}.json", gold + "\n")
             _save(folder / "raw_text" / f"{document.name}.txt", document.text)
-            joined += sum(len(mention.fragments) > 1 for mention in document.mentions)
         if len(splits) > 1:
             _save(folder / "splits" / f"{split}.txt", "".join(f"{each.name}\n" for each in documents))
-    warning = f"Joined {plural(joined, 'discontinuous span')}, from the first character to the last"
-    return [warning] if joined else []
 
 
-def _write_tables(folder: Path, splits: Splits, labels: dict[int, str], ids: dict[str, int]) -> list[str]:
+def _entry(span: Span, labels: dict[int, str]) -> dict[str, object]:
+    category = f"Category {span.category}: {labels[span.category]}"
+    entry: dict[str, object] = {"start_offset": span.start, "end_offset": span.end, "category": category}
+    return entry | {"fragments": span.fragments} if span.gaps else entry
+
+
+def _write_tables(folder: Path, splits: Splits, labels: dict[int, str], ids: dict[str, int]) -> None:
     for split, documents in splits.items():
         rows = [
             (each.name, each.text, ";".join(dict.fromkeys(labels[ids[name]] for name in concepts_of(each))))
             for each in documents
         ]
         _save(folder / f"{split}.csv", table_text(("Id", "text", "labels"), rows))
-    return []
 
 
 def _save(path: Path, text: str) -> None:
@@ -87,7 +94,9 @@ class _Layout(NamedTuple):
     answer: str
     lack: str
     names: Callable[[Annotated], list[str]]
-    write: Callable[[Path, Splits, dict[int, str], dict[str, int]], list[str]]
+    write: Callable[[Path, Splits, dict[int, str], dict[str, int]], None]
+    # Of the annotations beside mentions, those that the task scores.
+    scored: str = ""
 
 
 _LAYOUTS = {
@@ -97,5 +106,6 @@ _LAYOUTS = {
         "no concept ids; a multi-label task needs a PubTator file with them",
         concepts_of,
         _write_tables,
+        scored="code",
     ),
 }

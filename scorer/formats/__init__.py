@@ -1,0 +1,1 @@
+"""Annotated documents as corpora are published: brat, PubTator and CoNLL."""

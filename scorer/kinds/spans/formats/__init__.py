@@ -1,1 +1,0 @@
-"""Span annotations as corpora are published: brat, PubTator and CoNLL."""
