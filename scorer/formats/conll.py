@@ -62,7 +62,10 @@ class ConllTable:
         return next((index for index in others if not (self._numbers(index) or self._repeats(index))), 0)
 
     def _numbers(self, index: int) -> bool:
-        return all(map(_NUMBER.fullmatch, self.column(index)))
+        cells = [*self.column(index)]
+        # One faulty number must not turn a column that counts the words into the words.
+        steps = sum(len(a) < 10 and a.isdecimal() and b == str(int(a) + 1) for a, b in pairwise(cells))
+        return 2 * steps >= len(cells) or all(map(_NUMBER.fullmatch, cells))
 
     def _repeats(self, index: int) -> bool:
         same = {a.cells[index] == b.cells[index] for each in self.sentences for a, b in pairwise(each)}

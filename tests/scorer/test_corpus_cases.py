@@ -191,6 +191,10 @@ def test_conll_dialects(convert, case, notes, spans):
     assert (task.notes, [text for text, _ in task.spans]) == ([f"{note}\n" for note in notes], spans)
 
 
+def test_one_faulty_number_does_not_make_the_numbers_words(convert, write):
+    assert convert(write("c", "n/a No O\n1 rash B-Sign\n2 was O\n3 seen O\n")).notes == ["No rash was seen\n"]
+
+
 def test_a_type_may_hold_a_space_and_end_like_a_tag(convert, write):
     assert convert("conll-type-with-space").spans[1] == ("dry mouth", "Side effect")
     assert convert(write("c", "No O\nHBV B-Hepatitis B\n")).spans == [("HBV", "Hepatitis B")]
