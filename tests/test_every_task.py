@@ -22,6 +22,8 @@ TASKS = {
     "overlap": 'kind = "spans"\nmetric = "micro_f1"\nmatch = "overlap"\ntyped = false',
     "positive": 'kind = "labels"\nscored_labels = [1]\nid_column = "tweet_id"',
     "topics": 'kind = "multilabel"\nmetric = "samples_f1"\nid_column = "tweet_id"\nworst_group_weight = 0.5',
+    "codes": 'kind = "records"\nfields = ["label"]\nclass_field = "label"\nmetric = "map"\n'
+    'id_column = "tweet_id"\nworst_group_weight = 0.2\n[field.label]\nsplit = ";"',
 }
 
 
@@ -93,13 +95,21 @@ def write_rows(folder, most):
 def test_everything_works(name, tmp_path, monkeypatch):
     monkeypatch.delenv("MEDTASK_DATABASE_URL", raising=False)
     monkeypatch.chdir(tmp_path)
-    write_file("task.toml", f'name = "{name}"\n{LABELS}{TASKS[name]}\n')
+    write_file("task.toml", f'name = "{name}"\n{"" if name == "codes" else LABELS}{TASKS[name]}\n')
     folder = tmp_path / "corpus"
     files = (
-        write_notes(folder) if "spans" in TASKS[name] else write_rows(folder, 2 if name == "topics" else 1)
+        write_notes(folder) if "spans" in TASKS[name] else write_rows(folder, 1 if name == "positive" else 2)
     )
     task, runs, said = ["--task", "task.toml"], [f"strong.{files.suffix}", f"weak.{files.suffix}"], []
     for output, share in zip(runs, (1, 0.2), strict=True):
+        if name == "codes":
+            refused = CliRunner().invoke(
+                baselines, ["train", "quick", *task, "--data", str(files.data), "--out", "run"]
+            )
+            assert (refused.exit_code, "there is no reference system" in refused.stderr) == (1, True)
+            rows = [(each, f"{spans[0][2] if share == 1 else 1};3") for each, _, spans in items(20)]
+            write_file(output, table_text(["tweet_id", "label"], rows))
+            continue
         training = ["--data", files.data, "--set", f"train_fraction={share}", "--out", f"run-{share}"]
         said.append(run(baselines, "train", "quick", *task, *training))
         said.append(run(baselines, "predict", f"run-{share}", *files.inputs, "--output", output))
@@ -136,10 +146,11 @@ def test_everything_works(name, tmp_path, monkeypatch):
     season.run("task add", *pack, "--no_private")
     for team, file in zip("AB", runs, strict=True):
         season.accepted(season.team(team), (tmp_path / file).read_bytes(), name=file, task=name)
+    assert not re.search("precision|recall", json.dumps(season.board(name)))
     season.run("publish", "--task", name)
     entry = next(each for each in season.board(name)["entries"] if each["team"] == "A")
     assert entry["interval"][0] <= entry["score"] == round(score, 4) <= entry["interval"][1]
-    assert not entry["metrics"].keys() & {"precision", "recall"}
+    assert {"precision", "recall"} <= {name.removeprefix("macro_") for name in entry["metrics"]}
     for kind in ("results", "site", "overview"):
         season.run("export", kind, "--output", tmp_path / kind)
     season.event.database.close()

@@ -29,11 +29,11 @@ def task_beside(recipe_name: str, data: str) -> str | None:
 def plan_run(recipe_name: str, out: Path, task: str | None, *overrides: Mapping[str, Any]) -> Run:
     """A run whose settings are checked, with nothing written yet."""
     if recipe_name.lower() in _GENERAL and task:
-        recipe_name = f"{load_task(task).kind}-{recipe_name.lower()}"
+        recipe_name = f"{_supported(load_task(task)).kind}-{recipe_name.lower()}"
     recipe = None if recipe_name.lower() in _GENERAL else load_recipe(recipe_name, *overrides)
     if not recipe or not (task or recipe.task):
         raise InputError(f"{recipe_name} is a recipe for any task; name yours with --task task.toml")
-    chosen = load_task(task or recipe.task)
+    chosen = _supported(load_task(task or recipe.task))
     run = Run(out, Path(recipe_name).stem, recipe.model_copy(update={"task": chosen.name}), chosen)
     if run.system.kind != chosen.kind:
         raise InputError(
@@ -73,7 +73,7 @@ def ensemble(
         raise InputError("an ensemble needs at least two runs or submission files")
     members = [Run.open(path) if path.is_dir() else path for path in paths]
     runs = [member for member in members if isinstance(member, Run)]
-    chosen = runs[0].task if runs and not task else load_task(task or DEFAULT_TASK)
+    chosen = runs[0].task if runs and not task else _supported(load_task(task or DEFAULT_TASK))
     for run in runs:
         if (run.task.kind, run.task.labels) != (chosen.kind, chosen.labels):
             raise InputError(f"{run.folder}: its task, {run.task.name}, has other labels than {chosen.name}")
@@ -83,6 +83,15 @@ def ensemble(
         chosen, members, request, data, validation, support, select, tokenizer or chosen_in_training
     )
     return resolve_name(KINDS[chosen.kind].ensemble)(plan)
+
+
+def _supported(task: Task) -> Task:
+    if task.kind not in KINDS:
+        raise InputError(
+            f"{task.name} is a task of {task.kind}, for which there is no reference system; "
+            "score your own system's output with `scorer evaluate`"
+        )
+    return task
 
 
 def _check_options(task: Task, given: Mapping[str, Any]) -> None:

@@ -7,8 +7,8 @@ from typing import Any
 from baselines.runs.system import Metrics, Request
 from baselines.spans.tags import Found, tagged_as
 from scorer.cli.shared import warn
+from scorer.kinds.coverage import OtherSplitError
 from scorer.kinds.json_records import JSON_SUFFIXES, read_records
-from scorer.kinds.spans.coverage import OtherSplitError
 from scorer.kinds.spans.gold import SpanGold
 from scorer.kinds.spans.markup import count_discontinuous, joined_warning
 from scorer.kinds.spans.notes import category_id, document_id, read_notes, read_split

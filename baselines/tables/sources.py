@@ -14,8 +14,9 @@ from scorer.kinds.labels.rows import (
     read_examples,
     text_columns,
 )
+from scorer.kinds.own_formats import as_table
 from scorer.kinds.table_task import TableTask
-from scorer.reading.files import Source, files_in, is_candidate
+from scorer.reading.files import Source, files_in, is_candidate, subfolders_with
 from scorer.reading.numbers import row_id
 from scorer.reading.problems import InputError, Problems, some
 from scorer.reading.tables import TABLE_SUFFIXES, Table, find_header, read_table
@@ -36,27 +37,32 @@ def open_table(source: str, task: TableTask, split: str, *, one_label: bool = Fa
         path.suffix.lower() in TYPED_SUFFIXES if path.exists() else _is_hub_id(source)
     )
     if not is_typed:
-        return Source.read(path)
+        return as_table(Source.read(path), task)
     return typed_table(str(path) if path.exists() else source, task, split, one_label=one_label)
 
 
 def has_validation(folder: Path) -> bool:
-    if _files(folder, TABLE_SUFFIXES):
-        return bool(_files(folder, TABLE_SUFFIXES, "val") or _files(folder, TYPED_SUFFIXES, "val"))
     # `datasets` also finds a split in a folder of that name, or in `data`.
-    below = (path.relative_to(folder).as_posix() for path in folder.rglob("*"))
-    return any(is_candidate(name, TYPED_SUFFIXES) and _is_split(name, "val") for name in below)
+    paths = folder.iterdir() if _files(folder, TABLE_SUFFIXES) else folder.rglob("*")
+    names, suffixes = [path.relative_to(folder).as_posix() for path in paths], _suffixes_in(folder)
+    return any(is_candidate(name, suffixes) and _is_split(name, "val") for name in names)
 
 
 def _table_in(folder: Path, split: str) -> Path:
     """The split's one file, or the folder itself for `datasets` to find the split's files in."""
-    named = _files(folder, TABLE_SUFFIXES, split) or _files(folder, TYPED_SUFFIXES, split)
+    named = _files(folder, TABLE_SUFFIXES, split) or _files(folder, _suffixes_in(folder), split)
     if len(named) == 1:
         return named[0]
     if tables := _files(folder, TABLE_SUFFIXES):
         names = some([table.name for table in tables])
         raise InputError(f"{folder}: a folder; name the table of {split} rows in it (it has {names})")
     return folder
+
+
+def _suffixes_in(folder: Path) -> tuple[str, ...]:
+    """Beside tables of another format, a .json file holds settings or scores."""
+    tables = tuple(suffix for suffix in (*TABLE_SUFFIXES, *TYPED_SUFFIXES) if suffix != ".json")
+    return tables if any(subfolders_with(folder, x) or files_in(folder, x) for x in tables) else (".json",)
 
 
 def _files(folder: Path, suffixes: tuple[str, ...], split: str | None = None) -> list[Path]:

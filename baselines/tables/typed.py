@@ -6,8 +6,8 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from scorer.cli.shared import require_extra, warn
-from scorer.kinds.labels.rows import id_columns, is_bookkeeping, label_columns, text_columns
-from scorer.kinds.table_task import TableTask
+from scorer.kinds.labels.rows import is_bookkeeping, label_columns, text_columns
+from scorer.kinds.table_task import TableTask, id_columns
 from scorer.reading.files import Source
 from scorer.reading.problems import InputError, some
 from scorer.reading.tables import column_name, converted_table, header_name

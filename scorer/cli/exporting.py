@@ -68,7 +68,7 @@ def codabench_command(
 
     if gold.holds_text and not allow_notes_upload:
         raise InputError(
-            "A span bundle holds the notes, and a data-use agreement may restrict sending them "
+            "This bundle holds the notes or their words, and a data-use agreement may restrict sending them "
             "to another host. If yours allows it for this Codabench, add --allow_notes_upload."
         )
     if end <= start:

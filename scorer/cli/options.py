@@ -21,7 +21,7 @@ predictions_option = click.option(
     help="The submission: bare, gzipped or zipped, or a folder of .ann files.",
 )
 split_option = click.option(
-    "--split_file", metavar="FILE", help="Spans: the ids of the documents to use, one a line."
+    "--split_file", metavar="FILE", help="Spans and records: the ids of the documents to use, one a line."
 )
 size_option = click.option(
     "--max_mb",
@@ -42,14 +42,20 @@ seed_option = click.option(
 
 _GOLD_OPTIONS = [
     task_option,
-    click.option("--gold", metavar="FILE", help="A pack, or a label task's table."),
+    click.option("--gold", metavar="FILE", help="A pack, a table, or a records task's file or folder."),
     click.option("--gold_dir", metavar="DIR", help="Spans: the folder of gold JSON files."),
     click.option(
         "--gold_file", metavar="FILE", help="Spans: one gold JSON file, read instead of --gold_dir."
     ),
     click.option("--raw_text_dir", metavar="DIR", help="Spans: the folder of notes."),
-    click.option("--stats_csv", metavar="FILE", help="Spans: a table of subgroups and patients."),
+    click.option("--stats_csv", metavar="FILE", help="Spans and records: a table of subgroups and patients."),
     split_option,
+    click.option(
+        "--input",
+        "inputs",
+        metavar="PATH",
+        help="The inputs that teams are given, background documents included: a folder of notes or a table.",
+    ),
     click.option(
         "--tokenizer",
         type=click.Choice(TOKENIZERS),
@@ -75,7 +81,7 @@ def gold_options(command: Callable[..., None]) -> Callable[..., None]:
             raise click.UsageError("Name the gold with either --gold or --gold_dir.")
         if not gold and not options["raw_text_dir"]:
             raise click.UsageError("Missing option '--raw_text_dir', the folder of notes.")
-        names = ("task", "raw_text_dir", "stats_csv", "split_file", "tokenizer", "group_columns")
+        names = ("task", "raw_text_dir", "stats_csv", "split_file", "tokenizer", "group_columns", "inputs")
         command(load_gold(path, **{name: options.pop(name) for name in names}), **options)
 
     for option in reversed(_GOLD_OPTIONS):

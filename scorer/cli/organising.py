@@ -28,12 +28,14 @@ def pack_command(gold: Gold[Any], output: str) -> None:
     """
     warn(gold.warnings)
     write_file(output, pack_bytes(gold), private=True)
-    click.echo(f"Packed {plural(len(gold.ids), 'item')} into {output}\nSignature: {gold.signature}")
+    among = "" if gold.released_rows is None else f", among {len(gold.inputs.ids):,} released,"
+    click.echo(f"Packed {plural(len(gold.ids), 'item')}{among} into {output}\nSignature: {gold.signature}")
+    if gold.released_rows is None:
+        click.echo("Receipts name these items. If teams are given more than are scored, add --input.")
 
 
 @click.command("audit")
 @gold_options
-@click.option("--input", "inputs", metavar="FILE", help="Labels: the table of texts, if the gold has none.")
 @click.option(
     "--against",
     metavar="PATH",
@@ -41,7 +43,7 @@ def pack_command(gold: Gold[Any], output: str) -> None:
     help="A split that may share texts or patients: a table, a split file or a folder of notes.",
 )
 @click.option("--output", metavar="FILE", help="Save every finding as JSON.")
-def audit_command(gold: Gold[Any], inputs: str | None, against: tuple[str, ...], output: str | None) -> None:
+def audit_command(gold: Gold[Any], against: tuple[str, ...], output: str | None) -> None:
     """Find what an organiser should know of the gold before opening a task.
 
     \b
@@ -52,11 +54,11 @@ def audit_command(gold: Gold[Any], inputs: str | None, against: tuple[str, ...],
 
     options = click.get_current_context().params
     kind = KINDS[gold.task.kind]
-    texts = kind.read_texts(gold, inputs, options["gold"])
+    texts = kind.read_texts(gold, options["inputs"], options["gold"])
     others = [kind.read_other_split(gold.task, path, options["raw_text_dir"]) for path in against]
     warn(gold.warnings)
     if texts is None:
-        warn(["The gold has no text, so texts were not checked; name the table of texts with --input"])
+        warn(["The gold has no text, so texts were not checked; name the texts with --input"])
     if not against:
         warn(["No other split was checked for what it shares with the gold; name one with --against"])
     findings = audit(gold, texts, others)

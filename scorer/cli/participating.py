@@ -19,7 +19,7 @@ from scorer.tasks.task_files import load_task
     "path",
     metavar="PATH",
     required=True,
-    help="The test notes' folder, or table.",
+    help="The test inputs: a folder of notes, a table, or for records a list of ids.",
 )
 @split_option
 @predictions_option

@@ -13,11 +13,11 @@ from typing import Any, ClassVar, Generic, Protocol, TypeVar
 import numpy as np
 
 from scorer.core.answers import AnswerSets, Marks, count_outcomes, majority, same_keys
-from scorer.core.counts import OUTCOMES, Columns, Counts, Entries, Floats, Mask
+from scorer.core.counts import OUTCOMES, Columns, Counts, Entries, Floats, Ints, Mask
 from scorer.core.metrics import Metric, Scheme, label_averages
 from scorer.core.task import Task
 from scorer.reading.files import MAX_BYTES, Source
-from scorer.reading.problems import some
+from scorer.reading.problems import InputError, plural, shown, some
 from scorer.version import __version__
 
 PUBLIC, PRIVATE, IGNORED = "Public", "Private", "Ignored"
@@ -54,6 +54,10 @@ class Inputs(ABC, Generic[P]):
     def accept(self, predictions: Any) -> P:
         """Check predictions that are already Python objects."""
 
+    @abstractmethod
+    def stored(self) -> dict[str, object]:
+        """What a pack holds of the released inputs."""
+
 
 @dataclass(frozen=True, repr=False)
 class Cohort:
@@ -71,12 +75,14 @@ class Gold(ABC, Generic[P]):
     # The words for an item, and for one of its answers.
     item: ClassVar[str]
     mark: ClassVar[str] = "label"
-    holds_text: ClassVar[bool] = False
     class_title: ClassVar[str] = "F1"
     usual_weight: ClassVar[float] = 0.0
     # Whether every item has exactly one answer.
     one_answer: ClassVar[bool] = False
+    holds_text = False
     inputs: Inputs[P]
+    # Where the inputs are those that were released, each item's index among them. Others are background.
+    released_rows: Ints | None = None
     true_answers: AnswerSets[Any]
     columns: Columns
     # The metrics that `aggregate` gives, and the name of the one by which groups are compared.
@@ -100,6 +106,16 @@ class Gold(ABC, Generic[P]):
                 "The task has a worst_group_weight, but this gold has no subgroups, so it has no effect"
             )
 
+    def release(self, inputs: Inputs[P], where: str) -> None:
+        """Check submissions against all that teams are given, so that no message tells what is scored."""
+        rows = {self.id_key(name): row for row, name in enumerate(inputs.ids)}
+        if absent := [shown(name) for name in self.ids if self.id_key(name) not in rows]:
+            raise InputError(
+                f"{where}: it lacks {plural(len(absent), 'id')} of the gold ({some(absent)}); "
+                "name all the inputs that teams are given"
+            )
+        self.inputs, self.released_rows = inputs, np.array([rows[self.id_key(name)] for name in self.ids])
+
     def warn(self, warning: str) -> None:
         """A pack holds the warnings that were given when it was made, so none is given twice."""
         if warning not in self.warnings:
@@ -115,6 +131,15 @@ class Gold(ABC, Generic[P]):
 
     @abstractmethod
     def labels_by_item(self) -> list[list[int]]: ...
+
+    @property
+    def label_names(self) -> dict[int, str]:
+        """The labels that `labels_by_item` may give."""
+        return self.task.labels
+
+    def field_values(self) -> dict[str, list[set[str]]]:
+        """By field, each item's values, for the kinds whose documents can be known by them."""
+        return {}
 
     @abstractmethod
     def id_key(self, name: str) -> str:

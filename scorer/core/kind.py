@@ -14,6 +14,8 @@ from scorer.reading.problems import InputError
 
 T = TypeVar("T", bound=Task)
 G = TypeVar("G", bound=AnyGold)
+# An answer, which begins with the index of its item.
+A = TypeVar("A", tuple[int, int, int], tuple[int, tuple[str, ...]])
 Json = dict[str, Any]
 
 
@@ -82,6 +84,16 @@ class AnswersFound:
 Finder = Callable[[Source], AnswersFound]
 # A file that agrees with the gold by more than this holds its answers.
 MOSTLY = 0.8
+_NEARLY_ALL, _LEAST_NESTED = 0.98, 10
+
+
+def items_answered(listed: set[A], true: set[A], least: float) -> set[int]:
+    """The items with a hit, if a file is too right, on the items that it covers, for a sample submission."""
+    hits = listed & true
+    close = len(hits) >= least and 2 * len(hits) > MOSTLY * (len(listed) + len(true))
+    # A corpus may mark more than the task scores, or a file only a part of it.
+    nested = len(hits) >= _LEAST_NESTED and len(hits) >= _NEARLY_ALL * min(len(listed), len(true))
+    return {hit[0] for hit in hits} if close or nested else set()
 
 
 class Kind(ABC, Generic[T, G, P]):
@@ -96,6 +108,7 @@ class Kind(ABC, Generic[T, G, P]):
     item: ClassVar[str]
     task_type: type[T]
     keys: ClassVar[Mapping[str, TaskKey]]
+    required: ClassVar[Sequence[str]] = ("labels",)
     # The names of the `GoldOptions` that mean something to it.
     options: ClassVar[Sequence[str]]
 
@@ -113,6 +126,10 @@ class Kind(ABC, Generic[T, G, P]):
 
     @abstractmethod
     def read_inputs(self, task: T, path: StrPath, split_file: StrPath | None) -> Inputs[P]: ...
+
+    @abstractmethod
+    def unpack_inputs(self, task: T, stored: Json) -> Inputs[P]:
+        """From what `Inputs.stored` gave."""
 
     @abstractmethod
     def pack(self, gold: G, kept: Mask) -> Json:

@@ -8,13 +8,14 @@ from scorer.core.counts import Floats, precision_recall_f1, ratio
 
 @dataclass(frozen=True)
 class Metric:
-    """Higher is better. Participants see only the metrics that are `public`."""
+    """Higher is better. Participants see the `public` metrics, and in the end the `published` ones."""
 
     name: str
     title: str
     public: bool = True
     low: float = 0.0
     high: float = 1.0
+    published: bool = False
 
 
 @dataclass(frozen=True)
@@ -37,19 +38,24 @@ class Scheme:
     def score_title(self) -> str:
         return self.headline.title if self.score_is_headline else "Final score"
 
-    @property
-    def beside_score(self) -> dict[str, str]:
-        """The titles, by name, of the public metrics that are not the score itself."""
-        same = self.headline if self.score_is_headline else None
-        return {name: each.title for name, each in self.metrics.items() if each.public and each != same}
+    def shown(self, *, published: bool) -> dict[str, str]:
+        """The titles, by name, of the metrics that participants may see before or after publication."""
+        return {name: x.title for name, x in self.metrics.items() if x.public or (published and x.published)}
+
+    def beside_score(self, *, published: bool) -> dict[str, str]:
+        """The same, without the metric that is the score itself."""
+        same = self.headline.name if self.score_is_headline else None
+        return {name: title for name, title in self.shown(published=published).items() if name != same}
 
 
 MICRO_F1 = Metric("micro_f1", "Micro-F1")
 MACRO_F1 = Metric("macro_f1", "Macro-F1")
 WEIGHTED_F1 = Metric("weighted_f1", "Weighted F1")
-# Together, these two give away how many answers the gold has.
-PRECISION = Metric("precision", "Precision", public=False)
-RECALL = Metric("recall", "Recall", public=False)
+# Together, precision and recall give away how many answers the gold has, so they wait for publication.
+PRECISION = Metric("precision", "Precision", public=False, published=True)
+RECALL = Metric("recall", "Recall", public=False, published=True)
+MACRO_PRECISION = Metric("macro_precision", "Macro precision", public=False, published=True)
+MACRO_RECALL = Metric("macro_recall", "Macro recall", public=False, published=True)
 
 
 def label_averages(tp: Floats, fp: Floats, fn: Floats, *, count_absent: bool) -> dict[str, Floats]:

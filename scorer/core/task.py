@@ -16,7 +16,8 @@ TASK_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
 _NAMED_IDS = 30
 _NUMBER_LIKE = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)")
 # Such as 001.0, which is a code whatever number it equals.
-_LEADING_ZERO = re.compile(r"\s*0\d")
+_PADDED_CODE = re.compile(r"\s*0\d+\.")
+_SMALL_CLASSES = 100
 
 
 @dataclass(frozen=True)
@@ -49,14 +50,13 @@ class Task:
 
     @cached_property
     def _names_count(self) -> bool:
-        """Classes that are named 0, 1, 2 and so on are no codes, so 1.0 is the class 1."""
-        names = {*self.labels.values()}
-        return any(names == {str(first + index) for index in range(len(names))} for first in (0, 1))
+        """Classes that are named by small numbers alone are no codes, so 1.0 is the class 1."""
+        return {*self.labels.values()} <= {*map(str, range(max(_SMALL_CLASSES, len(self.labels) + 1)))}
 
     def label_id(self, value: object) -> int | None:
         """The id that a name or a number stands for. A number need not be one of the labels."""
         value, number = plain(value), whole_number(value)
-        if isinstance(value, str) and _LEADING_ZERO.match(value):
+        if isinstance(value, str) and _PADDED_CODE.match(value):
             number = None
         if self.names_only:
             return self._by_name.get(

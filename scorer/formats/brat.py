@@ -36,9 +36,13 @@ def read_brat(folder: StrPath, problems: Problems, warnings: list[str]) -> Itera
         except InputError as error:
             problems.include(error)
             continue
-        # brat accepts a span of no width, which marks a place and no text.
-        empty += [f"{path.name}: line {each.line}" for each in document.mentions if not each.length]
-        mentions = [each for each in document.mentions if each.length]
+        mentions = []
+        for mention in document.mentions:
+            # brat accepts a fragment of no width, which marks a place and no text.
+            if fragments := tuple(each for each in mention.fragments if each[0] != each[1]):
+                mentions.append(mention._replace(fragments=fragments))
+            else:
+                empty.append(f"{path.name}: line {mention.line}")
         yield replace(document, text=text, mentions=_checked(mentions, text, path, problems))
     if empty:
         warnings.append(f"Left out {plural(len(empty), 'span')} of zero width ({some(empty)})")

@@ -23,6 +23,7 @@ _DOCUMENT_ID = re.compile(r"#\s*doc(ument)?_id\s*=")
 _KEY_AND_VALUE = re.compile(r"# [\w. -]{1,40} = ")
 _NUMBER = re.compile(r"\d+([-.]\d+)?")
 _OPENING_LINES = 200
+MAX_COLUMNS = 100
 
 
 class Word(NamedTuple):
@@ -43,6 +44,8 @@ class ConllTable:
     marked: bool
     width: int
     tag_columns: list[int]
+    # Between spaces, the end of such a type might have been a column of its own.
+    spaced_types: set[str]
 
     @property
     def sentences(self) -> list[Sentence]:
@@ -73,19 +76,22 @@ class ConllTable:
 
 
 def is_conll(source: Source) -> bool:
-    """Whether the first line with a word has a tag after it."""
+    """Whether most of the opening lines have a tag after a word. In prose, a lone B or I is no tag."""
     opening = Source(source.name, source.data[:20_000].decode(errors="ignore").encode())
-    for _, line in islice(numbered_lines(opening), _OPENING_LINES):
-        if line.strip() and not line.startswith("#") and not _DOCUMENT_START.match(line):
-            return not re.match(r'\s*[\[{]\s*[{"]\S', line) and any(map(TAG.fullmatch, _cells(line)[1:]))
-    return False
+    lines = islice(numbered_lines(opening), _OPENING_LINES)
+    rows = [_cells(line)[1:] for _, line in lines if line.strip() and not _may_be_no_word(line)]
+    tagged = [cells for cells in rows if any(map(TAG.fullmatch, cells))]
+    sure = (len(cells) == 1 or "O" in cells or any(map(_TYPED_TAG.match, cells)) for cells in tagged)
+    return 2 * len(tagged) >= len(rows) and any(sure)
 
 
 def read_conll(source: Source, problems: Problems) -> ConllTable:
     """The layout is decided once, from the lines that are surely words, and every line is held to it."""
     lines = [*numbered_lines(source)]
-    sure = [_cells(line) for _, line in lines if line.strip() and not _may_be_no_word(line)]
+    sure = [line for _, line in lines if line.strip() and not _may_be_no_word(line)]
     layout = _LineShape(sure)
+    if layout.width > MAX_COLUMNS:
+        raise InputError(f"{source.name}: over the limit of {MAX_COLUMNS} columns in a CoNLL file")
     if sure and not layout.tag_columns:
         number = next(number for number, line in lines if line.strip() and not _may_be_no_word(line))
         raise InputError(
@@ -111,11 +117,20 @@ def read_conll(source: Source, problems: Problems) -> ConllTable:
             else:
                 sentence.append(Word(number, cells))
     filled = [sentences for document in documents if (sentences := [*filter(None, document)])]
-    return ConllTable(source.name, filled, len(documents) > 1, layout.width, layout.tag_columns)
+    return ConllTable(
+        source.name, filled, len(documents) > 1, layout.width, layout.tag_columns, layout.spaced_types
+    )
 
 
 class _LineShape:
-    def __init__(self, rows: Sequence[list[str]]) -> None:
+    def __init__(self, lines: Sequence[str]) -> None:
+        self._has_tabs = any("\t" in line.strip() for line in lines)
+        # Two tabs may have an empty cell between them, or only align the columns. The even reading wins.
+        readings = [[*map(split, lines)] for split in (_cells, _all_cells)[: 1 + self._has_tabs]]
+        evenness = [max(Counter(map(len, rows)).values(), default=0) for rows in readings]
+        self._keeps_empty = evenness[-1] > evenness[0]
+        rows = readings[self._keeps_empty]
+        self.spaced_types: set[str] = set()
         # A type may hold a space, so the lines without one tell the width.
         plain = [cells for cells in rows if not any(map(_TYPED_TAG.match, cells[1:]))]
         widths = Counter(len(cells) for cells in plain if len(cells) > 1)
@@ -126,31 +141,33 @@ class _LineShape:
         self._numbered = self.width > 2 and bool(columns) and all(map(_NUMBER.fullmatch, columns[0]))
 
     def cells(self, line: str) -> list[str]:
-        cells, last = _cells(line), self.width - 1
+        cells, last = (_all_cells if self._keeps_empty else _cells)(line), self.width - 1
         if len(cells) < self.width:
             # A word of white space leaves an empty cell between tabs, or a line that begins with a space.
             if "\t" in line:
-                return [cell.strip() for cell in line.rstrip().split("\t")]
+                return _all_cells(line.rstrip())
             return ["", *cells] if line[0].isspace() else cells
         rest = cells[self.width :]
         ends_in_type = rest and "\t" not in line.strip() and _TYPED_TAG.match(cells[last])
         if ends_in_type and not any(cell == "O" or _TYPED_TAG.match(cell) for cell in rest):
-            return [*cells[:last], " ".join(cells[last:])]
+            tag = " ".join(cells[last:])
+            self.spaced_types.add(tag[2:])
+            return [*cells[:last], tag]
         return cells
 
     def is_comment(self, line: str, *, in_sentence: bool) -> bool:
         """A line that begins with # is a word if it has a word's cells."""
         if not line.startswith("#"):
             return False
-        if self._numbered or _KEY_AND_VALUE.match(line):
+        if self._numbered or _KEY_AND_VALUE.match(line) or (self._has_tabs and "\t" not in line):
             return True
         cells = self.cells(line)
-        return len(cells) != self.width or (not in_sentence and bool(self.fault(cells)))
+        return len(cells) != self.width or (cells[0] == "#" and not in_sentence and bool(self.fault(cells)))
 
     def fault(self, cells: list[str]) -> str:
         if len(cells) != self.width:
-            mend = "give every word its tag"
-            if len(cells) > self.width:
+            mend = "give every line all the columns"
+            if len(cells) > self.width and not self._has_tabs:
                 mend = "if a word holds a space, put tabs between the cells"
             return f"{plural(len(cells), 'cell')}, where the other CoNLL lines have {self.width}; {mend}"
         for index in self.tag_columns:
@@ -168,6 +185,10 @@ def _may_be_no_word(line: str) -> bool:
 def _cells(line: str) -> list[str]:
     written = line.split("\t" if "\t" in line.strip() else " ")
     return [cell for each in written if (cell := each.strip(" \t"))]
+
+
+def _all_cells(line: str) -> list[str]:
+    return [cell.strip() for cell in line.split("\t")] if "\t" in line else _cells(line)
 
 
 def _holds_tags(cells: Sequence[str]) -> bool:

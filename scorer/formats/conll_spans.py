@@ -116,6 +116,11 @@ def _decoder(table: ConllTable, options: ConllOptions, warnings: list[str]) -> C
             f"{_listed(unused)} {'is' if len(unused) == 1 else 'are'} not used; "
             "--word_column and --tag_columns choose others"
         )
+    if table.spaced_types:
+        warnings.append(
+            f"{table.name}: these are read as types that hold a space: {some(sorted(table.spaced_types))}; "
+            "if their ends are another column, put tabs between the cells"
+        )
     return ConllDecoder(word, tags)
 
 

@@ -36,6 +36,11 @@ def is_pubtator(source: Source) -> bool:
     return bool(_OPENING.match(source.data))
 
 
+def opens_with_relation(source: Source) -> bool:
+    """A table without a header may look the same, so only a task can tell."""
+    return bool(_RELATION.fullmatch(next((line for _, line in numbered_lines(source) if line.strip()), "")))
+
+
 def read_articles(source: Source, problems: Problems) -> list[Annotated]:
     """The articles, each once. One that has only mentions has no text."""
     kept: dict[str, Annotated] = {}

@@ -2,13 +2,14 @@
 
 import json
 import re
+from collections import Counter
 from typing import Any
 
 import numpy as np
 
 from scorer.core.task import TASK_ADVICE
 from scorer.reading.files import MAX_RECORDS, Source
-from scorer.reading.problems import InputError, LimitError
+from scorer.reading.problems import InputError, LimitError, shown_name
 from scorer.reading.tables import TABLE_SUFFIXES
 
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
@@ -16,6 +17,7 @@ JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 MAX_DEPTH = 16
 _MAX_CONTAINERS = 3 * MAX_RECORDS
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
+_OPENING = re.compile(rb'(\xef\xbb\xbf)?\s*(\{\s*["}]|\[\s*[{\[\]])')
 _SPACE = re.compile(r"\s*")
 _FORMAT_KEYS = {
     "file_name",
@@ -32,11 +34,21 @@ class _RepeatedKeyError(Exception):
     pass
 
 
-def read_records(source: Source) -> list[Any]:
-    """The elements of a JSON list, or the objects that follow one another in the file."""
+def is_json(source: Source) -> bool:
+    return bool(_OPENING.match(source.data))
+
+
+def read_records(source: Source, *, as_cells: bool = False) -> list[Any]:
+    """The elements of a JSON list, or the objects that follow one another in the file.
+
+    With `as_cells`, a number stays the text that it was written as, since it may be a code, and no key may
+    be repeated, since any may be an id.
+    """
     text = source.text()
     _check_structure(source)
     decoder = json.JSONDecoder(object_pairs_hook=_object)
+    if as_cells:
+        decoder = json.JSONDecoder(object_pairs_hook=_unique, parse_float=str, parse_int=str)
     position = _skip_space(text, 0)
     if position == len(text):
         raise InputError(f"{source.name}: the file is empty")
@@ -54,7 +66,7 @@ def read_records(source: Source) -> list[Any]:
             if len(records) > MAX_RECORDS:
                 raise LimitError(f"{source.name}: over the limit of {MAX_RECORDS:,} records")
     except json.JSONDecodeError as error:
-        if source.name.lower().endswith(TABLE_SUFFIXES):
+        if not as_cells and source.name.lower().endswith(TABLE_SUFFIXES):
             fault = f"{source.name}: this looks like a table, but this task takes spans"
             raise InputError(fault, flags=TASK_ADVICE) from None
         raise InputError(
@@ -86,6 +98,13 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return result
 
 
+def _unique(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    result = dict(pairs)
+    if len(result) < len(pairs):
+        raise _RepeatedKeyError(shown_name(Counter(key for key, _ in pairs).most_common(1)[0][0]))
+    return result
+
+
 def _check_structure(source: Source) -> None:
     unescaped = source.data.replace(b"\\\\", b"").replace(b'\\"', b"")
     marks = np.frombuffer(unescaped.translate(None, _NOT_STRUCTURE), dtype=np.uint8)
@@ -97,5 +116,5 @@ def _check_structure(source: Source) -> None:
         raise InputError(f"{source.name}: nested deeper than the limit of {MAX_DEPTH} levels")
     if len(brackets) > 2 * _MAX_CONTAINERS:
         raise LimitError(
-            f"{source.name}: more lists and objects than the limit of {MAX_RECORDS:,} spans needs"
+            f"{source.name}: more lists and objects than the limit of {MAX_RECORDS:,} spans or records needs"
         )

@@ -47,7 +47,7 @@ class TableFinder:
 
     def __call__(self, source: Source) -> AnswersFound:
         readings = [each for reader in self._readers for each in if_readable(reader(source))]
-        tables = [*if_readable(headless_tables(source)), *if_readable(_json_tables(source))]
+        tables = [*if_readable(headless_tables(source)), *if_readable(json_tables(source))]
         items = max([0, *map(self._as_read, readings), *map(self._in_any_column, tables)])
         # A pack has no texts to match rows by, so all that a shuffled copy shares with it is its counts.
         shuffled = any(each.ids is None and Counter(each.answers) == self._counts for each in readings)
@@ -114,7 +114,7 @@ def _listed(task: Task, cell: str) -> list[int]:
     return []
 
 
-def _json_tables(source: Source) -> Iterator[list[list[str]]]:
+def json_tables(source: Source) -> Iterator[list[list[str]]]:
     """Records with a key for each column, as in JSON Lines; or one object from id to label."""
     records = [record for record in read_records(source) if isinstance(record, dict)]
     if len(records) == 1:

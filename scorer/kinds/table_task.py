@@ -1,8 +1,20 @@
 """The keys of the tasks whose items are the rows of a table."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+from scorer.core.kind import TaskKey
 from scorer.core.task import Task
+from scorer.reading.tables import header_name
+
+NAMES = TaskKey(
+    "a list of different names in quotes",
+    lambda value: (
+        isinstance(value, list)
+        and all(isinstance(name, str) and name.strip() for name in value)
+        and 0 < len(value) == len({*map(header_name, value)})
+    ),
+)
 
 
 @dataclass(frozen=True)
@@ -11,6 +23,8 @@ class TableTask(Task):
     text_column: str = ""
     label_column: str = ""
     prediction_column: str = ""
+    # Of a table that has no header.
+    columns: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -18,3 +32,8 @@ class MultilabelTask(TableTask):
     metric: str = "micro_f1"
     # A row has each label whose probability is above this.
     threshold: float = 0.5
+
+
+def id_columns(task: Task) -> Sequence[str]:
+    """`Id` stays possible, since the kit writes it in submissions and exports."""
+    return [task.id_column, "Id"] if task.id_column else ["Id"]

@@ -7,15 +7,17 @@ from typing import Any, TypeVar
 
 from scorer.core.gold import AnyGold, Gold, Inputs, P
 from scorer.core.kind import TEXT, Kind, OtherSplit
-from scorer.kinds.labels.rows import PATIENT_COLUMNS, read_examples, text_columns
-from scorer.kinds.table_task import TableTask
+from scorer.kinds.json_records import JSON_SUFFIXES
+from scorer.kinds.labels.rows import PATIENT_COLUMNS, read_examples, read_ids, text_columns
+from scorer.kinds.own_formats import as_table
+from scorer.kinds.table_task import NAMES, TableTask, id_columns
 from scorer.reading.advice import Names
 from scorer.reading.files import MAX_BYTES, Source, StrPath
 from scorer.reading.numbers import row_id
 from scorer.reading.problems import InputError, Problems, plural, shown, some
-from scorer.reading.tables import TABLE_SUFFIXES, read_table
+from scorer.reading.tables import TABLE_SUFFIXES, MissingColumnError, read_table
 
-COLUMN_KEYS = {"text_column": TEXT, "label_column": TEXT, "prediction_column": TEXT}
+COLUMN_KEYS = {"text_column": TEXT, "label_column": TEXT, "prediction_column": TEXT, "columns": NAMES}
 _LEAST_ROWS, _LEAST_KAPPA = 10, 0.8
 # Past this share of a file's ids, the unknown ones are no slips of the pen.
 _MOST_SLIPS = 0.05
@@ -32,7 +34,10 @@ class TableInputs(Inputs[P]):
         self._rows = {row_id(name): row for row, name in enumerate(ids)}
 
     def read(self, source: Source, max_bytes: int = MAX_BYTES, *, strict: bool = False) -> P:
-        return self.parse(source.unpacked(TABLE_SUFFIXES, max_bytes))
+        return self.parse(as_table(source.unpacked(TABLE_SUFFIXES, max_bytes, JSON_SUFFIXES), self.task))
+
+    def stored(self) -> dict[str, object]:
+        return {"ids": self.ids}
 
     @abstractmethod
     def parse(self, source: Source) -> P: ...
@@ -119,7 +124,14 @@ def label_sets(gold: AnyGold) -> list[frozenset[int]]:
 
 
 def input_ids(task: TableTask, path: StrPath) -> list[str]:
-    return read_examples(path, task, labelled=False).ids
+    """A table's ids, or without them the numbers of its texts."""
+    source, problems = as_table(Source.read(path), task), Problems()
+    try:
+        ids = read_ids(read_table(source, {"id": id_columns(task)}), problems)
+    except MissingColumnError:
+        return read_examples(source, task, labelled=False).ids
+    problems.raise_any()
+    return ids
 
 
 class TableKind(Kind[T, G, P]):
@@ -139,5 +151,7 @@ class TableKind(Kind[T, G, P]):
         return [texts[row_id(name)] for name in gold.ids]
 
     def read_other_split(self, task: T, path: str, raw_text_dir: str | None) -> OtherSplit:
-        table = read_table(Source.read(path), {"text": text_columns(task)}, {"patient": PATIENT_COLUMNS})
+        table = read_table(
+            as_table(Source.read(path), task), {"text": text_columns(task)}, {"patient": PATIENT_COLUMNS}
+        )
         return OtherSplit(path, table.columns["text"], [*map(row_id, table.columns.get("patient", []))])

@@ -7,6 +7,8 @@ from scorer.core.gold import Gold
 from scorer.core.metrics import Scheme
 from scorer.core.scores import ClassScores, Scores
 
+_MOST_LISTED = 100
+
 
 def metric_fields(gold: Gold[Any], scores: Scores) -> dict[str, Any]:
     items = f"{gold.item}s"
@@ -50,6 +52,17 @@ def class_lines(title: str, classes: list[ClassScores]) -> Iterator[str]:
             f"{row.label:>7}{row.precision:>11.4f}{row.recall:>8.4f}{row.f1:>8.4f}"
             f"{row.support:>8}{row.predicted:>11}  {row.name}"
         )
+
+
+def label_lines(title: str, scores: Scores) -> Iterator[str]:
+    """As `class_lines`, where there may be thousands of classes."""
+    listed = sorted(commonest(scores), key=lambda each: each.label)
+    cut = f" (the {len(listed)} commonest; --output saves all)" if len(listed) < len(scores.classes) else ""
+    return class_lines(f"{title}{cut}:", listed)
+
+
+def commonest(scores: Scores) -> list[ClassScores]:
+    return sorted(scores.classes, key=lambda each: (-each.support, -each.predicted))[:_MOST_LISTED]
 
 
 def _figures(scheme: Scheme, part: dict[str, Any]) -> str:

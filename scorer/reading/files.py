@@ -44,6 +44,8 @@ class Source:
     data: bytes
     # What messages count. A table that was converted from a typed format has rows, and no lines of its own.
     unit: str = "line"
+    # The names that its task gives to the columns of a table without a header.
+    columns: tuple[str, ...] = ()
 
     @classmethod
     def read(cls, path: StrPath, max_bytes: int | None = None) -> "Source":
@@ -73,11 +75,13 @@ class Source:
         except tomllib.TOMLDecodeError as error:
             raise InputError(f"{self.name}: not valid TOML: {error}") from None
 
-    def unpacked(self, suffixes: tuple[str, ...], max_bytes: int = MAX_BYTES) -> "Source":
-        """The file itself, or the one file with such a suffix inside a gzip or zip archive."""
+    def unpacked(
+        self, suffixes: tuple[str, ...], max_bytes: int = MAX_BYTES, otherwise: tuple[str, ...] = ()
+    ) -> "Source":
+        """The file itself, or the one file in a gzip or zip with such a suffix, or else `otherwise`."""
         if not self._within(max_bytes).data.startswith((GZIP_MAGIC, *ZIP_MAGIC)):
             return self
-        names = [self._only_member(suffixes)] if self.data.startswith(ZIP_MAGIC) else []
+        names = [self._only_member(suffixes, otherwise)] if self.data.startswith(ZIP_MAGIC) else []
         (member,) = self._extract(names, max_bytes)
         return Source(self.name, member.data)
 
@@ -98,7 +102,7 @@ class Source:
             raise InputError(f"{self.name}: {_DAMAGED}")
         return names
 
-    def _only_member(self, suffixes: tuple[str, ...]) -> str:
+    def _only_member(self, suffixes: tuple[str, ...], otherwise: tuple[str, ...]) -> str:
         names, kinds = self._zip_names, " or ".join(suffixes)
         if OFFICE_MARKERS.intersection(names):
             raise InputError(
@@ -109,6 +113,8 @@ class Source:
             # pandas names the file after its archive, with no extension of its own.
             suffixes += ("", Path(Path(self.name).stem).suffix.lower())
         candidates = [name for name in names if is_candidate(name, suffixes)]
+        if not candidates and (candidates := [name for name in names if is_candidate(name, otherwise)]):
+            kinds = " or ".join(otherwise)
         if len(candidates) != 1:
             raise InputError(
                 f"{self.name}: the zip holds {len(candidates) or 'no'} {kinds} files; it must hold one"

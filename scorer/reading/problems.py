@@ -13,6 +13,7 @@ T = TypeVar("T")
 
 SHOWN_PROBLEMS = 20
 _NUMBER_LIKE = re.compile(r"[+-]?\d{1,6}([.,]\d{1,3})?|\d\.\d+e[+-]\d\d|(?i:nan|-?inf|#?n/?a|null|none|tbd)")
+_NAME_LIKE = re.compile(r"[\w.-]{1,40}")
 _ID_LIKE = re.compile(rf"(?=.*\d)[\w./\\:+-]{{1,64}}|{_NUMBER_LIKE.pattern}")
 
 
@@ -116,6 +117,11 @@ def _kind(message: str) -> str:
 def shown(value: object) -> str:
     """An id for a message. Only numbers and id-like words are repeated: the rest may be note text."""
     return value if isinstance(value, str) and _ID_LIKE.fullmatch(value) else shown_number(value)
+
+
+def shown_name(name: str) -> str:
+    """A file, column or key for a message. One with spaces may be the words of a note."""
+    return name if _NAME_LIKE.fullmatch(name) else shown(name)
 
 
 def shown_number(value: object) -> str:

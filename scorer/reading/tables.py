@@ -67,23 +67,39 @@ def find_header(source: Source, required: Roles) -> Header:
     lacking = list(required)
     numbered = enumerate(islice(_lines(source), MAX_RECORDS), 1)
     filled = ((number, line) for number, line in numbered if line.strip(f"{_DELIMITERS} \n"))
-    for number, line in islice(filled, _HEADER_SEARCH_LINES):
-        for delimiter in _DELIMITERS:
-            cells = next(
-                csv.reader([line[:_MAX_HEADER_CHARACTERS]], delimiter=delimiter, skipinitialspace=True)
-            )
-            names = [header_name(cell) for cell in cells]
-            present = set(names)
-            absent = [role for role in required if present.isdisjoint(map(header_name, required[role]))]
-            if not absent:
-                return Header(names, delimiter, number)
-            lacking = min(lacking, absent, key=len)
+    opening = [*islice(filled, _HEADER_SEARCH_LINES)]
+    headers = [Header(_names(line, each), each, number) for number, line in opening for each in _DELIMITERS]
+    for header in _in_place_of(headers, source.columns) or headers:
+        present = set(header.names)
+        absent = [role for role in required if present.isdisjoint(map(header_name, required[role]))]
+        if not absent:
+            return header
+        lacking = min(lacking, absent, key=len)
+    headless = f"; without a header, each row must hold {', '.join(source.columns)}" if source.columns else ""
     raise MissingColumnError(
         [
-            f"{source.name}: no {role} column; the header line must name one: {' or '.join(required[role])}"
+            f"{source.name}: no {role} column; the header line must name one: "
+            f"{' or '.join(required[role])}{headless}"
             for role in lacking
         ]
     )
+
+
+def _names(line: str, delimiter: str) -> list[str]:
+    cells = next(csv.reader([line[:_MAX_HEADER_CHARACTERS]], delimiter=delimiter, skipinitialspace=True))
+    return [header_name(cell) for cell in cells]
+
+
+def _in_place_of(headers: list[Header], columns: Sequence[str]) -> list[Header]:
+    """The task's own columns, if no opening line looks like a header, and one has their width."""
+    names = [*map(header_name, columns)]
+    if not names or any(len({*names, "id"}.intersection(each.names)) > 1 for each in headers):
+        return []
+    if any({names[0], "id"}.intersection(each.names) for each in headers[: len(_DELIMITERS)]):
+        return []
+    # A cell may hold a comma or a semicolon far more often than a tab.
+    fitting = [each.delimiter for each in headers if len(each.names) == len(names)]
+    return [Header(names, "\t" if "\t" in fitting else fitting[0], 0)] if fitting else []
 
 
 def read_table(

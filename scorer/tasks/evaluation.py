@@ -2,10 +2,13 @@
 
 import os
 import re
+from copy import deepcopy
 from dataclasses import asdict
+from functools import cached_property
 from typing import Any
 
 from scorer.core.gold import PRIVATE, PUBLIC, Gold, Inputs
+from scorer.core.kind import Json
 from scorer.core.scores import score_rows
 from scorer.kinds.registry import KINDS
 from scorer.reading.files import MAX_BYTES, read_submission
@@ -25,8 +28,12 @@ class Report:
         self.signature: str = gold.signature
         self.warnings: list[str] = gold.warnings + predictions.warnings + gold.doubts(predictions)
 
+    @cached_property
+    def _fields(self) -> Json:
+        return self._kind.report_fields(self.gold, self.predictions, self.scores)
+
     def to_dict(self) -> dict[str, Any]:
-        return self._kind.report_fields(self.gold, self.predictions, self.scores) | {
+        return deepcopy(self._fields) | {
             "per_class": [asdict(figures) for figures in self.scores.classes],
             **self._parts(),
             "score": self.score,
@@ -69,7 +76,7 @@ def evaluate(gold: Gold[Any], predictions: Any, *, max_bytes: int = MAX_BYTES) -
 
     `predictions` is the path of a file, or what the file would hold: a list of
     `{"file_name", "predictions"}` records for a span task, a mapping from id to label for a label task,
-    and a mapping from id to a list of labels for a multi-label task.
+    and a mapping from id to a list of labels or of records for the other kinds.
     """
     if not isinstance(gold, Gold):
         raise TypeError("gold must be what load_gold returns")

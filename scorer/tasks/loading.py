@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from scorer.core.gold import Gold
+from scorer.core.gold import AnyGold, Gold
 from scorer.core.kind import GoldOptions
 from scorer.core.task import Task
 from scorer.kinds.registry import KINDS
@@ -25,14 +25,23 @@ def load_gold(
     split_file: StrPath | None = None,
     tokenizer: str | None = None,
     group_columns: Sequence[str] = (),
+    inputs: StrPath | None = None,
 ) -> Gold[Any]:
     """Prepare gold once, for any number of calls to `evaluate`.
 
-    `gold` is a pack, a label task's table, or a span task's folder of JSON files (or one such file)
-    with its notes in `raw_text_dir`. `task` is a built-in name or a TOML file, by default `medexact`.
+    `gold` is a pack, a table, a records task's file or folder, or a span task's folder of JSON files (or one
+    such file) with its notes in `raw_text_dir`. `task` is a built-in name or a TOML file, by default
+    `medexact`. `inputs` are all that teams are given, where only some of those items are scored.
     """
     group_columns = [group_columns] if isinstance(group_columns, str) else group_columns
     options = GoldOptions(raw_text_dir, stats_csv, split_file, tokenizer, group_columns)
+    prepared = _read_gold(gold, task, options)
+    if inputs:
+        prepared.release(KINDS[prepared.task.kind].read_inputs(prepared.task, inputs, None), str(inputs))
+    return prepared
+
+
+def _read_gold(gold: StrPath, task: StrPath | Task | None, options: GoldOptions) -> AnyGold:
     source = None if Path(gold).is_dir() else Source.read(gold)
     if source and is_pack(source):
         packed = read_pack(source)

@@ -52,6 +52,7 @@ def _pack(gold: AnyGold, kept: Mask, warnings: list[str]) -> bytes:
         "ids": gold.ids,
         "patients": np.where(kept, gold.patients, gold.ids).tolist(),
         "usage": np.where(kept, gold.usage, IGNORED).tolist(),
+        "released": None if gold.released_rows is None else gold.inputs.stored(),
         **KINDS[gold.task.kind].pack(gold, kept),
     }
     return gzip.compress(json.dumps(stored, separators=(",", ":")).encode(), compresslevel=6, mtime=0)
@@ -90,4 +91,8 @@ def _restore(stored: dict[str, Any]) -> Gold[Any]:
         for dimension, named in stored["groups"].items()
     }
     cohort = Cohort(stored.get("patients"), stored.get("usage"), groups, stored["warnings"])
-    return KINDS[task.kind].unpack(task, stored, cohort)
+    kind = KINDS[task.kind]
+    gold: AnyGold = kind.unpack(task, stored, cohort)
+    if released := stored.get("released"):
+        gold.release(kind.unpack_inputs(task, released), "the released inputs")
+    return gold

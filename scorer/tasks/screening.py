@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from typing import IO
 
 from scorer.core.gold import AnyGold
-from scorer.core.kind import Finder
+from scorer.core.kind import MOSTLY, Finder
 from scorer.kinds.json_records import read_records
 from scorer.kinds.registry import KINDS
 from scorer.reading.archives import Member, walk
@@ -18,6 +18,7 @@ from scorer.tasks.packs import is_unzipped_pack
 
 _JSON_OPENING = re.compile(r'\s*(\[\s*)?\{\s*"')
 _XML_OPENING = re.compile(rb"(\xef\xbb\xbf)?\s*<\?xml\s")
+_LONGEST_ID = 200
 _SQLITE_MAGIC = b"SQLite format 3\0"
 _EVENT_TABLE = b"CREATE TABLE gold_versions"
 
@@ -45,6 +46,9 @@ def screen(file: IO[bytes], name: str, golds: Mapping[str, AnyGold]) -> Iterator
         elif source := _as_text(member):
             for gold_name, finder in finders.items():
                 yield from _findings(finder, source, where, gold_name, len(golds[gold_name].ids))
+                if _lists_scored_items(source, golds[gold_name]):
+                    text = f"{where} lists the items that the gold {gold_name} scores, and few of the others"
+                    yield Finding(text, False, gold_name)
             if not member.fault and _is_broken_json(source):
                 yield Finding(f"{where} is JSON that cannot be read", certain=False)
             elif _XML_OPENING.match(source.data):
@@ -68,6 +72,16 @@ def _findings(finder: Finder, source: Source, where: str, gold: str, items: int)
     elif found.same_counts:
         text = f"{where} has no ids, and as many rows of each label as the gold {gold}"
         yield Finding(f"{text}, so it may be that gold in another order", False, gold)
+
+
+def _lists_scored_items(source: Source, gold: AnyGold) -> bool:
+    """Such a list, one id a line, would undo the hiding of those items among background ones."""
+    background = len(gold.inputs.ids) - len(gold.ids)
+    if not background:
+        return False
+    listed = {gold.id_key(line) for line in source.text().splitlines() if len(line) < _LONGEST_ID}
+    scored, released = (len(listed & {*map(gold.id_key, ids)}) for ids in (gold.ids, gold.inputs.ids))
+    return scored > MOSTLY * len(gold.ids) and released - scored < (1 - MOSTLY) * background
 
 
 def _as_text(member: Member) -> Source | None:

@@ -19,6 +19,8 @@ _REQUIRED_KEYS = {
         lambda value: isinstance(value, str) and bool(TASK_NAME.fullmatch(value)),
     ),
     "kind": one_of(KINDS),
+}
+_LABEL_KEYS = {
     "labels": TaskKey(
         'a list of names in quotes, a table such as { 0 = "no", 1 = "yes" }, or the name of a CSV file',
         lambda value: (
@@ -26,8 +28,9 @@ _REQUIRED_KEYS = {
             or (isinstance(value, list) and all(isinstance(name, str) for name in value))
         ),
     ),
+    "scored_labels": LIST,
 }
-_OPTIONAL_KEYS = {"title": TEXT, "id_column": TEXT, "scored_labels": LIST, "worst_group_weight": SHARE}
+_OPTIONAL_KEYS = {"title": TEXT, "id_column": TEXT, "worst_group_weight": SHARE}
 _LABEL_FILE_COLUMNS = {
     "label id": ("label", "id", "label_id", "condition_label"),
     "label name": ("name", "category", "label_name", "condition_name"),
@@ -44,7 +47,7 @@ def load_task(task: StrPath | Task) -> Task:
         raise InputError(f"{task}: no such task; name a TOML file or one of {', '.join(built_in)}")
     settings = Source.read(path).toml()
     _check_settings(settings, str(path))
-    settings["labels"] = _read_labels(settings["labels"], path)
+    settings["labels"] = _read_labels(settings["labels"], path) if "labels" in settings else {}
     settings.setdefault("title", settings["name"])
     loaded = _task(KINDS[settings["kind"]].complete(settings, str(path)))
     return (
@@ -78,8 +81,15 @@ def _check_settings(settings: dict[str, Any], where: str) -> None:
     if not _REQUIRED_KEYS["kind"].accepts(settings.get("kind")):
         raise InputError(f"{where}: kind must be {_REQUIRED_KEYS['kind'].expected}")
     problems = Problems()
-    keys = {**_REQUIRED_KEYS, **_OPTIONAL_KEYS, **KINDS[settings["kind"]].keys}
-    for key, value in (dict.fromkeys(_REQUIRED_KEYS) | settings).items():
+    kind = KINDS[settings["kind"]]
+    required = kind.required
+    keys = {
+        **_REQUIRED_KEYS,
+        **(_LABEL_KEYS if "labels" in required else {}),
+        **_OPTIONAL_KEYS,
+        **kind.keys,
+    }
+    for key, value in (dict.fromkeys([*_REQUIRED_KEYS, *required]) | settings).items():
         if key not in keys:
             problems.add(where, f"unknown key {key}; a {settings['kind']} task has {', '.join(keys)}")
         elif not keys[key].accepts(value):

@@ -82,7 +82,7 @@ class Board:
 
     @property
     def columns(self) -> dict[str, str]:
-        return self.view.columns(self.entries[0].figures) if self.entries else {}
+        return self.view.columns(*(entry.figures for entry in self.entries)) if self.entries else {}
 
     @property
     def title(self) -> str:

@@ -88,11 +88,12 @@ class View:
     @property
     def metric_titles(self) -> dict[str, str]:
         """The metrics that participants may see, in the order of a board's columns."""
-        return {name: metric.title for name, metric in self.scheme.metrics.items() if metric.public}
+        return self.scheme.shown(published=self.published_at is not None)
 
-    def columns(self, figures: Figures) -> dict[str, str]:
-        """The metrics shown beside the score, leaving out the one that is the score."""
-        return {name: title for name, title in self.scheme.beside_score.items() if name in figures.metrics}
+    def columns(self, *figures: Figures) -> dict[str, str]:
+        """The metrics shown beside the score. An earlier release's scoring may lack one."""
+        titles = self.scheme.beside_score(published=self.published_at is not None)
+        return {name: title for name, title in titles.items() if all(name in x.metrics for x in figures)}
 
     def rounded(self, value: float) -> float:
         return value if self.organiser else round(value, self.rules.decimals)

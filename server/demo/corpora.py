@@ -1,10 +1,10 @@
-"""Small synthetic corpora in the three tasks' layouts. They describe no real patient."""
+"""Small synthetic corpora in the built-in tasks' layouts. They describe no real patient."""
 
 import json
 import random
 import zipfile
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from scorer.core.task import Task
@@ -32,7 +32,7 @@ _ABSTRACT_WORDS = (
     "patients study results were with after treatment compared group rate we found in of the".split()
 )
 _QUESTION_WORDS = "هل ما سبب علاج عندي ألم في منذ أيام أريد معرفة هو من مع بعد كيف".split()
-_LATIN_SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "aeiou"]
+LATIN_SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "aeiou"]
 _ARABIC_SYLLABLES = [
     consonant + vowel for consonant in "بتجحدرزسشصطعفقكلمنه" for vowel in ("ا", "و", "ي", "")
 ]
@@ -45,11 +45,14 @@ class DemoCorpus:
     name: str
     recipe: str
     task: Path
-    train_options: list[str]
-    predict_options: list[str]
     gold_options: list[str]
     suffix: str
-    variants: dict[str, list[str]]
+    train_options: Sequence[str] = ()
+    predict_options: Sequence[str] = ()
+    # By system name, the strongest first: the settings to train it with, or else its predictions.
+    variants: dict[str, list[str]] = field(default_factory=dict)
+    ready: dict[str, Path] = field(default_factory=dict)
+    description: str = "A linear model."
     # What teams are given.
     released: Sequence[Path] = ()
 
@@ -58,7 +61,7 @@ def write_corpora(folder: Path) -> list[DemoCorpus]:
     notes = write_notes(folder / "medexact", {"train": 40, "val": 10, "test": 80})
     return [
         replace(notes, released=[_zip_notes(folder / "medexact")]),
-        _write_rows(folder / "abstracts", _LATIN_SYLLABLES, _ABSTRACT_WORDS, topic_words=60, rows=(500, 400)),
+        _write_rows(folder / "abstracts", LATIN_SYLLABLES, _ABSTRACT_WORDS, topic_words=60, rows=(500, 400)),
         _write_rows(folder / "abjadmed", _ARABIC_SYLLABLES, _QUESTION_WORDS, topic_words=8, rows=(1400, 700)),
     ]
 
@@ -66,7 +69,7 @@ def write_corpora(folder: Path) -> list[DemoCorpus]:
 def write_notes(folder: Path, sizes: dict[str, int], sentences: int = 24) -> DemoCorpus:
     """A MedDec folder with splits of these sizes."""
     generator = random.Random(_SEED)
-    words = _invent_words(generator, _LATIN_SYLLABLES, 300)
+    words = invent_words(generator, LATIN_SYLLABLES, 300)
     stats: list[tuple[object, ...]] = []
     for split, size in sizes.items():
         ids = []
@@ -92,10 +95,10 @@ def write_notes(folder: Path, sizes: dict[str, int], sentences: int = 24) -> Dem
         "medexact",
         "medexact-quick",
         task,
-        ["--task", str(task), "--data", str(folder)],
-        ["--input", notes, *test],
         ["--task", str(task), *gold_files, "--raw_text_dir", notes, *test],
         ".json",
+        ["--task", str(task), "--data", str(folder)],
+        ["--input", notes, *test],
         _variants({"a fifth of the data": 0.2, "a twentieth of the data": 0.05}),
     )
 
@@ -144,7 +147,7 @@ def _write_rows(
     generator = random.Random(_SEED)
     built_in = load_task(folder.name)
     labels = list(built_in.labels)
-    topics = {label: _invent_words(generator, syllables, topic_words) for label in labels}
+    topics = {label: invent_words(generator, syllables, topic_words) for label in labels}
     long_tail = [1 / (len(labels) / 4 + index) for index in range(len(labels))]
 
     def example(label: int) -> tuple[str, int]:
@@ -167,16 +170,16 @@ def _write_rows(
         built_in.name,
         f"{built_in.name}-quick",
         task,
-        ["--task", str(task), "--data", str(folder / "train.csv")],
-        ["--input", str(folder / "test.csv")],
         ["--task", str(task), "--gold", str(folder / "solution.csv")],
         ".csv",
+        ["--task", str(task), "--data", str(folder / "train.csv")],
+        ["--input", str(folder / "test.csv")],
         _variants({"half the data": 0.5, "a fifth of the data": 0.2}),
-        [folder / "train.csv", folder / "test.csv"],
+        released=[folder / "train.csv", folder / "test.csv"],
     )
 
 
-def _invent_words(generator: random.Random, syllables: list[str], count: int) -> list[str]:
+def invent_words(generator: random.Random, syllables: list[str], count: int) -> list[str]:
     return ["".join(generator.choices(syllables, k=3)) for _ in range(count)]
 
 

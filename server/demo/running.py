@@ -11,6 +11,7 @@ import click
 
 from scorer.reading.files import write_file
 from server.demo.corpora import write_corpora
+from server.demo.linking import write_linking
 from server.demo.season import ACTOR, YOUR_TEAM, play_season, write_rules
 from server.demo.systems import build_systems
 from server.event.event import Event
@@ -50,8 +51,9 @@ def run_demo(port: int) -> None:
 
 
 def _build_and_serve(folder: Path, port: int) -> None:
-    click.echo("Writing three synthetic corpora and training the quick baselines.", err=True)
-    systems = build_systems(write_corpora(folder / "corpora"), folder)
+    click.echo("Writing four synthetic corpora and training the quick baselines.", err=True)
+    corpora = [*write_corpora(folder / "corpora"), write_linking(folder / "corpora" / "linking")]
+    systems = build_systems(corpora, folder)
     click.echo("Uploading as several teams.", err=True)
     organiser_token = create_event(folder / "event", ACTOR, "Demo")
     write_rules(folder / "event")

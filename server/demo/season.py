@@ -40,7 +40,7 @@ _TEAMS = {
 _RULES = """\
 version = 1
 title = "Medical NLP demo"
-subtitle = "Three shared tasks on synthetic data. The teams are invented, and the scores mean nothing."
+subtitle = "Four shared tasks on synthetic data. The teams are invented, and the scores mean nothing."
 home = "pages/home.md"
 terms = "pages/terms.md"
 registration = "approved"
@@ -70,6 +70,7 @@ def play_season(event: Event, systems: list[DemoSystems]) -> str:
         "medexact": {"test": {"scores": "live", **past}, "practice": practice},
         "abstracts": {"test": running},
         "abjadmed": {"test": {"scores": "blind", "final_entry": "best", **past}, "practice": practice},
+        "linking": {"test": running},
     }
     tokens = {name: accounts.add_team(event, ACTOR, name) for name in ("Organisers", *_TEAMS)}
     terms = accounts.sha256(event.rules.text(event.rules.terms))
@@ -122,13 +123,11 @@ def _fill(event: Event, phase: Phase, systems: DemoSystems) -> None:
 
     for name, file in list(systems.files.items())[1:]:
         number = upload(
-            "Organisers", 0, file.read_bytes(), f"{systems.corpus.recipe}, {name}", "A linear model."
+            "Organisers", 0, file.read_bytes(), f"{systems.corpus.recipe}, {name}", systems.corpus.description
         )
         mark_baseline(event, ACTOR, number, True)
     for team, best in _TEAMS.items():
         for day, progress in enumerate((0.3, 0.6, 0.5, 1.0, 0.85), 1):
             share = best * progress
-            description = (
-                f"The strongest quick baseline on {share:.0%} of the items, and the weakest on the rest."
-            )
+            description = f"The strongest baseline on {share:.0%} of the items, and the weakest on the rest."
             upload(team, day, systems.blend(share, f"{phase.key} {team} {day}"), f"Blend v{day}", description)

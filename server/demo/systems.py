@@ -35,7 +35,7 @@ class DemoSystems:
 def build_systems(corpora: list[DemoCorpus], folder: Path) -> list[DemoSystems]:
     built, jobs = [], []
     for corpus in corpora:
-        files = {}
+        files = dict(corpus.ready)
         for number, (name, settings) in enumerate(corpus.variants.items()):
             run = str(folder / f"{corpus.name}-{number}")
             files[name] = Path(run + corpus.suffix)

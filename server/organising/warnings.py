@@ -46,6 +46,8 @@ def replacement_warnings(event: Event, name: str, old: Gold[Any], new: Gold[Any]
     had, has = ({*map(gold.id_key, gold.ids)} for gold in (old, new))
     if had != has:
         yield f"the new gold adds {plural(len(has - had), 'id')} and removes {len(had - has):,}"
+    if old.released_rows is not None and new.released_rows is None:
+        yield "the new pack lacks the released inputs, so receipts will name the scored items; add --input"
     with event.database.read() as session:
         others = [version for version in current_versions(session).values() if version.name != name]
     for version in others:
@@ -58,7 +60,7 @@ def _settings(gold: Gold[Any]) -> dict[str, str]:
     """Every task key but those known not to change a score, so that a new key is covered too."""
     keys = {key: value for key, value in gold.task.to_dict().items() if key not in _NOT_SCORED}
     return {key: _written(value) for key, value in keys.items()} | {
-        "label ids": gold.task.describe_labels(),
+        "label ids": gold.task.describe_labels() if gold.task.labels else "none",
         "subgroup dimensions": _written(list(gold.groups)),
     }
 

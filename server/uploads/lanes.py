@@ -26,7 +26,7 @@ _PROCESS = ScoringProcess()
 @contextmanager
 def turn_for(file: IO[bytes], loaded: LoadedGold) -> Iterator[ScoringProcess | None]:
     """Wait, with the file on disk and no connection held. A large job is given a process to score it."""
-    gold_size = len(loaded.gold.ids) + len(loaded.gold.task.labels)
+    gold_size = len(loaded.gold.inputs.ids) + len(loaded.gold.label_names)
     large = gold_size > LARGE_GOLD or len(loaded.stored.pack) > LARGE_BYTES or _is_large(file)
     with _LARGE if large else _SMALL:
         yield _PROCESS if large else None

@@ -57,6 +57,8 @@ def test_every_format_gives_the_same_run(tmp_path, kind, splits):
     for name, layout in layouts.items():
         for seed, split in enumerate([*splits, "test"]):
             save(tmp_path / name / layout.format(split), [*rows_of(seed, kind)])
+        if name != "hub":
+            (tmp_path / name / "dev_scores.json").write_text('{"f1": 1}')
         out, answers = tmp_path / f"run-{name}", tmp_path / f"{name}.csv"
         run("train", "quick", "--task", task, "--data", tmp_path / name, "--out", out)
         run("predict", out, "--input", tmp_path / name, "--output", answers)

@@ -13,6 +13,7 @@ from scorer.cli.shared import require_extra
 from scorer.kinds.spans.medexact import tokens
 from scorer.tasks.packs import pack_bytes
 from tests.scorer.conftest import GOLD
+from tests.scorer.test_released import assert_holds
 
 RELEASED = Path(__file__).parent / "released"
 
@@ -104,10 +105,7 @@ def test_released_packs_open_with_the_same_report(kind, predictions):
     released = json.loads((RELEASED / f"{kind}-v1-report.json").read_text(encoding="utf-8"))
     # The signature's first field is the kit's version.
     assert report.pop("signature").split("|")[1:] == released.pop("signature").split("|")[1:]
-    ours, theirs = (
-        json.loads(json.dumps(x), parse_float=lambda y: round(float(y), 10)) for x in (report, released)
-    )
-    assert {key: ours[key] for key in theirs} == theirs
+    assert_holds(json.loads(json.dumps(report)), released, 1e-10)
 
 
 def test_without_punkt_the_error_names_both_ways_out(notes, monkeypatch):

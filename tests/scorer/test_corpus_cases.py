@@ -168,7 +168,7 @@ def test_offsets_in_other_units_are_named(convert, write):
 
 def test_lines_that_brat_accepts(convert, write):
     write("c/a.txt", "A rash came.")
-    task = convert(write("c/a.ann", "T1\tSign 2 6\trash\t0.93\nT2\tSign 7 7\t\n").parent)
+    task = convert(write("c/a.ann", "T1\tSign 2 6;9 9\trash \t0.93\nT2\tSign 7 7\t\n").parent)
     assert task.spans == [("rash", "Sign")]
     assert "Left out 1 span of zero width (a.ann: line 2)" in task.said
     assert (
@@ -197,7 +197,42 @@ def test_one_faulty_number_does_not_make_the_numbers_words(convert, write):
 
 def test_a_type_may_hold_a_space_and_end_like_a_tag(convert, write):
     assert convert("conll-type-with-space").spans[1] == ("dry mouth", "Side effect")
-    assert convert(write("c", "No O\nHBV B-Hepatitis B\n")).spans == [("HBV", "Hepatitis B")]
+    task = convert(write("c", "No O\nHBV B-Hepatitis B\n"))
+    assert task.spans == [("HBV", "Hepatitis B")] and "types that hold a space: Hepatitis B" in task.said
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# Hepatitis B\nTake\t\tO\nzinc\tD1\tB-Drug\nnow\t\tO\n",
+        "Take\tO\t\nzinc\tB-Drug\tD1\nnow\tO\t\n",
+        "Take\t\tO\t\nzinc\tB-Drug\nnow\t\t\tO\n",
+    ],
+)
+def test_two_tabs_are_an_empty_cell_or_only_align(convert, write, text):
+    task = convert(write("c", text))
+    assert (task.notes, task.spans) == (["Take zinc now\n"], [("zinc", "Drug")])
+
+
+def test_the_columns_after_a_submissions_tags(convert, write):
+    corpus = write("c", "Take O B-VP\nzinc B-Drug B-NP\n")
+    gold = convert(corpus, "--tag_columns", 2).gold
+    assert evaluate(gold, corpus).score == 1
+    assert "each hold tags" in refusal(lambda: evaluate(gold, write("run", "Take O B-Drug\nzinc B-Drug O")))
+    (warning,) = evaluate(gold, write("run", "Take O LABEL_0\nzinc B-Drug LABEL_0")).warnings
+    assert warning.endswith("the tags in column 2 are scored, and not column 3")
+
+
+def test_a_note_that_begins_another_may_come_second(convert, write):
+    short, long = "No O\nrash B-Sign\n", "No O\nrash O\n\nA O\ncough B-Sign\n"
+    gold = convert(write("c", f"#DOCSTART\n{short}#DOCSTART\n{long}")).gold
+    assert evaluate(gold, write("run", f"{long}\n{short}")).score == 1
+
+
+def test_prose_and_json_are_no_conll(convert, write):
+    gold, entry = convert(KNEES).gold, json.dumps(one_span("a", 0, 4, note="vitamin B or O type")[0])
+    for run in ("[{ " + entry[1:] + "]", zipped({"run.json": entry, "README.txt": "Here I describe team B"})):
+        assert evaluate(gold, write("run", run)).predictions.documents["a"].spans[0].end == 4
 
 
 def test_unused_columns_are_named_and_can_be_chosen(convert, write):
@@ -226,7 +261,8 @@ def test_several_tag_columns_are_refused_until_they_are_named(convert):
             "line 2: 5 cells.*if a word holds a space",
         ),
         ("a O\nb B-X|B-Y\n", "line 2: column 2 has several tags in one cell"),
-        ("a O\nb O\n#c X\n", "line 3: column 2 has no tag"),
+        ("a O\nb O\n\n#c X\n", "line 4: column 2 has no tag"),
+        ("1" + " O" * 200, "over the limit of 100 columns"),
     ],
 )
 def test_conll_lines_with_two_readings_are_refused(convert, write, text, said):
@@ -357,3 +393,7 @@ def test_types_that_look_like_numbers_are_text(convert, write):
     assert task.gold.task.labels == {1: "0389", 2: "Other", 389: "389"}
     assert task.spans == [("a", "0389"), ("b", "389"), ("c", "Other")]
     assert "category 1 is unknown" in refusal(lambda: evaluate(task.gold, one_span("c-00001", 0, 1)))
+    (task.folder / "data" / "c-00001.json").write_text(
+        json.dumps({"annotations": one_span("", 0, 1)[0]["predictions"]})
+    )
+    assert "must be given by name" in refusal(lambda: task.gold)

@@ -15,6 +15,7 @@ from scorer import evaluate, load_gold
 from scorer.core.gold import Cohort
 from scorer.kinds.labels.gold import LabelGold
 from scorer.kinds.multilabel.gold import MultilabelGold
+from scorer.kinds.records.gold import RecordGold
 from scorer.kinds.registry import KINDS
 from scorer.kinds.spans.annotations import Corpus
 from scorer.kinds.spans.medexact.gold import MedexactGold
@@ -87,6 +88,9 @@ def with_private_answer(kind, answer):
     task = KINDS[kind].task_type("task", kind, "Task", {1: "a", 2: "b", 3: "c"}, metric="micro_f1")
     groups = {"site": {"north": np.array([True, answer == 2])}}
     cohort = Cohort(["p", f"q{answer}"], ["Public", "Private"], groups, [f"Label {answer} is rare"])
+    if kind == "records":
+        task = replace(task, labels={}, fields=("code",), class_field="code")
+        return RecordGold(task, {"1": [("a",)], "2": [(str(answer),)]}, cohort, has_split=False)
     if kind == "labels":
         return LabelGold(task, ["1", "2"], [1, answer], **vars(cohort))
     if kind == "multilabel":

@@ -174,7 +174,7 @@ def test_a_new_task_needs_only_its_file(write, scorer, tmp_path):
     files = ["--gold", write("gold.csv", "label\nyes\nyes\nyes\nno\n"), "--output", tmp_path / "out.json"]
     predictions = write("run.csv", "id,predicted\n0,7\n1,7\n2,7\n3,7\n")
     assert (
-        "Accuracy:    0.7500"
+        "Accuracy:        0.7500"
         in scorer("evaluate", "--task", task, *files, "--predictions", predictions).stdout
     )
     assert json.loads((tmp_path / "out.json").read_text())["score"] == 0.75

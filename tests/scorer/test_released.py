@@ -18,17 +18,17 @@ VERSION_2 = pytest.mark.parametrize("name", ["exact", "overlap", "medexact", "la
 MAY_CHANGE = {"signature", "best_rank", "worst_rank", "shuffled", "p_value", "p_holm"}
 
 
-def assert_holds(now, then):
+def assert_holds(now, then, tolerance=1e-6):
     """Later releases may add keys."""
     if isinstance(then, dict):
         assert then.keys() <= now.keys()
         for key in then.keys() - MAY_CHANGE:
-            assert_holds(now[key], then[key])
+            assert_holds(now[key], then[key], tolerance)
     elif isinstance(then, list):
         for pair in zip(now, then, strict=True):
-            assert_holds(*pair)
+            assert_holds(*pair, tolerance)
     else:
-        assert now == (pytest.approx(then, abs=1e-6) if isinstance(then, float) else then)
+        assert now == (pytest.approx(then, abs=tolerance) if isinstance(then, float) else then)
 
 
 @TASKS

@@ -11,6 +11,7 @@ import re
 import sys
 import tarfile
 import zipfile
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -20,6 +21,7 @@ from scorer import evaluate, load_gold
 from scorer.kinds import json_records
 from scorer.kinds.labels.gold import LabelGold
 from scorer.kinds.multilabel.gold import MultilabelGold
+from scorer.kinds.records.task import RecordTask
 from scorer.kinds.registry import KINDS
 from scorer.kinds.table_task import MultilabelTask, TableTask
 from scorer.tasks.conversion import convert
@@ -83,7 +85,12 @@ def brat(articles, prefix=""):
     files = {}
     for name, (text, mentions) in articles.items():
         files[f"{prefix}{name}.txt"] = text.encode()
-        files[f"{prefix}{name}.ann"] = lines(*(f"T{a}\tDisease {a} {b}\t{text[a:b]}" for a, b, _ in mentions))
+        files[f"{prefix}{name}.ann"] = lines(
+            *(
+                f"T{a}\tDisease {a} {b}\t{text[a:b]}\nN{a}\tReference T{a} {code}\tx"
+                for a, b, code in mentions
+            )
+        )
     return files
 
 
@@ -116,6 +123,7 @@ SOLUTION = table("Id,label", lambda row, label: f"{row},{label}")
 GOLD_RECORDS = records(TEST, "discharge_summary_id", "annotations")
 SOME = dict(list(TEST.items())[:42])
 LONG = [f"{name},{code}" for name, codes in SETS.items() for code in codes]
+LINKS = [f"{name},{a} {b},{code}" for name, (_, own) in TEST.items() for a, b, code in own]
 LEAKS = {
     "labels": {
         "as it is": SOLUTION,
@@ -148,6 +156,18 @@ LEAKS = {
         "JSON Lines": lines(*(json.dumps({"id": name, "codes": codes}) for name, codes in SETS.items())),
         "PubTator": pubtator(TEST),
     },
+    "records": {
+        "a table": lines("Id,offsets,code", *LINKS),
+        "other headings and columns": lines(
+            "code;x;at;doc", *(";".join([*x.split(",")[::-1]]).replace(";", ";0.5;", 1) for x in LINKS)
+        ),
+        "one record of each document": lines("Id,offsets,code", *LINKS[::4]),
+        "JSON": json.dumps(
+            {name: [[[a, b], code] for a, b, code in own] for name, (_, own) in TEST.items()}
+        ).encode(),
+        "PubTator": pubtator(TEST),
+        "brat": stored_zip(brat(TEST)),
+    },
     "spans": {
         "a submission": json.dumps(records(TEST)).encode(),
         "JSON Lines": lines(*map(json.dumps, records(TEST))),
@@ -162,6 +182,7 @@ LEAKS = {
         "CoNLL, numbered, with the gold's tags before others": re.sub(
             rb"(?m)^(.+)$", rb"7\t\1\tB-NP\t_", conll(TEST)
         ),
+        "CoNLL with a code on some lines": conll(TEST).replace(b"\tB-", b"\tD1\tB-"),
         "brat": stored_zip(brat(TEST)),
         "brat under other names": stored_zip(brat(TEST, "x")),
         "one span of each document": pubtator({name: (text, own[:1]) for name, (text, own) in TEST.items()}),
@@ -211,7 +232,9 @@ def folder(tmp_path_factory):
 @pytest.fixture(scope="module")
 def golds(folder):
     task = folder / "task"
+    linking = RecordTask("linking", "records", "Linking", {}, fields=("offsets", "code"))
     return {
+        "records": load_gold(folder / "test.txt", task=linking),
         "labels": LabelGold(TableTask("triage", "labels", "Triage", NAMES), IDS, LABELS),
         "multilabel": MultilabelGold(CODES, IDS, [[*map(CODES.label_id, SETS[name])] for name in IDS]),
         "spans": load_gold(task / "data", task=task / "task.toml", raw_text_dir=task / "raw_text"),
@@ -287,8 +310,22 @@ def test_every_reader_reads_a_file_that_the_check_refuses(golds, folder):
             ("spans", "PubTator", ".txt"),
             ("spans", "brat", ".zip"),
             ("spans", "CoNLL", ".conll"),
+            ("records", "a table", ".csv"),
+            ("records", "JSON", ".json"),
+            ("records", "brat", ".zip"),
         ]:
             assert evaluate(golds[kind], saved(kind, case, suffix)).score == 1
+        linking = golds["records"].task
+        load_gold(saved("records", "PubTator", ".txt"), task=linking)
+        (folder / "sites.csv").write_bytes(lines("Id,offsets,code,group", *(f"{x},a" for x in LINKS)))
+        assert load_gold(folder / "sites.csv", task=linking).groups
+        relations = replace(linking, source="relations", fields=("head", "tail"))
+        (folder / "relations").write_bytes(
+            lines(*(f"{name}\tCID\t{own[0]}\t{own[-1]}" for name, own in SETS.items()))
+        )
+        assert findings(
+            (folder / "relations").read_bytes(), {"r": load_gold(folder / "relations", task=relations)}
+        )
         load_gold(saved("labels", "as it is", ".csv"), task=golds["labels"].task)
         for case in ("CoNLL", "PubTator"):
             convert({"train": saved("spans", case, ".txt")}, folder / case, {"kind": "spans"}, None, 0)

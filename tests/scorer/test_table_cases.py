@@ -8,6 +8,7 @@ import pytest
 from scorer import evaluate, load_gold
 from scorer.kinds.registry import KINDS
 from scorer.tasks.task_files import load_task
+from tests.archives import zipped
 from tests.scorer.test_span_inputs import refusal
 
 CASES = Path(__file__).with_name("cases")
@@ -77,9 +78,13 @@ def test_following_the_advice_for_a_long_table_scores_one(write):
     [
         ("Id,label,logit\n1,1,2.5\n1,2,-3\n2,2,4\n", "the column logit may say"),
         ("Id,label,status\n1,1,present\n1,2,absent\n2,2,present\n", "the column status may say"),
-        ("Id,label,score\n1,1,0.4\n2,2,0.9\n", "the column score may say whether a row's labels apply"),
+        ("Id,label,score\n1,1,0.4\n2,2,0.9\n", "the column score may say"),
+        ("Id,label,score\n1,1,2.3\n2,2,-4\n", "the column score may say"),
+        ("Id,label,probability\n1,1,\n2,2,0.9\n", "a cell is empty"),
+        ("Id,label,present\n1,1,no\n2,2,yes\n", "the column present may say"),
+        ("Id,label,second\n1,1,other\n2,2,NA\n", "the column second holds labels too"),
         ('Id,labels,p\n1,1;2,"[0.9, 0.1]"\n2,2,[0.8]\n', "the column p may say"),
-        ("Id,labels,\n1,1,2\n2,2,\n", "the column without a plain name holds labels too"),
+        ("Id,labels,\n1,1,2\n2,2,\n", "the column without a name holds labels too"),
     ],
 )
 def test_any_column_that_could_change_the_answers_is_refused(load, write, run, said):
@@ -90,9 +95,19 @@ def test_any_column_that_could_change_the_answers_is_refused(load, write, run, s
 def test_columns_that_cannot_change_the_answers_are_ignored(load):
     long = ",Id,label,year,text\n0,1,1,2020,a\n1,1,2,2020,a\n2,2,2,2021,b\n"
     assert load(long, "multilabel").labels == [[1, 2], [2]]
-    with_folds = "Id,labels,fold\n1,1,2\n2,2,1\n"
-    assert "label_column" in refusal(lambda: load(with_folds, "multilabel"))
-    assert load(with_folds, "multilabel", keys='label_column = "labels"').labels == [[1], [2]]
+    assert load("Id,labels,fold\n1,1,2\n2,2,1\n", "multilabel").labels == [[1], [2]]
+    assert load("Id,label,name\n1,1,neoplasms\n1,2,other\n", "multilabel").labels == [[1, 2]]
+    earlier = "Id,labels,labels_2020\n1,1,2\n2,2,1\n"
+    assert "label_column" in refusal(lambda: load(earlier, "multilabel"))
+    assert load(earlier, "multilabel", keys='label_column = "labels"').labels == [[1], [2]]
+
+
+def test_probabilities_are_cut_although_no_id_repeats(load):
+    table, keys = "Id,label,probability\n1,1,1\n2,2,0\n", 'label_column = "label"'
+    assert load(table, "multilabel", keys=keys).labels == [[1], []]
+    assert "name it probability" in refusal(
+        lambda: load(table.replace("probability", "value"), "multilabel", keys=keys)
+    )
 
 
 def test_two_columns_of_single_labels_that_differ_are_refused(load, write):
@@ -117,6 +132,7 @@ def test_codes_are_matched_as_written(load, kind):
 @TABLE_KINDS
 def test_a_code_is_no_id_and_a_class_named_1_is_no_code(load, kind):
     gold = load("Id,label\n1,1\n2,2\n", kind)
+    assert evaluate(gold, {1: "01", 2: "02"}).score == 1
     assert "label 001.0 is unknown" in refusal(lambda: evaluate(gold, {1: "001.0", 2: 2}))
     assert evaluate(load("Id,label\n1,0\n2,1\n", kind, ["0", "1"]), {1: "0.0", 2: 1.0}).score == 1
 
@@ -173,3 +189,36 @@ def test_the_nearest_label_is_named(load, kind):
 def test_a_file_without_any_label_gets_a_warning(load, write):
     report = evaluate(load("Id,label\n1,1\n2,2\n", "multilabel"), write("run.csv", "Id,labels\n1,\n2,\n"))
     assert report.warnings == ["No labels in any of 2 rows: all gold labels count as misses"]
+
+
+@TABLE_KINDS
+@pytest.mark.parametrize(
+    "text",
+    [
+        "p1,neoplasms\np2,other\n",
+        "pair_id,gold\np1,neoplasms\np2,other\n",
+        '{"p1": "neoplasms", "p2": 2}',
+        '{"p1": {"Type": "Single", "Gold": "neoplasms"}, "p2": {"Type": "Single", "Gold": "other"}}',
+        '{"pair_id": "p1", "gold": 1}\n{"pair_id": "p2", "gold": 2}',
+    ],
+)
+def test_a_tasks_own_formats(load, write, kind, text):
+    keys = 'id_column = "pair_id"\nlabel_column = "gold"\ncolumns = ["pair_id", "gold"]'
+    gold = load(text, kind, keys=keys)
+    assert gold.labels_by_item() == [[1], [2]]
+    runs = [
+        "p2\t2\np1\t2\n",
+        "Id,Predicted\np1,2\np2,2\n",
+        '{"p1": "other", "p2": "other"}',
+        zipped({"results.json": '{"p1": {"Prediction": "other"}, "p2": {"Prediction": "other"}}'}),
+    ]
+    for run in runs:
+        report = evaluate(gold, write("run", run))
+        assert ([each.predicted for each in report.scores.classes], report.warnings) == ([0, 2], [])
+
+
+def test_json_keeps_codes_as_text_and_repeats_no_id(load, write):
+    gold = load('{"1": [428.10, 8], "2": []}', "multilabel", ["428.1", "428.10", "8"])
+    assert gold.labels == [[2, 8], []]
+    assert "the key 1 twice" in refusal(lambda: evaluate(gold, write("run", '{"1": [], "1": [8], "2": []}')))
+    assert "row 2: label 9 is unknown" in refusal(lambda: evaluate(gold, write("run", '{"1": [], "2": [9]}')))

@@ -36,7 +36,7 @@ def test_the_demo_serves_filled_boards_and_cleans_up(tmp_path):
         def board(address):
             return urllib3.request("GET", f"{url}/api/v1/tasks/{address}").json()
 
-        for task in ("medexact", "abstracts", "abjadmed"):
+        for task in ("medexact", "abstracts", "abjadmed", "linking"):
             shown = board(f"{task}/leaderboard")
             assert len({entry["score"] for entry in shown["entries"]}) > 3 and len(shown["baselines"]) == 2
         assert board("medexact/leaderboard?phase=test")["entries"][0]["interval"]

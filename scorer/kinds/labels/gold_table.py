@@ -8,13 +8,13 @@ from scorer.core.gold import Cohort
 from scorer.kinds.cohorts import CohortColumns, id_order
 from scorer.kinds.labels.rows import (
     PATIENT_COLUMNS,
-    id_columns,
     label_column_doubts,
     label_columns,
     read_ids,
     read_labels,
 )
-from scorer.kinds.table_task import TableTask
+from scorer.kinds.own_formats import as_table
+from scorer.kinds.table_task import TableTask, id_columns
 from scorer.reading.files import Source
 from scorer.reading.numbers import row_id
 from scorer.reading.problems import Problems
@@ -27,6 +27,7 @@ def read_gold_table(
     task: TableTask, source: Source, group_columns: Sequence[str]
 ) -> tuple[list[str], list[int], Cohort]:
     """The ids in order, each one's label, and their cohort."""
+    source = as_table(source, task)
     required = {"label": label_columns(task)} | ({"id": id_columns(task)} if task.id_column else {})
     doubts = label_column_doubts(source, task)
     header = find_header(source, required).names

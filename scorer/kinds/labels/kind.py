@@ -7,15 +7,16 @@ from typing import ClassVar
 import numpy as np
 
 from scorer.core.counts import Mask
-from scorer.core.gold import Cohort
+from scorer.core.gold import IGNORED, Cohort
 from scorer.core.kind import GoldOptions, Json, one_of
 from scorer.core.scores import Scores
 from scorer.kinds.labels.gold import METRICS, LabelGold
 from scorer.kinds.labels.report import calibration, confusion_cells, confusion_lines, confusion_matrix
-from scorer.kinds.labels.rows import id_columns, label_columns
+from scorer.kinds.labels.rows import label_columns
 from scorer.kinds.labels.submission import PREDICTION_COLUMNS, LabelInputs, LabelPredictions, label_submission
+from scorer.kinds.own_formats import as_table
 from scorer.kinds.table_screening import RowAnswers, TableFinder
-from scorer.kinds.table_task import TableTask
+from scorer.kinds.table_task import TableTask, id_columns
 from scorer.kinds.tabular import COLUMN_KEYS, TableKind, input_ids
 from scorer.output.summary import class_lines, metric_fields, metric_lines
 from scorer.reading.files import Source, StrPath
@@ -36,6 +37,9 @@ class LabelKind(TableKind[TableTask, LabelGold, LabelPredictions]):
 
     def read_inputs(self, task: TableTask, path: StrPath, split_file: StrPath | None) -> LabelInputs:
         return LabelInputs(task, input_ids(task, path))
+
+    def unpack_inputs(self, task: TableTask, stored: Json) -> LabelInputs:
+        return LabelInputs(task, stored["ids"])
 
     def pack(self, gold: LabelGold, kept: Mask) -> Json:
         # Every row needs a label, so the first stands in for those that are left out.
@@ -64,13 +68,16 @@ class LabelKind(TableKind[TableTask, LabelGold, LabelPredictions]):
         return confusion_cells(gold, predictions) | {"calibration": calibration(gold, predictions)}
 
     def kaggle_files(self, gold: LabelGold) -> tuple[str, str]:
-        labels = [*map(gold.task.written, gold.labels)]
-        solution = table_text(("Id", "Predicted", "Usage"), zip(gold.ids, labels, gold.usage, strict=True))
         # The task's first label throughout: the commonest one would tell something of the gold.
-        first = gold.task.written(min(gold.task.labels))
-        return solution, label_submission(gold.ids, [first] * len(gold.ids))
+        first, ids = gold.task.written(min(gold.task.labels)), gold.inputs.ids
+        answers = zip(map(gold.task.written, gold.labels), gold.usage, strict=True)
+        by_id = dict(zip(map(gold.id_key, gold.ids), answers, strict=True))
+        rows = [(name, *by_id.get(gold.id_key(name), (first, IGNORED))) for name in ids]
+        return table_text(("Id", "Predicted", "Usage"), rows), label_submission(ids, [first] * len(ids))
 
 
 def _row_answers(task: TableTask, names: Sequence[str], source: Source) -> Iterator[RowAnswers]:
-    columns = read_table(source, {"label": names}, {"id": id_columns(task)}, faults=Problems()).columns
+    columns = read_table(
+        as_table(source, task), {"label": names}, {"id": id_columns(task)}, faults=Problems()
+    ).columns
     yield RowAnswers(columns.get("id"), [frozenset([task.label_id(cell)]) for cell in columns["label"]])

@@ -65,8 +65,8 @@ def confusion_cells(gold: LabelGold, predictions: LabelPredictions) -> Json:
 def calibration(gold: LabelGold, predictions: LabelPredictions) -> Json | None:
     if predictions.confidence is None:
         return None
-    confidence = predictions.confidence[gold.scored]
-    correct = (predictions.classes == gold.classes)[gold.scored]
+    confidence = gold.own(predictions.confidence)[gold.scored]
+    correct = (gold.own(predictions.classes) == gold.classes)[gold.scored]
     curve = accuracy_by_coverage(confidence, correct)
     return {
         "ece": expected_calibration_error(confidence, correct),

@@ -4,13 +4,13 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from scorer.kinds.table_task import TableTask
+from scorer.kinds.own_formats import as_table
+from scorer.kinds.table_task import TableTask, id_columns
 from scorer.reading.files import Source, StrPath
 from scorer.reading.numbers import is_rounded, row_id
 from scorer.reading.problems import InputError, Problems, shown, shown_number
 from scorer.reading.tables import MissingColumnError, Table, column_name, find_header, header_name, read_table
 
-ID_COLUMNS = ("Id",)
 PATIENT_COLUMNS = ("patient_id", "subject_id", "patient")
 _TEXT_COLUMNS = ("text", "medical_abstract", "abstract", "content", "sentence")
 _LABEL_COLUMNS = ("label", "condition_label", "labels", "target", "Predicted", "class", "category")
@@ -26,11 +26,6 @@ class Examples:
     ids: list[str]
     texts: list[str]
     labels: list[int]
-
-
-def id_columns(task: TableTask) -> Sequence[str]:
-    """`Id` stays possible, since the kit writes it in submissions and exports."""
-    return [task.id_column, *ID_COLUMNS] if task.id_column else ID_COLUMNS
 
 
 def text_columns(task: TableTask) -> Sequence[str]:
@@ -61,7 +56,7 @@ def read_examples(path: StrPath | Source, task: TableTask, *, labelled: bool) ->
     required = {"text": text_columns(task)} | ({"label": label_columns(task)} if labelled else {})
     if task.id_column and not labelled:
         required["id"] = id_columns(task)
-    source = path if isinstance(path, Source) else Source.read(path)
+    source = as_table(path if isinstance(path, Source) else Source.read(path), task)
     table = read_table(source, required, {"id": id_columns(task)})
     if labelled:
         label_column_doubts(source, task)

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from scorer.core.counts import Floats, Ints
-from scorer.kinds.labels.rows import id_columns, only_other_column, read_ids, read_labels
+from scorer.kinds.labels.rows import only_other_column, read_ids, read_labels
+from scorer.kinds.table_task import id_columns
 from scorer.kinds.tabular import TableInputs
 from scorer.reading.files import Source
 from scorer.reading.numbers import plain, row_id

@@ -13,7 +13,7 @@ _BRACKETED = re.compile(r"(?:set)?[\[({](.*)[\])}]", re.DOTALL)
 _NUMPY_SCALAR = re.compile(r"""np\.\w{1,10}\(([\d.+-]{1,30}|'[^']{1,200}'|"[^"]{1,200}")\)""")
 # In this order, since a label's name may hold the later ones.
 _SEPARATORS = (";", "|", ",", None)
-_WORDS = {"true": 1.0, "false": 0.0}
+_WORDS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
 
 
 def listed_labels(cell: str, task: Task, *, suggest: bool = True) -> list[int]:
@@ -24,6 +24,9 @@ def listed_labels(cell: str, task: Task, *, suggest: bool = True) -> list[int]:
         readings.append((unknown / max(1, len(parts)), parts))
         if not unknown:
             break
+    # Brackets around a cell that is no label's name make it a list, whose unknown part is the one to name.
+    if len(readings) > 1 and _BRACKETED.fullmatch(cell.strip()):
+        del readings[0]
     return known_labels(min(readings, key=lambda reading: reading[0])[1], task, suggest=suggest)
 
 

@@ -65,7 +65,13 @@ class MultilabelGold(TableGold[MultilabelPredictions]):
             self.warn(warning)
 
     def answer_sets(self, predictions: MultilabelPredictions) -> AnswerSets[None]:
-        return AnswerSets(len(self.ids), len(self.task.labels), predictions.cells)
+        width, cells = len(self.task.labels), predictions.cells
+        if self.released_rows is not None:
+            own = np.full(len(self.inputs.ids), -1)
+            own[self.released_rows] = np.arange(len(self.ids))
+            rows, indices = own[cells // width], cells % width
+            cells = np.sort((rows * width + indices)[rows >= 0])
+        return AnswerSets(len(self.ids), width, cells)
 
     def count_blocks(self, answers: AnswerSets[None]) -> dict[str, Entries]:
         blocks = super().count_blocks(answers)

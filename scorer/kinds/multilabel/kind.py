@@ -12,13 +12,13 @@ from scorer.core.scores import Scores
 from scorer.formats.pubtator import concepts_of, read_articles
 from scorer.kinds.cohorts import id_order
 from scorer.kinds.multilabel.gold import METRICS, MultilabelGold
-from scorer.kinds.multilabel.report import label_lines, page_fields
+from scorer.kinds.multilabel.report import page_fields
 from scorer.kinds.multilabel.submission import MultilabelInputs, MultilabelPredictions
 from scorer.kinds.multilabel.tables import LabelSetReader
 from scorer.kinds.table_screening import RowAnswers, TableFinder
 from scorer.kinds.table_task import MultilabelTask
 from scorer.kinds.tabular import COLUMN_KEYS, TableKind, input_ids
-from scorer.output.summary import metric_fields, metric_lines
+from scorer.output.summary import label_lines, metric_fields, metric_lines
 from scorer.reading.files import Source, StrPath
 from scorer.reading.problems import Problems
 
@@ -57,6 +57,9 @@ class MultilabelKind(TableKind[MultilabelTask, MultilabelGold, MultilabelPredict
     ) -> MultilabelInputs:
         return MultilabelInputs(task, input_ids(task, path))
 
+    def unpack_inputs(self, task: MultilabelTask, stored: Json) -> MultilabelInputs:
+        return MultilabelInputs(task, stored["ids"])
+
     def pack(self, gold: MultilabelGold, kept: Mask) -> Json:
         return {"labels": [labels if keep else [] for labels, keep in zip(gold.labels, kept, strict=True)]}
 
@@ -71,7 +74,7 @@ class MultilabelKind(TableKind[MultilabelTask, MultilabelGold, MultilabelPredict
         return metric_fields(gold, scores)
 
     def report_sections(self, gold: MultilabelGold, scores: Scores, report: Json) -> list[Iterable[str]]:
-        return [metric_lines(gold.scheme, report), label_lines(scores)]
+        return [metric_lines(gold.scheme, report), label_lines("By label", scores)]
 
     def report_page(
         self, gold: MultilabelGold, predictions: MultilabelPredictions, scores: Scores, show_notes: bool

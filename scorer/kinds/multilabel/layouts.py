@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from scorer.core.task import folded
-from scorer.kinds.labels.rows import id_columns, only_other_column
+from scorer.kinds.labels.rows import only_other_column
 from scorer.kinds.multilabel.cells import is_on, listed_labels
-from scorer.kinds.table_task import MultilabelTask
+from scorer.kinds.table_task import MultilabelTask, id_columns
 from scorer.reading.files import Source
 from scorer.reading.problems import SHOWN_PROBLEMS, InputError, plural, some
 from scorer.reading.tables import Header, MissingColumnError, find_header, header_name

@@ -1,43 +1,29 @@
-"""A multi-label report's printed lines, and what its HTML page draws."""
+"""What a multi-label report's HTML page draws."""
 
 from collections import defaultdict
-from collections.abc import Iterable
 from statistics import fmean
 
 import numpy as np
 
 from scorer.core.kind import Json
-from scorer.core.scores import ClassScores, Scores
+from scorer.core.scores import Scores
 from scorer.kinds.multilabel.gold import MultilabelGold
 from scorer.kinds.multilabel.submission import MultilabelPredictions
-from scorer.output.summary import class_lines
-
-_MOST_LISTED_LABELS = 100
-
-
-def label_lines(scores: Scores) -> Iterable[str]:
-    listed = sorted(_commonest(scores), key=lambda each: each.label)
-    cut = f" (the {len(listed)} commonest; --output saves all)" if len(listed) < len(scores.classes) else ""
-    return class_lines(f"By label{cut}:", listed)
+from scorer.output.summary import commonest
 
 
 def page_fields(gold: MultilabelGold, predictions: MultilabelPredictions, scores: Scores) -> Json:
-    width = len(gold.task.labels)
+    width, answers = len(gold.task.labels), gold.answer_sets(predictions).cells
     in_gold, predicted = (
-        np.bincount(cells // width, minlength=len(gold.ids))[gold.scored]
-        for cells in (gold.cells, predictions.cells)
+        np.bincount(cells // width, minlength=len(gold.ids))[gold.scored] for cells in (gold.cells, answers)
     )
-    wrong_rows = np.unique(np.setxor1d(gold.cells, predictions.cells) // width)
+    wrong_rows = np.unique(np.setxor1d(gold.cells, answers) // width)
     return {
-        "listed": _commonest(scores),
+        "listed": commonest(scores),
         "labels_a_row": (in_gold.mean(), predicted.mean()),
         "wholly_right": 1 - gold.scored[wrong_rows].sum() / scores.items,
         "bands": _frequency_bands(scores),
     }
-
-
-def _commonest(scores: Scores) -> list[ClassScores]:
-    return sorted(scores.classes, key=lambda each: (-each.support, -each.predicted))[:_MOST_LISTED_LABELS]
 
 
 def _frequency_bands(scores: Scores) -> list[Json]:

@@ -1,21 +1,22 @@
 """A multi-label table of any layout, as one row for each id: gold, training data or a submission."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from scorer.kinds.cohorts import CohortColumns
-from scorer.kinds.labels.rows import id_columns, is_bookkeeping, read_ids, text_columns
+from scorer.kinds.labels.rows import is_bookkeeping, read_ids, text_columns
 from scorer.kinds.multilabel.cells import is_on
 from scorer.kinds.multilabel.layouts import ListLayout, find_layout
-from scorer.kinds.multilabel.other_columns import PROBABILITY_COLUMNS, ListedRows
-from scorer.kinds.table_task import MultilabelTask
+from scorer.kinds.multilabel.other_columns import ListedRows
+from scorer.kinds.own_formats import as_table
+from scorer.kinds.table_task import MultilabelTask, id_columns
 from scorer.reading.files import Source
 from scorer.reading.numbers import row_id
-from scorer.reading.problems import InputError, Problems
+from scorer.reading.problems import InputError, Problems, shown_name
 from scorer.reading.tables import Roles, Table, column_name, header_name, table_rows
 
 MAX_PREDICTED_LABELS = 5_000_000
+MAX_LIST_COLUMNS = 50
 
 
 @dataclass(frozen=True, repr=False)
@@ -31,6 +32,7 @@ class LabelSets:
 
 class LabelSetReader:
     def __init__(self, source: Source, task: MultilabelTask, *, gold: bool) -> None:
+        source = as_table(source, task)
         self._source, self._task, self._gold = source, task, gold
         self._header, self._layout = find_layout(source, task, gold=gold)
         # A label may be named Patient or Text, so the labels' own columns fill no other role.
@@ -47,6 +49,10 @@ class LabelSetReader:
         table = Table(source.name, {role: [] for role in indices}, [], unit=source.unit)
         rows: list[list[int]] = []
         others: dict[int, list[str]] = {index: [] for index in self._other_columns(indices)}
+        if not self._gold and isinstance(self._layout, ListLayout) and width > MAX_LIST_COLUMNS:
+            raise InputError(
+                f"{source.name}: over the limit of {MAX_LIST_COLUMNS} columns beside a column of labels"
+            )
         total = 0
         for line, cells in table_rows(
             source, self._header, problems, limited=not self._gold, warnings=table.warnings
@@ -102,12 +108,12 @@ class LabelSetReader:
         chosen: bool,
     ) -> list[list[int]]:
         """The rows' labels, cut at a long table's probabilities. Any other doubtful column is a problem."""
-        cut = [cells for name, cells in others if name in PROBABILITY_COLUMNS and listed.is_long][:1]
+        cut = [cells for name, cells in others if listed.is_cut_at(name)][:1]
         for name, cells in others:
             if cut and cells is cut[0]:
                 continue
             if doubt := listed.doubt(name, cells, gold=self._gold, chosen=chosen):
-                title = name if re.fullmatch(r"\w{1,40}", name) else "without a plain name"
+                title = shown_name(name) if name else "without a name"
                 problems.add(table.name, f"the column {title} {doubt}")
         kept = list(rows)
         for row, cell in enumerate(cut[0] if cut else ()):

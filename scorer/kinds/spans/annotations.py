@@ -151,6 +151,9 @@ def _read_spans(
                 problems.add(f"{where}, span {number}", str(error))
             else:
                 yield span, quote and quote._replace(line=number)
+        elif category is None and whole_number(written) in task.labels:
+            fault = "the task's names look like numbers, so its categories must be given by name"
+            problems.add(f"{where}, span {number}", fault)
         elif category not in task.ignored and str(written).strip().upper() != "TBD":
             known = "the labels' names" if task.names_only else task.describe_labels()
             faults[f"ignored: the category is not one of {known}"] += 1

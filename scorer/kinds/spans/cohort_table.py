@@ -1,4 +1,4 @@
-"""A span task's patients, parts and subgroups, from MIMIC's stats.csv or from any table of ids."""
+"""The patients, parts and subgroups of documents, from MIMIC's stats.csv or from any table of ids."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -9,6 +9,7 @@ from scorer.core.task import Task
 from scorer.kinds.cohorts import CohortColumns
 from scorer.kinds.spans.demographics import MIMIC_COLUMNS, read_groups
 from scorer.kinds.spans.notes import document_id
+from scorer.kinds.table_task import id_columns
 from scorer.reading.files import Source, StrPath
 from scorer.reading.numbers import row_id
 from scorer.reading.problems import InputError, Problems, plural, shown, some
@@ -19,9 +20,9 @@ _ID_COLUMNS = ("Id", "file_name", "document_id", "doc_id")
 
 def read_cohort(task: Task, path: StrPath, ids: Sequence[str], group_columns: Sequence[str]) -> Cohort:
     source = Source.read(path)
-    by_id = {"id": [task.id_column] if task.id_column else _ID_COLUMNS}
+    by_id = {"id": id_columns(task) if task.id_column else _ID_COLUMNS}
     if group_columns or task.id_column or (_has(source, by_id) and not _has(source, MIMIC_COLUMNS)):
-        return _read_by_id(source, by_id, ids, group_columns)
+        return read_by_id(source, by_id, ids, group_columns)
     try:
         groups, warnings = read_groups(path, ids)
     except InputError as error:
@@ -38,7 +39,7 @@ def _has(source: Source, roles: Roles) -> bool:
     return False
 
 
-def _read_by_id(source: Source, by_id: Roles, ids: Sequence[str], group_columns: Sequence[str]) -> Cohort:
+def read_by_id(source: Source, by_id: Roles, ids: Sequence[str], group_columns: Sequence[str]) -> Cohort:
     columns = CohortColumns(find_header(source, by_id).names, group_columns)
     table = read_table(source, {**by_id, **columns.required}, columns.optional)
     if table.columns.keys() == {"id"}:

@@ -21,12 +21,17 @@ def conll_predictions(
     table = read_conll(source, problems)
     problems.raise_any()
     decoder = ConllDecoder(_word_column(table, task), _tag_columns(table, task))
+    last = max(decoder.word_column, *decoder.tag_columns, 0)
+    if unused := [str(index + 1) for index in range(last + 1, table.width)]:
+        warnings.append(
+            f"{source.name}: the tags in column {last + 1} are scored, and not column {some(unused)}"
+        )
     sentences = table.sentences
     texts = [unspaced("".join(word.cells[decoder.word_column] for word in each)) for each in sentences]
-    unused = _UnusedNotes(notes)
+    waiting = _UnusedNotes(notes)
     first, lost = 0, False
     while first < len(sentences):
-        if found := unused.take(texts, first):
+        if found := waiting.take(texts, first):
             name, end = found
             yield _in_note(decoder.decode(name, source.name, sentences[first:end]), notes[name])
             first, lost = end, False
@@ -53,12 +58,19 @@ def _tag_columns(table: ConllTable, task: SpanTask) -> Sequence[int]:
     if len(rivals) < 2:
         return rivals
     # A column after the task's may hold the predictions beside the gold, which would score a perfect 1.
-    if own and {*own} <= {*table.tag_columns} and max(own) == rivals[-1]:
+    later = [index for index in rivals if own and index > max(own)]
+    if own and {*own} <= {*table.tag_columns} and all(_is_foreign(table, index, task) for index in later):
         return own
     raise InputError(
         f"{table.name}: the columns {some([str(index + 1) for index in rivals])} each hold tags; "
         "keep only the words and the predicted tags"
     )
+
+
+def _is_foreign(table: ConllTable, index: int, task: SpanTask) -> bool:
+    """Whether a column tags something other than the task's categories, as one of chunks does."""
+    types = {cell[2:] for cell in table.column(index)} - {""}
+    return task.typed and bool(types) and not any(task.label_id(each) in task.labels for each in types)
 
 
 class _UnusedNotes:
@@ -74,16 +86,21 @@ class _UnusedNotes:
         candidates, text = [], ""
         for end in range(first + 1, len(sentences) + 1):
             text += sentences[end - 1]
-            index = bisect_left(self._texts, text)
-            if not text or index == len(self._texts) or not self._texts[index].startswith(text):
+            if not text or not self._begins_a_note(text):
                 break
             if waiting := self._waiting.get(text):
-                candidates.append((waiting[0], end, text))
+                # One note may be the beginning of another. Then what follows must begin a note too.
+                stranded = end < len(sentences) and not self._begins_a_note(sentences[end])
+                candidates.append((stranded, waiting[0], end, text))
         if not candidates:
             return None
-        (_, name), end, text = min(candidates)
+        _, (_, name), end, text = min(candidates)
         self._waiting[text].popleft()
         return name, end
+
+    def _begins_a_note(self, text: str) -> bool:
+        index = bisect_left(self._texts, text)
+        return index < len(self._texts) and self._texts[index].startswith(text)
 
 
 def _in_note(document: Annotated, note: str) -> Annotated:

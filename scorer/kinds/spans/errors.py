@@ -71,7 +71,7 @@ def _partners(gold: list[Span], predicted: list[Span]) -> Iterator[tuple[Span, S
 def span_lengths(gold: SpanGold) -> list[Lengths]:
     spans = [
         (span.category, sum(len(text[start:end]) for start, end in span.fragments))
-        for text, markup in zip(gold.inputs.notes.values(), gold.truth, strict=True)
+        for text, markup in zip(gold.notes.values(), gold.truth, strict=True)
         for span in markup.refined
     ]
     categories, lengths = np.array(spans, dtype=np.int64).reshape(-1, 2).T

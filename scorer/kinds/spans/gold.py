@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 from scorer.core.answers import AnswerSets
-from scorer.core.gold import Cohort, Gold
+from scorer.core.gold import Cohort, Gold, Inputs
 from scorer.core.kind import Findings, Json
 from scorer.core.scores import Scores
+from scorer.kinds.same_documents import same_documents
 from scorer.kinds.spans.demographics import patient_of
 from scorer.kinds.spans.markup import Markup, count_discontinuous
 from scorer.kinds.spans.notes import document_id
@@ -16,7 +17,7 @@ from scorer.kinds.spans.span import Span
 from scorer.kinds.spans.submission import SpanInputs, SpanPredictions
 from scorer.kinds.spans.task import SpanTask
 from scorer.output.summary import class_lines, metric_fields, metric_lines
-from scorer.reading.problems import plural
+from scorer.reading.problems import InputError, plural, shown, some
 
 NO_SPANS = Markup([], [])
 BY_CATEGORY = "Span F1 by category:"
@@ -48,7 +49,8 @@ class SpanGold(Gold[SpanPredictions]):
     def __init__(
         self, task: SpanTask, documents: dict[str, Document], split: list[str] | None, cohort: Cohort
     ) -> None:
-        inputs = self.inputs_type(task, {name: document.text for name, document in documents.items()}, split)
+        self.notes = {name: document.text for name, document in documents.items()}
+        inputs = self.inputs_type(task, self.notes, split)
         super().__init__(inputs, replace(cohort, patients=cohort.patients or [*map(patient_of, documents)]))
         self.documents = documents
         # For each category that counts, the label that it counts as.
@@ -72,6 +74,15 @@ class SpanGold(Gold[SpanPredictions]):
         if not stored.get("keeps_fragments"):
             gold.inputs.joins_because = "this gold was packed by a release that joined them"
         return gold
+
+    def release(self, inputs: Inputs[SpanPredictions], where: str) -> None:
+        assert isinstance(inputs, SpanInputs)
+        inputs.joins_because = self.inputs.joins_because
+        super().release(inputs, where)
+        if changed := [shown(name) for name, text in self.notes.items() if inputs.notes.get(name) != text]:
+            raise InputError(
+                f"{where}: the text of {some(changed)} is not the gold's, so offsets would not agree"
+            )
 
     def pack(self, documents: Sequence[Document]) -> Json:
         """`documents` are this gold's own, some perhaps without their spans."""
@@ -117,9 +128,7 @@ class SpanGold(Gold[SpanPredictions]):
         """Each span's category, as its index, with what must be equal for two spans to be the same."""
 
     def keyed(self, markups: Sequence[Markup]) -> AnswerSets[Hashable]:
-        return AnswerSets.keyed(
-            [*map(self.keys_in, self.inputs.notes.values(), markups)], len(self.positions)
-        )
+        return AnswerSets.keyed([*map(self.keys_in, self.notes.values(), markups)], len(self.positions))
 
     def answer_sets(self, predictions: SpanPredictions) -> AnswerSets[Hashable]:
         return self.keyed(self.predicted(predictions))
@@ -143,17 +152,24 @@ class SpanGold(Gold[SpanPredictions]):
     def id_key(self, name: str) -> str:
         return document_id(name)
 
+    def field_values(self) -> dict[str, list[set[str]]]:
+        spans = (document.markup.spans for document in self.documents.values())
+        return {"offsets": [{span.written for span in own} for own in spans]}
+
     def shared_items(self, other: Gold[Any]) -> list[tuple[int, int]]:
         if not isinstance(other, SpanGold):
-            return []
-        rows = {text: row for row, text in enumerate(other.inputs.notes.values())}
-        return [(row, rows[text]) for row, text in enumerate(self.inputs.notes.values()) if text in rows]
+            return same_documents(self, other)
+        rows = {text: row for row, text in enumerate(other.notes.values())}
+        return [(row, rows[text]) for row, text in enumerate(self.notes.values()) if text in rows]
 
     def report_fields(self, predictions: SpanPredictions, scores: Scores) -> Json:
         return metric_fields(self, scores) | {"statistics": self.file_counts(predictions)}
 
     def file_counts(self, predictions: SpanPredictions) -> dict[str, int]:
-        return {"gold_files": len(self.ids), "prediction_files": len(predictions.documents)}
+        return {
+            "gold_files": len(self.ids),
+            "prediction_files": len(predictions.documents.keys() & self.notes.keys()),
+        }
 
     def report_sections(self, scores: Scores, report: Json) -> list[Iterable[str]]:
         return [metric_lines(self.scheme, report), class_lines(BY_CATEGORY, scores.classes)]

@@ -104,6 +104,9 @@ class SpanKind(Kind[SpanTask, SpanGold, SpanPredictions]):
         split = read_split(split_file) if split_file else None
         return span_inputs(task, read_notes(path, split), split)
 
+    def unpack_inputs(self, task: SpanTask, stored: Json) -> SpanInputs:
+        return span_inputs(task, stored["notes"], None)
+
     def pack(self, gold: SpanGold, kept: Mask) -> Json:
         documents = zip(gold.documents.values(), kept, strict=True)
         return gold.pack([each if keep else Document(each.text, NO_SPANS) for each, keep in documents])
@@ -124,7 +127,7 @@ class SpanKind(Kind[SpanTask, SpanGold, SpanPredictions]):
         self, gold: SpanGold, predictions: SpanPredictions, scores: Scores, show_notes: bool
     ) -> Json:
         errors = span_errors(gold, predictions)
-        sides = zip(gold.inputs.notes.items(), gold.truth, gold.predicted(predictions), strict=True)
+        sides = zip(gold.notes.items(), gold.truth, gold.predicted(predictions), strict=True)
         notes = {
             name: stretches(text, truth.refined, predicted.refined)
             for (name, text), truth, predicted in sides
@@ -140,7 +143,7 @@ class SpanKind(Kind[SpanTask, SpanGold, SpanPredictions]):
         }
 
     def read_texts(self, gold: SpanGold, inputs: str | None, gold_file: str | None) -> list[str]:
-        return list(gold.inputs.notes.values())
+        return list(gold.notes.values())
 
     def read_other_split(self, task: SpanTask, path: str, raw_text_dir: str | None) -> OtherSplit:
         if Path(path).is_dir():

@@ -1,6 +1,5 @@
 """What a span submission lists for each document, in any of its formats, before the notes are consulted."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
@@ -10,16 +9,15 @@ from scorer.formats.brat import located, read_annotations
 from scorer.formats.conll import CONLL_SUFFIXES, is_conll
 from scorer.formats.documents import Annotated, check_size, count_annotations, left_out
 from scorer.formats.pubtator import PUBTATOR_SUFFIXES, is_pubtator, read_articles
-from scorer.kinds.json_records import JSON_SUFFIXES, read_records
+from scorer.kinds.json_records import JSON_SUFFIXES, is_json, read_records
 from scorer.kinds.spans.conll_submission import conll_predictions
 from scorer.kinds.spans.notes import document_id
 from scorer.kinds.spans.task import SpanTask
 from scorer.reading.files import MAX_RECORDS, Source
 from scorer.reading.numbers import plain, whole_number
-from scorer.reading.problems import InputError, LimitError, Problems, plural, shown, some
+from scorer.reading.problems import InputError, LimitError, Problems, plural, shown, shown_name, some
 
 _MISTAKEN_KEYS = "start begin end label type id doc_id filename spans annotations".split()
-_FILE_NAME = re.compile(r"[\w.-]{1,64}")
 
 
 @dataclass(frozen=True, repr=False)
@@ -51,7 +49,9 @@ class ListingReader:
             max_bytes,
             lambda name: not self._is_note(name),
         )
-        runs = [each for each in others if b'"file_name"' in each.data or is_pubtator(each) or is_conll(each)]
+        runs = [
+            each for each in others if b'"file_name"' in each.data or is_pubtator(each) or _is_tagged(each)
+        ]
         if len(runs) + bool(annotations) > 1:
             found = [*map(_file_name, runs), *[plural(len(annotations), ".ann file")] * bool(annotations)]
             raise InputError(
@@ -72,7 +72,7 @@ class ListingReader:
             return self._listed([replace(x, file=f"{x.file}: id {shown(x.name)}") for x in articles])
         if source.name.lower().endswith(".ann"):
             raise InputError(f"{source.name}: submit the .ann files together, as a folder or a zip")
-        if is_conll(source):
+        if _is_tagged(source):
             return self._listed(
                 [*conll_predictions(source, self._task, self._notes, self.problems, self.warnings)]
             )
@@ -114,6 +114,10 @@ class ListingReader:
         return [*map(_listing, documents)]
 
 
+def _is_tagged(source: Source) -> bool:
+    return not is_json(source) and is_conll(source)
+
+
 def _listing(document: Annotated) -> Listing:
     entries = [
         {
@@ -129,9 +133,7 @@ def _listing(document: Annotated) -> Listing:
 
 
 def _file_name(source: Source) -> str:
-    """A file may be named after the words of a note."""
-    name = PurePosixPath(source.name).name
-    return name if _FILE_NAME.fullmatch(name) else shown(name)
+    return shown_name(PurePosixPath(source.name).name)
 
 
 def json_listings(records: list[Any], file: str, problems: Problems) -> Iterator[Listing]:

@@ -1,11 +1,20 @@
 """Micro-F1 and macro-F1 over spans that are matched by their positions."""
 
 from collections.abc import Set
+from dataclasses import replace
 from typing import Any
 
 from scorer.core.counts import Columns
 from scorer.core.gold import Cohort
-from scorer.core.metrics import MACRO_F1, MICRO_F1, PRECISION, RECALL, Metric, hide_equal_averages
+from scorer.core.metrics import (
+    MACRO_F1,
+    MACRO_PRECISION,
+    MACRO_RECALL,
+    MICRO_F1,
+    PRECISION,
+    RECALL,
+    hide_equal_averages,
+)
 from scorer.formats.documents import Fragments
 from scorer.kinds.spans.gold import Document, SpanGold, stored_spans
 from scorer.kinds.spans.markup import Markup
@@ -16,12 +25,7 @@ METRICS = {
     MICRO_F1: "Micro-F1 pools the spans of all notes.",
     MACRO_F1: "Macro-F1 is the mean of the categories' F1, so a rare one counts as much as a common one.",
 }
-_DETAILS = (
-    PRECISION,
-    RECALL,
-    Metric("macro_precision", "Macro precision", public=False),
-    Metric("macro_recall", "Macro recall", public=False),
-)
+_DETAILS = {MICRO_F1: (PRECISION, RECALL), MACRO_F1: (MACRO_PRECISION, MACRO_RECALL)}
 
 
 class PositionGold(SpanGold):
@@ -32,7 +36,11 @@ class PositionGold(SpanGold):
         self._rule = RULES[task.match]
         self.columns = Columns.for_labels(len(self.positions))
         self.headline = task.metric
-        self.metrics = [*hide_equal_averages(METRICS, task.metric, len(self.positions)), *_DETAILS]
+        # A board has room only for the precision and recall of the average that ranks.
+        details = [
+            replace(x, published=f1.name == task.metric) for f1, pair in _DETAILS.items() for x in pair
+        ]
+        self.metrics = [*hide_equal_averages(METRICS, task.metric, len(self.positions)), *details]
         average = next(text for metric, text in METRICS.items() if metric.name == task.metric)
         self.explanation = f"{self._rule.EXPLANATION} {self.category_rule} {average}"
 

@@ -9,11 +9,11 @@ from functools import cached_property
 from itertools import accumulate
 from pathlib import PurePosixPath
 
-from scorer.core.kind import MOSTLY, AnswersFound
+from scorer.core.kind import AnswersFound, items_answered
 from scorer.formats.brat import located, read_annotations
-from scorer.formats.conll import read_conll
+from scorer.formats.conll import TAG, ConllTable, read_conll
 from scorer.formats.conll_spans import ConllDecoder
-from scorer.formats.documents import Annotated, Mention
+from scorer.formats.documents import Annotated, Mention, numbered_lines
 from scorer.formats.pubtator import read_articles
 from scorer.kinds.json_records import read_records
 from scorer.kinds.spans.annotations import gold_documents
@@ -30,7 +30,6 @@ Position = tuple[int, int, int]
 # Splits share stock sentences, so spans that only their text ties to the gold count from this many.
 _LEAST_BY_TEXT = 10
 _LEAST_QUOTES = 3
-_NEARLY_ALL = 0.98
 _OPENING = 16
 _WORD_START = re.compile(r"\b\w|[^\w\s]")
 
@@ -38,7 +37,7 @@ _WORD_START = re.compile(r"\b\w|[^\w\s]")
 class SpanFinder:
     def __init__(self, gold: SpanGold) -> None:
         self._indices = {document_id(name): index for index, name in enumerate(gold.ids)}
-        self._notes = list(gold.inputs.notes.values())
+        self._notes = list(gold.notes.values())
         self._spans = [
             {(index, span.start, span.end) for span in document.markup.spans}
             for index, document in enumerate(gold.documents.values())
@@ -62,7 +61,7 @@ class SpanFinder:
                 mentions = located(document.mentions, note, note.replace("\n", "\r\n"))
                 listed |= {(index, each.start, each.end) for each in mentions if each.agrees(note)}
         true = {span for index in {span[0] for span in listed} for span in self._spans[index]}
-        return _notes_answered(listed, true, least=1)
+        return items_answered(listed, true, least=1)
 
     def _index_of(self, document: Annotated) -> int | None:
         """A document under another name is known by what its mentions quote."""
@@ -87,7 +86,7 @@ class SpanFinder:
                     listed.update(_unspaced_spans(document.text, offsets, at))
                     first, last = (bisect_left(spans, (index, edge)) for edge in (at, at + len(text)))
                     true.update(spans[first:last])
-        return _notes_answered(listed, true, self._least_by_text)
+        return items_answered(listed, true, self._least_by_text)
 
     @cached_property
     def _unspaced_notes(self) -> list[tuple[str, list[Position]]]:
@@ -106,17 +105,6 @@ class SpanFinder:
                 at = before[word.start()]
                 places[text[at : at + _OPENING]].append((index, at))
         return places
-
-
-def _notes_answered(listed: set[Position], true: set[Position], least: float) -> set[int]:
-    """The notes with a hit, if the file is too right, on what it covers, for a sample submission."""
-    hits = listed & true
-    close = len(hits) >= least and 2 * len(hits) > MOSTLY * (len(listed) + len(true))
-    # A corpus may mark more categories than the task scores, or a file only one of them.
-    nested = len(hits) >= _LEAST_BY_TEXT and len(hits) >= _NEARLY_ALL * min(len(listed), len(true))
-    if close or nested:
-        return {index for index, _, _ in hits}
-    return set()
 
 
 def _characters_before(text: str) -> list[int]:
@@ -154,13 +142,22 @@ def _from_pubtator(source: Source) -> Iterator[Annotated]:
 
 def _from_conll(source: Source) -> Iterator[list[Annotated]]:
     """A reading for each column of tags, since any of them may hold the gold."""
-    table = read_conll(source, Problems())
+    problems = Problems()
+    yield from _by_column(read_conll(source, problems))
+    if problems.total:
+        # Lines of uneven width give the gold away all the same, so each is cut down to its word and last tag.
+        rows = (line.split() for _, line in numbered_lines(source))
+        lines = (f"{row[0]}\t{['O', *filter(TAG.fullmatch, row[1:])][-1]}" if row else "" for row in rows)
+        yield from _by_column(read_conll(Source(source.name, "\n".join(lines).encode()), Problems()))
+
+
+def _by_column(table: ConllTable) -> Iterator[list[Annotated]]:
     words = table.word_column()
     for column in table.rival_tag_columns():
         decoder = ConllDecoder(words, [column])
         # A short sentence cannot be placed alone, so marked documents are also read whole.
         groups = [*([each] for each in table.sentences), *(table.documents if table.marked else ())]
-        yield [decoder.decode("", source.name, group) for group in groups]
+        yield [decoder.decode("", table.name, group) for group in groups]
 
 
 def _stem(source: Source) -> str:

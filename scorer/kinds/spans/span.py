@@ -46,6 +46,11 @@ class Span(NamedTuple):
         edges = (self.start, *chain.from_iterable(self.gaps), self.end)
         return tuple(zip(edges[::2], edges[1::2], strict=True))
 
+    @property
+    def written(self) -> str:
+        """Its offsets as brat writes them."""
+        return ";".join(f"{start} {end}" for start, end in self.fragments)
+
     def joined(self) -> "Span":
         """From its first character to its last, for whatever knows only contiguous spans."""
         return self._replace(gaps=()) if self.gaps else self

@@ -8,7 +8,7 @@ from operator import itemgetter
 from typing import Any
 
 from scorer.core.gold import Inputs
-from scorer.kinds.spans.coverage import Coverage
+from scorer.kinds.coverage import Coverage
 from scorer.kinds.spans.listings import (
     Listing,
     ListingReader,
@@ -60,6 +60,9 @@ class SpanInputs(Inputs[SpanPredictions]):
         listings = json_listings(list(predictions), "predictions", problems)
         return self._check(listings, "predictions", problems, [], strict=False)
 
+    def stored(self) -> dict[str, object]:
+        return {"notes": self.notes}
+
     @staticmethod
     def markup(text: str, spans: list[Span]) -> Markup:
         """Offsets are taken as written."""
@@ -73,8 +76,9 @@ class SpanInputs(Inputs[SpanPredictions]):
         self, found: Iterable[Listing], file: str, problems: Problems, unread: list[str], *, strict: bool
     ) -> SpanPredictions:
         listings = [replace(each, name=self._own_ids.get(each.name, each.name)) for each in found]
-        coverage = Coverage(listings, self.ids, self.split)
-        coverage.check(file, problems, strict=strict)
+        places = {listing.name: listing.where for listing in listings}
+        coverage = Coverage([*places], self.ids, self.split, "span")
+        coverage.check(file, places.__getitem__, problems, strict=strict)
         listings = [listing for listing in listings if listing.name in self.notes]
         reader = _SpanReader(self.task, problems)
         spans = {x.name: list(reader.spans(x, self.notes[x.name])) for x in listings}

@@ -65,7 +65,7 @@ def _cell(value: object) -> str:
 
 def _label_counts(gold: Gold[Any], labels: list[list[int]]) -> Iterator[Json]:
     counts = Counter(label for own in labels for label in own)
-    for label, name in gold.task.labels.items():
+    for label, name in gold.label_names.items():
         yield {
             "name": name,
             "label": label,

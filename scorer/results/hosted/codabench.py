@@ -110,8 +110,9 @@ def _overview(gold: Gold[Any]) -> str:
     labels = "".join(f"| {label} | {markdown_text(name)} |\n" for label, name in written.items())
     return (
         f"# {markdown_text(gold.task.title)}\n\n{markdown_text(gold.scheme.explanation)}\n\n"
-        f"Upload a zip that holds {gold.file_format}. "
-        f"Check it first with medtask-kit's `scorer validate`.\n\n| Label | Name |\n|--:|:--|\n{labels}"
+        f"Upload a zip that holds {markdown_text(gold.file_format)}. "
+        f"Check it first with medtask-kit's `scorer validate`.\n"
+        + (f"\n| Label | Name |\n|--:|:--|\n{labels}" if labels else "")
     )
 
 

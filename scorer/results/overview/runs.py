@@ -64,6 +64,7 @@ class Results:
         seed: int,
     ) -> None:
         self.gold, self.scheme, self.runs, self.public_rows = gold, gold.scheme, runs, public_rows
+        self._beside_score = gold.scheme.beside_score(published=True)
         self.rows = gold.scored if rows is None else rows & gold.scored
         listed = {str(place): run for place, run in enumerate(runs) if run.ranked or run.baseline}
         teams = {key: run.counts for key, run in listed.items() if not run.baseline}
@@ -92,8 +93,8 @@ class Results:
 
     def figure_titles(self) -> list[str]:
         """The headings of `figures`."""
-        return [self.scheme.score_title, *self.scheme.beside_score.values()]
+        return [self.scheme.score_title, *self._beside_score.values()]
 
     def figures(self, scores: Scores) -> list[float]:
         """The score, then the other metrics that a board shows."""
-        return [scores.score, *(scores.metrics[name] for name in self.scheme.beside_score)]
+        return [scores.score, *(scores.metrics[name] for name in self._beside_score)]

@@ -48,8 +48,8 @@ class MedexactGold(SpanGold):
         Metric("span_f1", "Span F1"),
         Metric("token_f1", "Token F1"),
         # Together, precision and recall give away how many spans the gold has.
-        Metric("span_precision", "Span precision", public=False),
-        Metric("span_recall", "Span recall", public=False),
+        Metric("span_precision", "Span precision", public=False, published=True),
+        Metric("span_recall", "Span recall", public=False, published=True),
         Metric("strict_span_f1", "Strict span F1 (unofficial)", public=False),
     )
 
@@ -178,7 +178,7 @@ class MedexactGold(SpanGold):
 
     def _poorly_covered(self) -> dict[str, float]:
         """The notes whose tokens miss much of their text, with the share that they cover."""
-        shares = map(token_coverage, self.inputs.notes.values(), self.tokens)
+        shares = map(token_coverage, self.notes.values(), self.tokens)
         return {name: share for name, share in zip(self.ids, shares, strict=True) if share < _POOR_COVERAGE}
 
     def _oddities(self) -> Iterator[str]:

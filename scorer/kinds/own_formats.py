@@ -1,0 +1,41 @@
+"""A table as a task's own files have it: without a header, or as JSON."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from scorer.kinds.json_records import is_json, read_records
+from scorer.kinds.table_task import TableTask, id_columns
+from scorer.reading.files import Source
+from scorer.reading.problems import InputError
+from scorer.reading.tables import column_name, converted_table, header_name
+
+_MOST_KEYS = 20_000
+
+
+def as_table(source: Source, task: TableTask) -> Source:
+    """JSON is one object from each id to its label or its row, or else an object for each row."""
+    if source.unit != "line":
+        return source
+    if not is_json(source):
+        return replace(source, columns=task.columns)
+    records = read_records(source, as_cells=True)
+    if len(records) == 1 and isinstance(only := records[0], dict) and not _has_id(only, task):
+        records = [*_rows_by_id(only, task)]
+    for number, record in enumerate(records, 1):
+        if not isinstance(record, dict):
+            raise InputError(f"{source.name}: row {number}: expected an object with a key for each column")
+    header = [*dict.fromkeys(key for record in records for key in record)]
+    # Rows that share no keys would make a table of their number squared.
+    if len(header) > _MOST_KEYS or len(header) * len(records) > 10 * len(source.data):
+        raise InputError(f"{source.name}: the objects have too many different keys; give each the same ones")
+    return converted_table(source.name, header, ([record.get(key) for key in header] for record in records))
+
+
+def _has_id(record: dict[str, object], task: TableTask) -> bool:
+    return column_name({*map(header_name, record)}, id_columns(task)) is not None
+
+
+def _rows_by_id(by_id: dict[str, object], task: TableTask) -> Iterator[dict[str, object]]:
+    for name, value in by_id.items():
+        cells = value if isinstance(value, dict) else {task.label_column or "label": value}
+        yield {**cells, id_columns(task)[0]: name}
