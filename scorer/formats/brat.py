@@ -96,8 +96,8 @@ def _is_prose(line: str) -> bool:
 
 def _quoting(mention: Mention, written: str) -> Mention:
     """brat lets anything follow the quote. A tab is the only sign of that which cannot be a wrong offset."""
-    tail = written.find("\t", mention.length)
-    return mention._replace(quoted=(written if tail < 0 else written[:tail]).strip() or None)
+    tail = written.find("\t", mention.length) if "\t" in written else -1
+    return Mention(*mention[:3], (written if tail < 0 else written[:tail]).strip() or None)
 
 
 def _link(
@@ -130,7 +130,7 @@ def _link(
     mentions = document.mentions
     mentions += [mention for _, mention in spans]
     for index, own in codes.items():
-        mentions[index] = mentions[index]._replace(codes=tuple(own))
+        mentions[index] = Mention(*mentions[index][:4], tuple(own))
     document.relations.extend(Relation(line, kind, mentions[a], mentions[b]) for line, kind, a, b in pairs)
 
 

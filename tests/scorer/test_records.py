@@ -40,7 +40,8 @@ RUNS = {
     "PubTator": "".join(f"{name}\t{a}\t{b}\tZyxorin\tDisease\t{code}\n" for name, a, b, code in ROWS),
     "brat": zipped(
         {
-            "run/d1.ann": "T1\tX 0 4\ta\n#1\tAnnotatorNotes T1\t428.0\nT2\tX 9 12\tb\nN1\tReference T2 8\tb\n",
+            "run/d1.ann": "T1\tX 0 4\ta\n#1\tAnnotatorNotes T1\t428.0\n"
+            "T2\tX 9 12\tb\nN1\tReference T2 8\tb\n",
             "run/d2.ann": "T1\tX 3 5;5 7\ta\n#1\tAnnotatorNotes T1\t486\n",
             "run/d2.txt": "Zyxorin",
         }

@@ -60,7 +60,7 @@ def test_every_figure_is_on_the_page_and_names_stay_whole(visit, width, media):
         assert visit(name, width, media=media).evaluate("document.documentElement.scrollWidth") <= width, name
     page = visit(BOARD, width, script=False, media=media)
     row = page.locator("tbody tr").nth(3)
-    assert row.locator("td.num:visible").count() == row.locator("td.num").count() == 5
+    assert row.locator("td.num:visible").count() == row.locator("td.num").count() == 7
     assert LONG_GROUP in row.inner_text()
     assert page.locator("tbody th bdi").first.evaluate("name => name.getClientRects().length") == 1
     assert page.locator(".search:visible, button:visible").count() == 0
@@ -79,7 +79,7 @@ def test_sorting_and_search_by_keyboard_under_a_sticky_header(visit, width):
         page.get_by_role("button", name="Accuracy").press("Space")
         assert teams(page) == expected
     assert page.locator("[aria-sort=ascending]").inner_text() == "Accuracy"
-    assert page.locator("tbody tr").last.locator(".best").count() == 4
+    assert page.locator("tbody tr").last.locator(".best").count() == 6
     page.locator("tbody tr").nth(2).evaluate("row => row.scrollIntoView()")
     assert 0 <= page.get_by_role("button", name="Rank", exact=True).bounding_box()["y"] < 40
 

@@ -12,7 +12,7 @@ from scorer import load_gold
 from scorer.cli import main
 from scorer.reading.files import write_file
 from tests.archives import zipped
-from tests.server.kit import words
+from tests.server.kit import DEADLINE, words
 
 BACKGROUND = [f"background{number}" for number in range(200)]
 
@@ -43,7 +43,7 @@ def with_background(run):
     return zipped(files | {f"{name}.ann": found for name in BACKGROUND[::2]})
 
 
-def test_a_season(shared, sqlite_season, address, tmp_path):
+def test_a_season(shared, sqlite_season, address, clock, tmp_path):
     corpus, season, notes = shared / "data" / "cantemist", sqlite_season, tmp_path / "notes"
     shutil.copytree(
         corpus / "norm", notes, ignore=shutil.ignore_patterns("*.ann"), copy_function=shutil.copyfile
@@ -68,7 +68,7 @@ def test_a_season(shared, sqlite_season, address, tmp_path):
     for name, (task, gold, runs, _) in subtasks.items():
         pack, task_name = tmp_path / f"{name}.pack", f"cantemist-{name}"
         scorer("pack", "--task", task, "--gold", *gold, "--input", notes, "--output", pack)
-        season.run("task add", "--gold", pack, "--blind")
+        season.run("task add", "--gold", pack, "--blind", "--closes", DEADLINE)
         for team, run in zip("AB", runs, strict=True):
             write_file(file := tmp_path / run, with_background(corpus / run))
             offline = scorer("validate", "--task", task, "--input", notes, "--predictions", file).stderr
@@ -84,6 +84,7 @@ def test_a_season(shared, sqlite_season, address, tmp_path):
     refused = season.run("file add", corpus / "test-coding.tsv", "--task", "cantemist-ner", status=1)
     assert "holds the answers of the gold cantemist-coding" in refused.stderr
 
+    clock.advance(days=30)
     for name, (*_, scores) in subtasks.items():
         season.run("publish", "--task", f"cantemist-{name}")
         entries = sorted(season.board(f"cantemist-{name}")["entries"], key=lambda entry: entry["team"])
@@ -94,6 +95,6 @@ def test_a_season(shared, sqlite_season, address, tmp_path):
     assert "Precision" in words(season.client.get("/tasks/cantemist-norm", follow_redirects=True))
     season.run("export", "overview", "--output", tmp_path / "overview")
     rankings = [path.read_text("utf-8-sig") for path in (tmp_path / "overview").rglob("ranking.csv")]
-    assert len(rankings) == 3 and all("Precision,Recall" in each for each in rankings)
+    assert len(rankings) == 3 and all('"Precision","Recall"' in each for each in rankings)
     golds = [load_gold(tmp_path / f"{name}.pack") for name in subtasks]
     assert [len(golds[1].shared_items(other)) for other in golds] == [300] * 3

@@ -87,7 +87,7 @@ def test_submitting_a_folder_sends_its_ann_files_and_not_its_notes(season):
     for name, document in season.gold.documents.items():
         lines = [
             f"T{number}\t{category} {start} {end}\t{' '.join(document.text[start:end].split())}\n"
-            for number, (start, end, category) in enumerate(document.markup.spans, 1)
+            for number, (start, end, category, _) in enumerate(document.markup.spans, 1)
         ]
         (folder / f"{name}.ann").write_text("".join(lines), "utf-8")
         (folder / f"{name}.txt").write_text(document.text, "utf-8")

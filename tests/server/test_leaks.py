@@ -246,7 +246,7 @@ def test_no_note_file_contact_or_hidden_score_is_where_it_should_not_be(season, 
     records = [
         {"file_name": name, "note": "filecanary", "predictions": [
             {"start_offset": start, "end_offset": end, "category": category}
-            for start, end, category in document.markup.spans[number % 4 + 1 :]
+            for start, end, category, _ in document.markup.spans[number % 4 + 1 :]
         ]}
         for number, (name, document) in enumerate(gold.documents.items())
     ]  # fmt: skip
@@ -280,7 +280,8 @@ def test_no_note_file_contact_or_hidden_score_is_where_it_should_not_be(season, 
             assert (public in text) == (state == "published" or not blind)
             for own in ("filecanary", "namecanary", "systemcanary"):
                 assert (own in text) == (role == "owner")
-            assert not re.search(f"notecanary|span_recall|{SECRETS}", text)
+            assert ("span_recall" in text) == (state == "published")
+            assert not re.search(f"notecanary|{SECRETS}", text)
             assert ("start_offset" in text) == (role == "owner")
         text = organisers_surface(season, "medexact", 2)
         assert private in text and "filecanary" in text and "@canary" in text

@@ -151,7 +151,8 @@ def test_the_first_releases_event_still_opens(source, tmp_path):
             shown = season.board(task)["entries"]
             # That release's rank statistics were wrong, and are computed again.
             for now, then in zip(shown, entries, strict=True):
-                kept = then.keys() - {"rank_range", "p_next", "tied_with_next", "worst_group"}
+                kept = then.keys() - {"rank_range", "p_next", "tied_with_next", "worst_group", "metrics"}
+                assert now["metrics"].items() >= then["metrics"].items()
                 assert now["worst_group"] == shown_now(then)
                 assert "rank_range" in now
                 assert {key: now[key] for key in kept} == {key: then[key] for key in kept}

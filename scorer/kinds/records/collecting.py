@@ -1,18 +1,25 @@
 """The records of one file, gathered by item, whatever its format."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from itertools import islice, product
-from operator import call
 
 from scorer.kinds.records.task import Record, RecordTask
-from scorer.kinds.records.values import item_id, value_reader
+from scorer.kinds.records.values import FieldReader, item_id
 from scorer.reading.files import MAX_RECORDS
 from scorer.reading.numbers import is_rounded
 from scorer.reading.problems import InputError, LimitError, Problems, plural, some
 
+_BATCH = 2000
+# A line's number, or any other place in words.
+Place = int | str
+
 
 class RecordSets:
-    """`items` has each item's records in the order listed. `limited` applies a submission's limit."""
+    """`items` has each item's records in the order listed. `limited` applies a submission's limit.
+
+    Rows are read a batch at a time, which is several times as fast, so call `flush` after the last.
+    """
 
     def __init__(self, task: RecordTask, file: str, *, limited: bool) -> None:
         self.task, self.file, self.limited = task, file, limited
@@ -22,10 +29,11 @@ class RecordSets:
         # The columns and keys that are not compared, and the filters that the file has no value for.
         self.unused: set[str] = set()
         self.unfiltered: set[str] = set()
-        self._readers = [value_reader(task, name) for name in task.fields]
-        self._filters = {name: value_reader(task, name) for name in task.filters}
+        self._readers = [FieldReader(task, name) for name in task.fields]
+        self._filters = {name: FieldReader(task, name) for name in task.filters}
         self._swapped = sorted(task.fields.index(name) for name in task.unordered)
         self._by_spelling: dict[str, list[Record]] = {}
+        self._waiting: list[tuple[list[Record], Sequence[str], Place]] = []
         self._room = MAX_RECORDS
 
     def item(self, name: str) -> list[Record]:
@@ -38,25 +46,49 @@ class RecordSets:
             records = self._by_spelling[name] = self.items.setdefault(key, [])
         return records
 
-    def add(self, name: str, values: Sequence[str], filters: Sequence[str | None] = ()) -> None:
+    def add(self, place: Place, name: str, values: Sequence[str], filters: Sequence[str | None] = ()) -> None:
         """`values` follow the task's fields, and `filters` its filters. Empty values make no record."""
-        records = self.item(name)
-        for (field, read), value in zip(self._filters.items(), filters, strict=True) if filters else ():
+        records = self._by_spelling.get(name) or self.item(name)
+        for (field, reader), value in zip(self._filters.items(), filters, strict=True) if filters else ():
             if value is None:
                 self.unfiltered.add(field)
-            elif not read(value):
+            elif not reader.values(value):
                 return
-        before = len(records)
-        found = filter(any, product(*map(call, self._readers, values)))
-        records += islice(map(self._ordered, found) if self._swapped else found, MAX_RECORDS + 1)
-        self._room -= len(records) - before
-        if self._room < 0 and self.limited:
+        self._waiting.append((records, values, place))
+        if len(self._waiting) == _BATCH:
+            self.flush()
+
+    def flush(self) -> None:
+        rows, self._waiting = self._waiting, []
+        if rows and all(reader.is_simple for reader in self._readers):
+            with suppress(InputError):  # The rows are then read one by one, which finds the fault's place.
+                owners, values, _ = zip(*rows, strict=True)
+                columns = map(FieldReader.column, self._readers, zip(*values, strict=True))
+                found = [*self._ordered(zip(*columns, strict=True))]
+                for records, record in zip(owners, found, strict=True):
+                    if any(record):
+                        records.append(record)
+                self._room, rows = self._room - len(rows), []
+        for records, cells, place in rows:
+            try:
+                every = filter(any, product(*map(FieldReader.values, self._readers, cells)))
+                found = [*self._ordered(islice(every, MAX_RECORDS + 1))]
+            except InputError as error:
+                self.fault(place, error)
+                continue
+            records += found
+            self._room -= len(found)
+            self._check_room(len(found))
+        self._check_room(0)
+
+    def _check_room(self, in_one_row: int) -> None:
+        if (self._room < 0 and self.limited) or in_one_row > MAX_RECORDS:
             raise LimitError(f"{self.file}: over the limit of {MAX_RECORDS:,} records")
 
-    def fault(self, place: str, error: InputError) -> None:
+    def fault(self, place: Place, error: InputError) -> None:
         if isinstance(error, LimitError):
             raise error
-        self.problems.add(f"{self.file}: {place}", str(error))
+        self.problems.add(f"{self.file}: {f'line {place}' if isinstance(place, int) else place}", str(error))
 
     def remarks(self) -> list[str]:
         """What the file's author should know of how it was read."""
@@ -71,8 +103,15 @@ class RecordSets:
                 warnings.append(f"{self.file}: no {field} in {plural(count, 'record')}, which still count")
         return warnings
 
-    def _ordered(self, record: Record) -> Record:
+    def _ordered(self, records: Iterable[Record]) -> Iterable[Record]:
+        """With the two unordered values sorted."""
+        if not self._swapped:
+            return records
         first, second = self._swapped
-        values = list(record)
-        values[first], values[second] = sorted((record[first], record[second]))
-        return tuple(values)
+        return (swapped(each, first, second) if each[first] > each[second] else each for each in records)
+
+
+def swapped(record: Record, first: int, second: int) -> Record:
+    values = list(record)
+    values[first], values[second] = record[second], record[first]
+    return tuple(values)

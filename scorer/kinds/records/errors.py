@@ -6,9 +6,9 @@ from itertools import combinations
 import numpy as np
 
 from scorer.core.kind import Json
+from scorer.kinds.records.collecting import swapped
 from scorer.kinds.records.gold import RecordGold
 from scorer.kinds.records.submission import RecordPredictions
-from scorer.kinds.records.task import Record
 
 
 def record_errors(gold: RecordGold, predictions: RecordPredictions) -> Json:
@@ -25,7 +25,7 @@ def record_errors(gold: RecordGold, predictions: RecordPredictions) -> Json:
         if not wrong or len(fields) < 2:
             continue
         # The order of two unordered values says nothing, so the gold is taken in both.
-        either = truth | {_swapped(record, *unordered) for record in truth} if unordered else truth
+        either = truth | {swapped(record, *unordered) for record in truth} if unordered else truth
         for index in range(len(fields)):
             rests = {record[:index] + record[index + 1 :] for record in either}
             alone[index] += sum(record[:index] + record[index + 1 :] in rests for record in wrong)
@@ -33,7 +33,7 @@ def record_errors(gold: RecordGold, predictions: RecordPredictions) -> Json:
             # Most pairs of fields share no value, and need no closer look.
             seconds = {record[second] for record in truth}
             candidates = (record for record in wrong if record[first] in seconds)
-            if count := sum(_swapped(record, first, second) in truth for record in candidates):
+            if count := sum(swapped(record, first, second) in truth for record in candidates):
                 by_id[gold.ids[row]] = count
     return {
         "false_positives": false_positives,
@@ -44,9 +44,3 @@ def record_errors(gold: RecordGold, predictions: RecordPredictions) -> Json:
             if by_id
         ],
     }
-
-
-def _swapped(record: Record, first: int, second: int) -> Record:
-    values = list(record)
-    values[first], values[second] = record[second], record[first]
-    return tuple(values)

@@ -96,8 +96,9 @@ class RecordGold(Gold[RecordPredictions]):
                 figures[metric] = ratio(self.columns.take(totals, column)[..., 0], ranked)
         return figures
 
-    def answers(self) -> list[list[Record]]:
-        return self.records
+    def answers(self) -> list[str]:
+        # No value holds a tab or a line break, and one text for each item is quick to digest.
+        return ["\n".join(map("\t".join, own)) for own in self.records]
 
     def labels_by_item(self) -> list[list[int]]:
         return [[*map(self.class_of, own)] for own in self.records]
@@ -123,6 +124,11 @@ class RecordGold(Gold[RecordPredictions]):
         return {"metric": self.task.metric}
 
     def _keyed(self, items: Sequence[Sequence[Record]]) -> AnswerSets[Hashable]:
+        if self._class_index is None:
+            filled = [row for row, own in enumerate(items) if own]
+            return AnswerSets(
+                len(items), 1, np.array(filled, dtype=np.int64), [{*items[row]} for row in filled]
+            )
         answers = [zip(map(self.class_of, own), own, strict=True) for own in items]
         return AnswerSets.keyed(answers, 1 + len(self._classes))
 

@@ -30,6 +30,7 @@ def read_record_gold(
         read_brat([*map(Source.read, files.values())], found)
         if not options.split_file and (bare := sorted(files_in(path, ".txt").keys() - files.keys())):
             found.warnings.append(f"Left out {plural(len(bare), 'text')} with no .ann file: {some(bare)}")
+    found.flush()
     found.problems.raise_any()
     items = _in_split(found, options.split_file) if options.split_file else found.items
     if not any(items.values()):

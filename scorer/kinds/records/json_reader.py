@@ -36,7 +36,7 @@ def read_objects(given: Mapping[object, object] | Iterable[object], found: Recor
             if header_name(found.task.records_key) in named:
                 _add_item(name, named, found, place)
             else:
-                _add_record(_cell(name, "the id"), named, found)
+                _add_record(place, _cell(name, "the id"), named, found)
         except InputError as error:
             found.fault(place, error)
 
@@ -59,14 +59,15 @@ def _add_item(name: object, value: object, found: RecordSets, place: str) -> Non
     names = [column for column in task.columns if header_name(column) not in ids] or task.fields
     value = value.tolist() if hasattr(value, "tolist") else value
     for number, record in enumerate(value if isinstance(value, list | tuple | set) else [value], 1):
+        within = f"{place}, record {number}"
         try:
-            _add_record(identifier, _as_record(record, names), found)
+            _add_record(within, identifier, _as_record(record, names), found)
         except InputError as error:
-            found.fault(f"{place}, record {number}", error)
+            found.fault(within, error)
     return None
 
 
-def _add_record(name: str, named: Named, found: RecordSets) -> None:
+def _add_record(place: str, name: str, named: Named, found: RecordSets) -> None:
     task = found.task
     keys = {field: header_name(field) for field in (*task.fields, *task.filters)}
     if absent := [field for field in task.fields if keys[field] not in named]:
@@ -79,7 +80,7 @@ def _add_record(name: str, named: Named, found: RecordSets) -> None:
         if key in named
     }
     found.unused.update(map(shown_name, named))
-    found.add(name, [cells[field] for field in task.fields], [*map(cells.get, task.filters)])
+    found.add(place, name, [cells[field] for field in task.fields], [*map(cells.get, task.filters)])
 
 
 def _as_record(value: object, names: Sequence[str]) -> Named:

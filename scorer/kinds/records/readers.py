@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from operator import itemgetter
 from pathlib import PurePosixPath
 
 from scorer.formats.brat import read_annotations
@@ -96,16 +97,17 @@ def _read_table(source: Source, header: Header, found: RecordSets) -> None:
     # The columns that the task file lists and does not compare are no news to anyone.
     known = {"", *used, *map(header_name, task.columns)}
     found.unused.update(shown_name(name) for name in names if name not in known)
-    width = len(names)
+    # With the id at its end, this gives a tuple even of one field.
+    width, values_in = len(names), itemgetter(*fields, identifier)
     for line, row in table_rows(
         source, header, found.problems, limited=found.limited, warnings=found.warnings
     ):
         try:
             cells = row if len(row) >= width else _trimmed(row, width, header.delimiter)
             kept = [None if index is None else cells[index] for index in filters] if filters else ()
-            found.add(cells[identifier], [cells[index] for index in fields], kept)
+            found.add(line, cells[identifier], values_in(cells)[:-1], kept)
         except InputError as error:
-            found.fault(f"line {line}", error)
+            found.fault(line, error)
     first, *others = [any(map(str.isdigit, name)) for name in found.items] or [True]
     if not header.line and not first and len(others) > 1 and all(others):
         fault = "this looks like a header with other names than the task's columns; remove it"
@@ -126,20 +128,20 @@ def _add_documents(documents: list[Annotated], found: RecordSets, format_name: s
             f"{found.file}: {format_name}'s {task.source} have {', '.join(offered)}, "
             f"but the task compares {some(absent)}; give a table, or change the task's fields or source"
         )
-    needs_links = task.source == "relations" or "code" in (*task.fields, *task.filters)
+    filtered = task.filters
+    needs_links = task.source == "relations" or "code" in (*task.fields, *filtered)
     for document in documents:
         for line in document.broken if needs_links else ():
             fault = "this code or relation is malformed, or does not name exactly one span by its id; mend it"
             found.problems.add(f"{document.file}: line {line}", fault)
-        line = 0
+        place = f"id {shown(document.name)}"
         try:
             found.item(document.name)
-            for line, values in _rows_of(document, task.source):  # noqa: B007 (the line is for a fault)
-                found.add(
-                    document.name, [values[name] for name in task.fields], [*map(values.get, task.filters)]
-                )
+            for line, row in _rows_of(document, task.source):
+                values, filters = [row[name] for name in task.fields], [*map(row.get, filtered)]
+                found.add(f"{place}, line {line}", document.name, values, filters)
         except InputError as error:
-            found.fault(f"id {shown(document.name)}, line {line}", error)
+            found.fault(place, error)
     # Whether mentions or relations count is the task's own choice.
     unscored = count_annotations(documents)
     del unscored["code"], unscored["relation"]

@@ -10,7 +10,7 @@ from scorer.kinds.records.collecting import RecordSets
 from scorer.kinds.records.gold import RecordGold
 from scorer.kinds.records.readers import parse, read_brat
 from scorer.kinds.records.task import Record
-from scorer.kinds.records.values import item_id, value_reader
+from scorer.kinds.records.values import FieldReader, item_id
 from scorer.kinds.table_screening import json_tables
 from scorer.reading.files import Source
 from scorer.reading.problems import InputError, if_readable
@@ -28,7 +28,7 @@ class RecordFinder:
         self._gold = gold
         self._indices = {name: index for index, name in enumerate(gold.ids)}
         self._truths = [{*own} for own in gold.records]
-        self._readers = [value_reader(gold.task, name) for name in gold.task.fields]
+        self._readers = [FieldReader(gold.task, name) for name in gold.task.fields]
         self._values = [set().union(*items) for items in gold.field_values().values()]
 
     def __call__(self, source: Source) -> AnswersFound:
@@ -49,6 +49,7 @@ class RecordFinder:
             read_brat([source], found)
         else:
             parse(source, found)
+        found.flush()
         known = {self._indices[name]: own for name, own in found.items.items() if name in self._indices}
         yield {(index, record) for index, own in known.items() for record in own}
 
@@ -70,5 +71,5 @@ class RecordFinder:
         values: set[str] = set()
         for cell in cells:
             with suppress(InputError):
-                values.update(self._readers[field](cell))
+                values.update(self._readers[field].values(cell))
         return values & self._values[field]

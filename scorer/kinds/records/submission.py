@@ -52,6 +52,7 @@ class RecordInputs(Inputs[RecordPredictions]):
         return {"ids": self.ids}
 
     def _check(self, found: RecordSets, *, strict: bool) -> RecordPredictions:
+        found.flush()
         coverage = Coverage([*found.items], self.ids, self.ids if self.has_split else None, "record")
         coverage.check(
             found.file, lambda name: f"{found.file}: id {shown(name)}", found.problems, strict=strict

@@ -1,8 +1,8 @@
 """From a field's value as it is written to the values that are compared."""
 
 import re
-from collections.abc import Callable
-from functools import lru_cache
+from collections.abc import Iterable, Sequence
+from operator import methodcaller
 
 from scorer.formats.documents import Fragments
 from scorer.kinds.records.task import FieldRule, RecordTask
@@ -13,12 +13,9 @@ from scorer.reading.problems import InputError
 from scorer.reading.tables import header_name
 from scorer.reading.unicode import normalised
 
-# What one written value stands for: nothing if the task skips it, and several if it is split.
-ValueReader = Callable[[str], tuple[str, ...]]
-
 _OFFSET_FIELD = re.compile(r"(^|_)(offsets?|start|begin|end)($|_)")
 _BETWEEN_OFFSETS = re.compile(r"[\s;,:\[\]()]+|(?<=\d)-")
-_CACHED = 200_000
+_PLAIN_PAIR = re.compile(r"(0|[1-9][0-9]{0,17}) ([1-9][0-9]{0,17})")
 
 
 def item_id(name: str) -> str:
@@ -30,37 +27,50 @@ def offsets_text(fragments: Fragments) -> str:
     return Span.of(fragments, 0).written
 
 
-def value_reader(task: RecordTask, name: str) -> ValueReader:
-    rule = task.field.get(name, FieldRule())
-    is_argument = task.source == "relations" and name in ("head", "tail")
-    is_offset = bool(_OFFSET_FIELD.search(header_name(name)))
-    prefix, ignore_case = rule.get("strip_prefix", ""), rule.get("ignore_case", False)
-    prefix = prefix.casefold() if ignore_case else prefix
+class FieldReader:
+    """Nothing here is cached, so that many distinct codes take no longer than a few."""
 
-    def plain(written: str) -> str:
-        value = " ".join((written if written.isascii() else normalised(written, what="A value")).split())
-        value = (value.casefold() if ignore_case else value).removeprefix(prefix).lstrip()
-        if value and (is_offset or is_argument):
-            return _as_offsets(value, lone=is_offset, required=header_name(name) == "offsets")
-        return value
+    def __init__(self, task: RecordTask, name: str) -> None:
+        self._rule = rule = task.field.get(name, FieldRule())
+        self._is_argument = task.source == "relations" and name in ("head", "tail")
+        self._is_offset = bool(_OFFSET_FIELD.search(header_name(name)))
+        self._needs_pairs = header_name(name) == "offsets"
+        prefix = rule.get("strip_prefix", "")
+        self._prefix = prefix.casefold() if rule.get("ignore_case") else prefix
+        self._skip, self._only = (
+            {*self.column(each)} for each in (rule.get("skip", ()), rule.get("only", ()))
+        )
+        # Whether every cell gives exactly one value, so that `column` is all that is needed.
+        self.is_simple = not rule.keys() & {"split", "skip", "only"}
 
-    def compared(written: str) -> str:
-        if "set" not in rule:
-            return plain(written)
-        return rule["set"].join(sorted({*map(plain, written.split(rule["set"]))} - {""}))
-
-    skip, only = ({*map(compared, values)} for values in (rule.get("skip", ()), rule.get("only", ())))
-
-    @lru_cache(maxsize=_CACHED)
-    def read(written: str) -> tuple[str, ...]:
-        parts = map(compared, written.split(rule["split"]) if "split" in rule else [written])
+    def values(self, written: str) -> list[str]:
+        """What one cell stands for: nothing if the task skips it, and several values if it is split."""
+        parts = self.column(written.split(self._rule["split"]) if "split" in self._rule else [written])
         values = [*dict.fromkeys(filter(None, parts))] or [""]
-        return tuple(value for value in values if value not in skip and (not only or value in only))
+        return [each for each in values if each not in self._skip and (not self._only or each in self._only)]
 
-    return read
+    def column(self, cells: Sequence[str]) -> Iterable[str]:
+        """Each cell's value as it is compared."""
+        if separator := self._rule.get("set"):
+            return [separator.join(sorted({*self._plain(cell.split(separator))} - {""})) for cell in cells]
+        return self._plain(cells)
+
+    def _plain(self, cells: Sequence[str]) -> Iterable[str]:
+        composed = cells if all(map(str.isascii, cells)) else [normalised(x, what="A value") for x in cells]
+        values: Iterable[str] = map(" ".join, map(str.split, composed))
+        if self._rule.get("ignore_case"):
+            values = map(str.casefold, values)
+        if self._prefix:
+            values = map(str.lstrip, map(methodcaller("removeprefix", self._prefix), values))
+        return map(self._as_offsets, values) if self._is_offset or self._is_argument else values
+
+    def _as_offsets(self, value: str) -> str:
+        if not value or ((pair := _PLAIN_PAIR.fullmatch(value)) and int(pair[1]) <= int(pair[2])):
+            return value
+        return _offsets(value, lone=self._is_offset, required=self._needs_pairs)
 
 
-def _as_offsets(value: str, *, lone: bool, required: bool) -> str:
+def _offsets(value: str, *, lone: bool, required: bool) -> str:
     """`lone` lets one number stand alone, as a start does. A relation's lone number is a code."""
     written = [*map(whole_number, filter(None, _BETWEEN_OFFSETS.split(value)))]
     numbers = [number for number in written if number is not None and number >= 0]
