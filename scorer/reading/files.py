@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
 from scorer.reading.archives import GZIP_MAGIC, OFFICE_MARKERS, ZIP_MAGIC, Unreadable, Wanted, walk, zip_names
@@ -164,9 +164,9 @@ def read_submission(path: StrPath, max_bytes: int | None = None) -> Source:
 
 
 def is_candidate(name: str, suffixes: tuple[str, ...]) -> bool:
-    path = PurePosixPath(name.replace("\\", "/"))
-    hidden = any(part == "__MACOSX" or part.startswith(".") for part in path.parts)
-    return not hidden and not name.endswith("/") and path.suffix.lower() in suffixes
+    *folders, file = name.replace("\\", "/").split("/")
+    hidden = any(part == "__MACOSX" or (part.startswith(".") and part != ".") for part in (*folders, file))
+    return bool(file) and not hidden and os.path.splitext(file)[1].lower() in suffixes  # noqa: PTH122 (speed)
 
 
 def files_in(folder: StrPath, suffix: str) -> dict[str, Path]:
