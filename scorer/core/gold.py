@@ -79,7 +79,6 @@ class Gold(ABC, Generic[P]):
     usual_weight: ClassVar[float] = 0.0
     # Whether every item has exactly one answer.
     one_answer: ClassVar[bool] = False
-    holds_text = False
     inputs: Inputs[P]
     # Where the inputs are those that were released, each item's index among them. Others are background.
     released_rows: Ints | None = None
@@ -131,6 +130,10 @@ class Gold(ABC, Generic[P]):
 
     @abstractmethod
     def labels_by_item(self) -> list[list[int]]: ...
+
+    @property
+    def holds_text(self) -> bool:
+        return False
 
     @property
     def label_names(self) -> dict[int, str]:
@@ -253,6 +256,7 @@ class Gold(ABC, Generic[P]):
             class_title=self.class_title,
             explanation=" ".join(sentences),
             file_format=self.file_format,
+            secret_classes=not self.task.labels,
         )
 
     @cached_property

@@ -33,6 +33,8 @@ class Scheme:
     class_title: str
     explanation: str
     file_format: str
+    # Whether the classes come from the gold, so that even their names are answers.
+    secret_classes: bool
 
     @property
     def score_title(self) -> str:

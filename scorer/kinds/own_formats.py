@@ -4,12 +4,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from scorer.kinds.json_records import is_json, read_records
-from scorer.kinds.table_task import TableTask, id_columns
-from scorer.reading.files import Source
+from scorer.kinds.table_task import TableTask, headless_layouts, id_columns
+from scorer.reading.files import MAX_RECORDS, Source
 from scorer.reading.problems import InputError
 from scorer.reading.tables import column_name, converted_table, header_name
-
-_MOST_KEYS = 20_000
 
 
 def as_table(source: Source, task: TableTask) -> Source:
@@ -17,7 +15,7 @@ def as_table(source: Source, task: TableTask) -> Source:
     if source.unit != "line":
         return source
     if not is_json(source):
-        return replace(source, columns=task.columns)
+        return replace(source, layouts=headless_layouts(task, task.columns, [task.label_column or "label"]))
     records = read_records(source, as_cells=True)
     if len(records) == 1 and isinstance(only := records[0], dict) and not _has_id(only, task):
         records = [*_rows_by_id(only, task)]
@@ -26,7 +24,7 @@ def as_table(source: Source, task: TableTask) -> Source:
             raise InputError(f"{source.name}: row {number}: expected an object with a key for each column")
     header = [*dict.fromkeys(key for record in records for key in record)]
     # Rows that share no keys would make a table of their number squared.
-    if len(header) > _MOST_KEYS or len(header) * len(records) > 10 * len(source.data):
+    if len(header) * len(records) > max(MAX_RECORDS, len(source.data)):
         raise InputError(f"{source.name}: the objects have too many different keys; give each the same ones")
     return converted_table(source.name, header, ([record.get(key) for key in header] for record in records))
 

@@ -37,3 +37,12 @@ class MultilabelTask(TableTask):
 def id_columns(task: Task) -> Sequence[str]:
     """`Id` stays possible, since the kit writes it in submissions and exports."""
     return [task.id_column, "Id"] if task.id_column else ["Id"]
+
+
+def headless_layouts(
+    task: Task, columns: tuple[str, ...], answers: Sequence[str]
+) -> tuple[tuple[str, ...], ...]:
+    """A table without a header has all the task's columns, or only those of ids and answers."""
+    needed = {*map(header_name, (*id_columns(task), *answers))}
+    short = tuple(name for name in columns if header_name(name) in needed)
+    return tuple(layout for layout in (columns, short if len(short) > 1 else ()) if layout)

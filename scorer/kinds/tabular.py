@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 from scorer.core.gold import AnyGold, Gold, Inputs, P
-from scorer.core.kind import TEXT, Kind, OtherSplit
+from scorer.core.kind import TEXT, Json, Kind, OtherSplit
 from scorer.kinds.json_records import JSON_SUFFIXES
 from scorer.kinds.labels.rows import PATIENT_COLUMNS, read_examples, read_ids, text_columns
 from scorer.kinds.own_formats import as_table
@@ -15,7 +15,7 @@ from scorer.reading.advice import Names
 from scorer.reading.files import MAX_BYTES, Source, StrPath
 from scorer.reading.numbers import row_id
 from scorer.reading.problems import InputError, Problems, plural, shown, some
-from scorer.reading.tables import TABLE_SUFFIXES, MissingColumnError, read_table
+from scorer.reading.tables import TABLE_SUFFIXES, MissingColumnError, header_name, read_table
 
 COLUMN_KEYS = {"text_column": TEXT, "label_column": TEXT, "prediction_column": TEXT, "columns": NAMES}
 _LEAST_ROWS, _LEAST_KAPPA = 10, 0.8
@@ -94,6 +94,15 @@ class TableInputs(Inputs[P]):
 class TableGold(Gold[P]):
     task: TableTask
     item = "row"
+    # Whether its table had no ids, so that its rows are known only by their order.
+    numbered = False
+
+    def release(self, inputs: Inputs[P], where: str) -> None:
+        if self.numbered and len(inputs.ids) != len(self.ids):
+            raise InputError(
+                f"{where}: it has other rows than the gold, which has no ids; give both an Id column"
+            )
+        super().release(inputs, where)
 
     def id_key(self, name: str) -> str:
         return row_id(name)
@@ -137,6 +146,17 @@ def input_ids(task: TableTask, path: StrPath) -> list[str]:
 class TableKind(Kind[T, G, P]):
     item = TableGold.item
     options = ("group_column",)
+
+    def complete(self, settings: Json, where: str) -> Json:
+        columns = [*map(header_name, settings.get("columns", ()))]
+        ids = {"id", header_name(settings.get("id_column", ""))}
+        if ids.isdisjoint(columns) and (
+            like := [x for x in columns if x.endswith("id") and x not in PATIENT_COLUMNS]
+        ):
+            raise InputError(
+                f'{where}: if {like[0]} holds the ids, add id_column = "{like[0]}"; if not, rename it'
+            )
+        return settings
 
     def read_texts(self, gold: G, inputs: str | None, gold_file: str | None) -> list[str] | None:
         try:

@@ -44,8 +44,8 @@ class Source:
     data: bytes
     # What messages count. A table that was converted from a typed format has rows, and no lines of its own.
     unit: str = "line"
-    # The names that its task gives to the columns of a table without a header.
-    columns: tuple[str, ...] = ()
+    # The columns that its task allows a table without a header to have.
+    layouts: tuple[tuple[str, ...], ...] = ()
 
     @classmethod
     def read(cls, path: StrPath, max_bytes: int | None = None) -> "Source":

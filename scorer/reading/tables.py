@@ -69,13 +69,15 @@ def find_header(source: Source, required: Roles) -> Header:
     filled = ((number, line) for number, line in numbered if line.strip(f"{_DELIMITERS} \n"))
     opening = [*islice(filled, _HEADER_SEARCH_LINES)]
     headers = [Header(_names(line, each), each, number) for number, line in opening for each in _DELIMITERS]
-    for header in _in_place_of(headers, source.columns) or headers:
+    for header in _in_place_of(headers, source.layouts) or headers:
         present = set(header.names)
         absent = [role for role in required if present.isdisjoint(map(header_name, required[role]))]
         if not absent:
             return header
         lacking = min(lacking, absent, key=len)
-    headless = f"; without a header, each row must hold {', '.join(source.columns)}" if source.columns else ""
+    headless = (
+        f"; without a header, each row must hold {', '.join(source.layouts[0])}" if source.layouts else ""
+    )
     raise MissingColumnError(
         [
             f"{source.name}: no {role} column; the header line must name one: "
@@ -90,16 +92,26 @@ def _names(line: str, delimiter: str) -> list[str]:
     return [header_name(cell) for cell in cells]
 
 
-def _in_place_of(headers: list[Header], columns: Sequence[str]) -> list[Header]:
+def _in_place_of(headers: list[Header], layouts: Sequence[Sequence[str]]) -> list[Header]:
     """The task's own columns, if no opening line looks like a header, and one has their width."""
-    names = [*map(header_name, columns)]
-    if not names or any(len({*names, "id"}.intersection(each.names)) > 1 for each in headers):
-        return []
-    if any({names[0], "id"}.intersection(each.names) for each in headers[: len(_DELIMITERS)]):
-        return []
-    # A cell may hold a comma or a semicolon far more often than a tab.
-    fitting = [each.delimiter for each in headers if len(each.names) == len(names)]
-    return [Header(names, "\t" if "\t" in fitting else fitting[0], 0)] if fitting else []
+    known = {"id", *(header_name(name) for layout in layouts for name in layout)}
+    for each in headers:
+        # A row may hold a column's name as a value, but its id has a digit.
+        least = 1 if each.line == headers[0].line else 2
+        if (
+            len(each.names) > 1
+            and len(known & {*each.names}) >= least
+            and not re.search(r"\d", each.names[0])
+        ):
+            return []
+    for names in layouts:
+        fitting = [
+            x.delimiter for x in headers if len(x.names) >= len(names) and not any(x.names[len(names) :])
+        ]
+        if fitting:
+            # A cell may hold a comma or a semicolon far more often than a tab.
+            return [Header([*map(header_name, names)], "\t" if "\t" in fitting else fitting[0], 0)]
+    return []
 
 
 def read_table(

@@ -18,7 +18,7 @@ from scorer.tasks.packs import is_unzipped_pack
 
 _JSON_OPENING = re.compile(r'\s*(\[\s*)?\{\s*"')
 _XML_OPENING = re.compile(rb"(\xef\xbb\xbf)?\s*<\?xml\s")
-_LONGEST_ID = 200
+_FIRST_CELL = re.compile(r'^"?([^,;|"\t\r\n]{1,200})', re.MULTILINE)
 _SQLITE_MAGIC = b"SQLite format 3\0"
 _EVENT_TABLE = b"CREATE TABLE gold_versions"
 
@@ -75,11 +75,11 @@ def _findings(finder: Finder, source: Source, where: str, gold: str, items: int)
 
 
 def _lists_scored_items(source: Source, gold: AnyGold) -> bool:
-    """Such a list, one id a line, would undo the hiding of those items among background ones."""
+    """A file that begins its lines with their ids would tell them from the background."""
     background = len(gold.inputs.ids) - len(gold.ids)
     if not background:
         return False
-    listed = {gold.id_key(line) for line in source.text().splitlines() if len(line) < _LONGEST_ID}
+    listed = {*map(gold.id_key, _FIRST_CELL.findall(source.text()))}
     scored, released = (len(listed & {*map(gold.id_key, ids)}) for ids in (gold.ids, gold.inputs.ids))
     return scored > MOSTLY * len(gold.ids) and released - scored < (1 - MOSTLY) * background
 

@@ -115,6 +115,8 @@ class View:
         if not self.detailed or part is None or part not in self.parts or scoring.score is None:
             return None
         groups, classes = (scoring.breakdown[part][key] for key in ("groups", "classes"))
+        if self.scheme.secret_classes and not (self.organiser or self.published_at):
+            classes = []
         sizes = {each["name"]: each["items"] for each in classes}
         shown = self._shown(sizes, sum(sizes.values()))
         return Breakdown(

@@ -124,7 +124,7 @@ def test_the_commands(files, scorer, tmp_path):
 
 def test_a_list_of_the_scored_ids_is_not_released_unawares(files):
     golds = {"test": files.gold(IDS[:4])}
-    found = [[*screen(io.BytesIO("\n".join(ids).encode()), "ids.txt", golds)] for ids in (IDS[:4], IDS)]
+    found = [[*screen(io.BytesIO(",x\n".join(ids).encode()), "ids.txt", golds)] for ids in (IDS[:4], IDS)]
     assert [len(each) for each in found] == [1, 0] and "lists the items that" in found[0][0].text
 
 
@@ -133,6 +133,13 @@ def test_inputs_that_are_not_the_golds_are_refused(notes):
     assert "lacks 1 id of the gold (2_20_2)" in refusal(lambda: notes.load(inputs=notes.root / "released"))
     notes.write("released/2_20_2.txt", "Zyxorin")
     assert "is not the gold's" in refusal(lambda: notes.load(inputs=notes.root / "released"))
+
+
+@pytest.mark.parametrize("kind", ["labels", "multilabel"])
+def test_gold_without_ids_cannot_be_found_among_other_rows(write, kind):
+    task, gold = write("task.toml", f'name = "t"\n{TASKS[kind]}'), write("gold.csv", "text,label\nfever,a\n")
+    inputs = write("inputs.csv", "text\nrash\nfever\n")
+    assert "give both an Id column" in refusal(lambda: load_gold(gold, task=task, inputs=inputs))
 
 
 def test_kaggle_gets_background_rows_as_ignored(tmp_path):

@@ -29,7 +29,7 @@ NESTED = {"d1": [{"offsets": [0, 4], "code": "428.0"}, [[[9, 12]], 8]], "d2": [[
 RUNS = {
     "a header": "Code;DOC;offsets\n"
     + "".join(f"{code};{name}.txt;{a}.0 0{b}\n" for name, a, b, code in ROWS),
-    "no header": "\ufeff" + "".join(f"{name}\t{a} {b}\t{code}\r\n\r\n" for name, a, b, code in ROWS * 2),
+    "no header": "\ufeff" + "".join(f"{name}\t{a} {b}\t{code}\t\r\n\r\n" for name, a, b, code in ROWS * 2),
     "JSON Lines": "".join(
         f'{{"doc": "{x}", "offsets": "{a} {b}", "code": {code}}}\n' for x, a, b, code in ROWS
     ),
@@ -86,6 +86,10 @@ def test_python_objects_and_packs(load):
         ("d1\t0 4\t1\t0.9\n", "without a header, each row must hold doc, offsets, code"),
         ("d1\t0 4\t1\nd1\t0 4\t1\tZyxorin\n", "line 2: 4 cells"),
         ("d1\t0 4\t1\nd2 3 7 Zyxorin\n", "line 2: one cell, where the table has 3"),
+        ("Run 2\nd1\t0 4\t1\n", "line 1: one cell"),
+        ("d1\t0 4\t1\nd2,3,Zyxorin\n", "line 2: one cell"),
+        ('{"d1": [{"offsets": "0 4", "code": 1, "Code": 2}]}', "two keys differ only in case"),
+        (zipped({"sample.tsv": GOLD, "run.json": "{}"}), "it must hold one"),
         ("doc,offsets,label\nd1,0 4,1\n", "no code column"),
         ("file\twhere\tlabel\nd1\t0 4\t1\n", "line 1: offsets must be"),
         ("d1\t0 4\t1\nd22\t0 4\t1\n", "id d22: no such document; did you mean d2?"),
@@ -116,7 +120,45 @@ def test_what_is_not_compared_or_is_lacking_is_named(load, write):
 
 def test_a_header_with_other_names_is_no_gold_document(load):
     keys = 'fields = ["code"]\ncolumns = ["Id", "code"]'
-    assert "looks like a header" in refusal(lambda: load(keys, "file\tlabel\nd1\ta\nd2\tb\n"))
+    for header in ("file\tlabel", "0\t1"):
+        assert "looks like a header" in refusal(lambda: load(keys, f"{header}\nd1\ta\nd2\tb\n"))  # noqa: B023
+    assert "no id column" in refusal(lambda: load(keys, "doc_id\tcode\nd1\ta\n"))
+    relations = 'source = "relations"\nfields = ["head", "tail"]'
+    assert "no id column" in refusal(lambda: load(relations, "pmid\thead\ttail\ttype\n1\tD2\tD1\tCID\n"))
+
+
+def test_a_run_may_lack_the_columns_that_are_not_compared(load, write):
+    keys = 'fields = ["type", "gene"]\ncolumns = ["Id", "type", "eval", "gene"]'
+    assert evaluate(load(keys, "1\tCPR:3\tY\tGENE\n"), write("run", "1\tCPR:3\tGENE\n")).score == 1
+
+
+@pytest.mark.parametrize(
+    ("field", "rule", "score"),
+    [
+        ("off0", "", 1),
+        ("span_ini", "", 1),
+        ("startOffset", "", 1),
+        ("at", "", 0),
+        ("at", "offsets = true", 1),
+        ("end", "offsets = false", 0),
+    ],
+)
+def test_which_fields_hold_offsets(load, field, rule, score):
+    gold = load(f'fields = ["{field}"]\n[field.{field}]\n{rule}', f"Id,{field}\n1,3\n")
+    assert evaluate(gold, {1: [3.0]}).score == score
+
+
+def test_a_field_of_words_is_note_text_under_any_name(load):
+    assert load('fields = ["surface"]', "Id,surface\n1,chest pain\n").holds_text
+    assert not load().holds_text
+
+
+@pytest.mark.parametrize(
+    "inputs",
+    ["d1\tASD, ID, and ADHD\nd2\tCases, Zyxorin was given, etc", 'd1\t"Seen.\nZyxorin was given"\nd2\tx'],
+)
+def test_a_notes_line_is_never_an_id(load, write, inputs):
+    assert "look like text" in refusal(lambda: load(inputs=write("inputs", inputs)))
 
 
 def test_splitting_cannot_pass_the_limit(load, monkeypatch):
@@ -151,6 +193,8 @@ def test_a_filter_need_not_be_compared_and_starts_are_numbers(load):
     gold = load(keys, "Id,type,start,code\n1,Disease,7,a\n1,Drug,9,b\n")
     report = evaluate(gold, {1: [[7.0, "a"]]})
     assert (report.score, report.warnings) == (1, ["predictions: records without type are all kept"])
+    (warning,) = evaluate(gold, {1: [{"type": "disease", "start": 7, "code": "a"}]}).warnings[:1]
+    assert "left out 1 record whose type is empty or in another case" in warning
 
 
 def test_relations_and_their_reversals(load, write, scorer, tmp_path):

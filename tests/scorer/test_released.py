@@ -11,7 +11,7 @@ from scorer.stats.intervals import uncertainty
 
 PRINTED = Path(__file__).parent / "released" / "printed-v1"
 TASKS = pytest.mark.parametrize(("name", "suffix"), [("notes", "json"), ("wards", "csv")])
-VERSION_2 = pytest.mark.parametrize("name", ["exact", "overlap", "medexact", "labels", "positive", "topics"])
+NAMES_2 = ["exact", "overlap", "medexact", "labels", "positive", "topics"]
 # The signature names the kit's version, and the method behind rank ranges may be corrected.
 # The first release's shuffles of subgroups depended on the CPU.
 # A seed need not give the same swaps to the permutation test.
@@ -54,9 +54,11 @@ def test_comparisons_keep_their_figures(name, suffix):
     assert_holds(comparison, json.loads((PRINTED / f"{name}-comparison.json").read_text("utf-8")))
 
 
-@VERSION_2
-def test_a_pack_of_version_2_scores_as_it_did(name):
-    folder = PRINTED.with_name("v2")
+@pytest.mark.parametrize(
+    ("version", "name"), [*(("v2", name) for name in NAMES_2), ("v3", "fragments"), ("v3", "records")]
+)
+def test_a_pack_scores_as_it_did(version, name):
+    folder = PRINTED.with_name(version)
     (answers,) = folder.glob(f"{name}-answers.*")
     report = evaluate(load_gold(folder / f"{name}.pack"), answers)
     released = json.loads((folder / f"{name}-report.json").read_text("utf-8"))
@@ -64,7 +66,7 @@ def test_a_pack_of_version_2_scores_as_it_did(name):
     assert report.signature.partition("|")[2] == released["signature"].partition("|")[2]
 
 
-@VERSION_2
+@pytest.mark.parametrize("name", NAMES_2)
 def test_counts_are_as_they_were_stored_entry_for_entry(name):
     folder = PRINTED.with_name("v2")
     (answers,) = folder.glob(f"{name}-answers.*")

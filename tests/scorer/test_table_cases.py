@@ -84,6 +84,7 @@ def test_following_the_advice_for_a_long_table_scores_one(write):
         ("Id,label,present\n1,1,no\n2,2,yes\n", "the column present may say"),
         ("Id,label,second\n1,1,other\n2,2,NA\n", "the column second holds labels too"),
         ('Id,labels,p\n1,1;2,"[0.9, 0.1]"\n2,2,[0.8]\n', "the column p may say"),
+        ("Id,labels,code2\n1,1,2\n2,2,\n", "the column code2 holds labels too"),
         ("Id,labels,\n1,1,2\n2,2,\n", "the column without a name holds labels too"),
     ],
 )
@@ -222,3 +223,10 @@ def test_json_keeps_codes_as_text_and_repeats_no_id(load, write):
     assert gold.labels == [[2, 8], []]
     assert "the key 1 twice" in refusal(lambda: evaluate(gold, write("run", '{"1": [], "1": [8], "2": []}')))
     assert "row 2: label 9 is unknown" in refusal(lambda: evaluate(gold, write("run", '{"1": [], "2": [9]}')))
+
+
+def test_a_table_without_a_header_may_have_only_ids_and_labels(load, write):
+    keys = 'columns = ["pair_id", "text", "label"]'
+    assert 'add id_column = "pair_id"' in refusal(lambda: load("", "labels", keys=keys))
+    gold = load("p2,ID,other\np1,text,neoplasms\n", "labels", keys=f'{keys}\nid_column = "pair_id"')
+    assert evaluate(gold, write("run", "p1,1\np2,2\n")).score == 1

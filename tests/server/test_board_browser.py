@@ -53,7 +53,7 @@ def teams(page):
 
 
 @pytest.mark.parametrize(
-    ("width", "media"), [(390, "screen"), (640, "screen"), (820, "screen"), (700, "print")]
+    ("width", "media"), [(390, "screen"), (640, "screen"), (820, "screen"), (1250, "screen"), (700, "print")]
 )
 def test_every_figure_is_on_the_page_and_names_stay_whole(visit, width, media):
     for name in PAGES:

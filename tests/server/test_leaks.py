@@ -11,6 +11,10 @@ from sqlalchemy import select
 
 from scorer import evaluate, load_gold
 from scorer.cli import main as scorer
+from scorer.core.gold import Cohort
+from scorer.kinds.records.gold import RecordGold
+from scorer.kinds.records.task import RecordTask
+from scorer.tasks.packs import pack_bytes
 from server.demo.corpora import write_notes
 from server.store.models import Base
 from server.teams.accounts import register, sha256
@@ -286,6 +290,25 @@ def test_no_note_file_contact_or_hidden_score_is_where_it_should_not_be(season, 
         text = organisers_surface(season, "medexact", 2)
         assert private in text and "filecanary" in text and "@canary" in text
         assert "notecanary" not in text and "SYNTHETIC DISCHARGE" not in text
+
+
+def test_a_records_golds_classes_wait_for_publication_even_with_detailed_feedback(sqlite_season):
+    season, task = (
+        sqlite_season,
+        RecordTask("codes", "records", "Codes", {}, fields=("code",), class_field="code"),
+    )
+    gold = RecordGold(
+        task, {str(row): [("codecanary",), ("other",)] for row in range(40)}, Cohort(), has_split=False
+    )
+    (season.root / "codes.pack").write_bytes(pack_bytes(gold))
+    season.run("task add", "--gold", season.root / "codes.pack", "--feedback", "detailed")
+    tokens = cast(season)
+    season.accepted(tokens["owner"], b"Id,code\n1,x\n", task="codes")
+    for published in (False, True):
+        if published:
+            season.run("publish", "--task", "codes")
+        for pages in public_surface(season, tokens, "codes", 1).values():
+            assert ("codecanary" in text_of(pages)) == published
 
 
 def test_team_names_stay_text_everywhere(season):

@@ -69,8 +69,10 @@ class LabelGold(TableGold[LabelPredictions]):
 
     @classmethod
     def read(cls, task: TableTask, source: Source, group_columns: Sequence[str] = ()) -> "LabelGold":
-        ids, labels, cohort = read_gold_table(task, source, group_columns)
-        return cls(task, ids, labels, **vars(cohort))
+        ids, labels, cohort, numbered = read_gold_table(task, source, group_columns)
+        gold = cls(task, ids, labels, **vars(cohort))
+        gold.numbered = numbered
+        return gold
 
     def own(self, values: NDArray[V]) -> NDArray[V]:
         """Of a value for each of the inputs' rows, those of the gold's."""

@@ -25,8 +25,8 @@ _ID_LIKE = re.compile(r"|index|idx|\w{1,20}_id")
 
 def read_gold_table(
     task: TableTask, source: Source, group_columns: Sequence[str]
-) -> tuple[list[str], list[int], Cohort]:
-    """The ids in order, each one's label, and their cohort."""
+) -> tuple[list[str], list[int], Cohort, bool]:
+    """The ids in order, each one's label, their cohort, and whether the table had no ids."""
     source = as_table(source, task)
     required = {"label": label_columns(task)} | ({"id": id_columns(task)} if task.id_column else {})
     doubts = label_column_doubts(source, task)
@@ -46,4 +46,4 @@ def read_gold_table(
             f"if the {like_ids[0] or 'unnamed'} column holds their ids, name it Id"
         )
     cohort = replace(cohort, warnings=[*doubts, *cohort.warnings])
-    return [ids[row] for row in order], [labels[row] for row in order], cohort
+    return [ids[row] for row in order], [labels[row] for row in order], cohort, "id" not in table.columns

@@ -48,9 +48,11 @@ class MultilabelKind(TableKind[MultilabelTask, MultilabelGold, MultilabelPredict
                 "no Id column, so the rows are numbered from 0; to use a column's ids, name it as id_column"
             )
             cohort = replace(cohort, warnings=[f"{found.table.name}: {numbered}", *cohort.warnings])
-        return MultilabelGold(
+        gold = MultilabelGold(
             task, [found.ids[row] for row in order], [found.labels[row] for row in order], cohort
         )
+        gold.numbered = "id" not in found.table.columns
+        return gold
 
     def read_inputs(
         self, task: MultilabelTask, path: StrPath, split_file: StrPath | None

@@ -76,8 +76,8 @@ class ListedRows:
         return low
 
     def _as_labels(self, name: str, cells: Sequence[str]) -> list[set[int]]:
-        """Each cell's labels, if most cells hold some. Any count may equal an id, so ids need a header."""
-        takes_numbers = self._task.names_only or _LABELS_AGAIN.fullmatch(name)
+        """Each cell's labels, if most cells hold some. A full column of numbers may be any count."""
+        takes_numbers = self._task.names_only or _LABELS_AGAIN.fullmatch(name) or "" in cells
         listed: dict[str, set[int]] = {}
         unread = 0
         for cell in dict.fromkeys(cells):

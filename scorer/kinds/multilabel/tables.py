@@ -122,6 +122,10 @@ class LabelSetReader:
                     kept[row] = []
             except InputError as error:
                 problems.add(table.where(row), str(error))
+        if kept != rows and not listed.is_long:
+            table.warnings.append(
+                f"{table.name}: a row whose probability is not above the threshold has no label"
+            )
         return kept
 
     def _indices(self, required: Roles, optional: Roles) -> dict[str, int]:

@@ -1,5 +1,6 @@
 """The records of one file, gathered by item, whatever its format."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from itertools import islice, product
@@ -34,6 +35,7 @@ class RecordSets:
         self._swapped = sorted(task.fields.index(name) for name in task.unordered)
         self._by_spelling: dict[str, list[Record]] = {}
         self._waiting: list[tuple[list[Record], Sequence[str], Place]] = []
+        self._slips: Counter[str] = Counter()
         self._room = MAX_RECORDS
 
     def item(self, name: str) -> list[Record]:
@@ -53,10 +55,13 @@ class RecordSets:
             if value is None:
                 self.unfiltered.add(field)
             elif not reader.values(value):
-                return
+                self._slips[field] += reader.nearly_keeps(value)
+                self._room -= 1
+                return self._check_room(0)
         self._waiting.append((records, values, place))
         if len(self._waiting) == _BATCH:
             self.flush()
+        return None
 
     def flush(self) -> None:
         rows, self._waiting = self._waiting, []
@@ -77,7 +82,7 @@ class RecordSets:
                 self.fault(place, error)
                 continue
             records += found
-            self._room -= len(found)
+            self._room -= max(1, len(found))
             self._check_room(len(found))
         self._check_room(0)
 
@@ -97,6 +102,10 @@ class RecordSets:
             warnings.append(f"{self.file}: not compared: {some(sorted(self.unused), 10)}")
         if self.unfiltered:
             warnings.append(f"{self.file}: records without {some(sorted(self.unfiltered))} are all kept")
+        for field, count in (+self._slips).items():
+            warnings.append(
+                f"{self.file}: left out {plural(count, 'record')} whose {field} is empty or in another case"
+            )
         incomplete = [record for records in self.items.values() for record in records if "" in record]
         for index, field in enumerate(self.task.fields):
             if count := sum(not record[index] for record in incomplete):

@@ -1,5 +1,6 @@
 """Record gold, and the counts behind F1, MAP and MRR."""
 
+import re
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import asdict
 
@@ -23,6 +24,7 @@ _EXPLANATIONS = {
 }
 # Every class that the gold lacks is counted in this one, so that a submission cannot add columns.
 _OTHER = 0
+_WORDS = re.compile(r"[^\W\d] [^\W\d]")
 _UNSCORED_KEYS = ("name", "kind", "title", "labels", "id_column", "columns", "records_key", "scored_labels")
 
 
@@ -37,7 +39,6 @@ class RecordGold(Gold[RecordPredictions]):
     ) -> None:
         super().__init__(RecordInputs(task, [*records], has_split=has_split), cohort)
         self.records = [sorted({*own}) for own in records.values()]
-        self.holds_text = "text" in task.fields
         self._class_index = task.fields.index(task.class_field) if task.class_field else None
         values = (
             () if (at := self._class_index) is None else {each[at] for own in self.records for each in own}
@@ -56,6 +57,12 @@ class RecordGold(Gold[RecordPredictions]):
             + (f" The cutoff is {task.cutoff:,}." if task.is_ranked else "")
         )
         self.file_format = f"a table, JSON, PubTator or .ann files that give each record's {listed}"
+
+    @property
+    def holds_text(self) -> bool:
+        """A field may quote the notes under any name. Codes and offsets have no two words in a row."""
+        values = (value for own in self.records for record in own for value in record)
+        return any("text" in name.lower() for name in self.task.fields) or any(map(_WORDS.search, values))
 
     @property
     def counted_labels(self) -> dict[int, str]:

@@ -69,7 +69,7 @@ def _cohort(found: RecordSets, ids: list[str], source: Source | None, options: G
         return Cohort()
     by_id = {"id": id_columns(task)}
     try:
-        table = replace(source, columns=task.columns) if source else Source(found.file, b"")
+        table = replace(source, layouts=task.layouts) if source else Source(found.file, b"")
         find_header(table, by_id)
     except InputError:
         raise InputError(

@@ -1,6 +1,6 @@
 """Records from JSON, and from the Python objects that it would hold."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 
 from scorer.kinds.json_records import read_records
 from scorer.kinds.records.collecting import RecordSets
@@ -16,7 +16,11 @@ Named = dict[str, object]
 
 def read_json(source: Source, found: RecordSets) -> None:
     values = read_records(source, as_cells=True)
-    by_id = len(values) == 1 and isinstance(values[0], dict) and not _id_key(_named(values[0]), found)
+    by_id = (
+        len(values) == 1
+        and isinstance(values[0], dict)
+        and not _id_key({*map(header_name, values[0])}, found)
+    )
     read_objects(values[0] if by_id else values, found)
 
 
@@ -95,10 +99,13 @@ def _as_record(value: object, names: Sequence[str]) -> Named:
 
 
 def _named(record: Mapping[object, object]) -> Named:
-    return {header_name(str(key)): value for key, value in record.items()}
+    named = {header_name(str(key)): value for key, value in record.items()}
+    if len(named) < len(record):
+        raise InputError("two keys differ only in case or spacing; keep one")
+    return named
 
 
-def _id_key(named: Named, found: RecordSets) -> str | None:
+def _id_key(named: Container[str], found: RecordSets) -> str | None:
     return column_name(named, id_columns(found.task))
 
 

@@ -3,13 +3,14 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from operator import itemgetter
 from pathlib import PurePosixPath
 
 from scorer.formats.brat import read_annotations
 from scorer.formats.documents import Annotated, Mention, check_size, count_annotations, left_out
-from scorer.formats.pubtator import PUBTATOR_SUFFIXES, is_pubtator, opens_with_relation, read_articles
+from scorer.formats.pubtator import is_pubtator, opens_with_relation, read_articles
 from scorer.kinds.json_records import JSON_SUFFIXES, is_json
 from scorer.kinds.records.collecting import RecordSets
 from scorer.kinds.records.json_reader import read_json
@@ -29,16 +30,16 @@ from scorer.reading.tables import (
     table_rows,
 )
 
-SUFFIXES = (*TABLE_SUFFIXES, *JSON_SUFFIXES, *PUBTATOR_SUFFIXES)
+# A .txt file may be PubTator's, but beside any of these it is a note or a README.
+_SUFFIXES = (*TABLE_SUFFIXES, *JSON_SUFFIXES, ".pubtator")
 _OFFERED = {"mentions": ("type", "offsets", "text", "code"), "relations": ("type", "head", "tail")}
 
 
 def read_file(source: Source, found: RecordSets, max_bytes: int) -> None:
     """A zip holds .ann files, or one file of another format."""
     if not (annotations := source.members((".ann",), max_bytes)):
-        return parse(source.unpacked(TABLE_SUFFIXES, max_bytes, otherwise=SUFFIXES), found)
-    # The texts beside .ann files are notes.
-    others = source.members(tuple(suffix for suffix in SUFFIXES if suffix != ".txt"), max_bytes)
+        return parse(source.unpacked(_SUFFIXES, max_bytes, otherwise=(".txt",)), found)
+    others = source.members(_SUFFIXES, max_bytes)
     if names := [shown_name(PurePosixPath(each.name).name) for each in others]:
         found.warnings.append(f"{source.name}: its .ann files are read, and not {some(names)}")
     return read_brat(annotations, found)
@@ -52,7 +53,7 @@ def parse(source: Source, found: RecordSets) -> None:
     try:
         header = table_header(source, found.task)
     except MissingColumnError:
-        if not (is_pubtator(source) or (opens_with_relation(source) and not found.task.columns)):
+        if not (is_pubtator(source) or _lists_relations(source, found.task)):
             raise
         if found.limited:
             check_size(source.name, [source])
@@ -60,11 +61,19 @@ def parse(source: Source, found: RecordSets) -> None:
     return _read_table(source, header, found)
 
 
+def _lists_relations(source: Source, task: RecordTask) -> bool:
+    """PubTator's relation lines look like a table whose header is missing, or lacks only the id's name."""
+    with suppress(MissingColumnError):
+        find_header(source, {name: [name] for name in task.fields})
+        return False
+    return opens_with_relation(source) and (task.source == "relations" or not task.columns)
+
+
 def table_header(source: Source, task: RecordTask) -> Header:
     if re.match(rb"(\xef\xbb\xbf)?\s*[\w.-]+\|t\|", source.data):
         raise MissingColumnError(f"{source.name}: this is a PubTator file")
     required: Roles = {"id": id_columns(task)} | {name: [name] for name in task.fields}
-    return find_header(replace(source, columns=task.columns), required)
+    return find_header(replace(source, layouts=task.layouts), required)
 
 
 def read_brat(sources: Sequence[Source], found: RecordSets) -> None:
@@ -108,15 +117,22 @@ def _read_table(source: Source, header: Header, found: RecordSets) -> None:
             found.add(line, cells[identifier], values_in(cells)[:-1], kept)
         except InputError as error:
             found.fault(line, error)
-    first, *others = [any(map(str.isdigit, name)) for name in found.items] or [True]
-    if not header.line and not first and len(others) > 1 and all(others):
+    if not header.line and _has_foreign_header(found):
         fault = "this looks like a header with other names than the task's columns; remove it"
         found.problems.add(f"{source.name}: its first row", fault)
 
 
+def _has_foreign_header(found: RecordSets) -> bool:
+    """Whether the first id is unlike the others: a word among numbered ids, or the 0 of pandas."""
+    first, *others = [*found.items] or [""]
+    if first == "0":
+        return bool(others) and not any(map(str.isdecimal, others))
+    return len(others) > 1 and not re.search(r"\d", first) and all(re.search(r"\d", name) for name in others)
+
+
 def _trimmed(cells: list[str], width: int, delimiter: str) -> dict[int, str]:
-    """An editor may have cut a row's last, empty cells. One cell with spaces is another matter."""
-    if len(cells) == 1 and len(cells[0].split()) >= width:
+    """An editor may have cut a row's last, empty cells. One cell with separators is no id."""
+    if len(cells) == 1 and re.search(r"\S[\s,;]+\S", cells[0]):
         raise InputError(f"one cell, where the table has {width}; put {delimiter!r} between them")
     return defaultdict(str, enumerate(cells))
 

@@ -20,7 +20,7 @@ from scorer.reading.tables import headless_tables
 Answer = tuple[int, Record]
 _LEAST_RECORDS = 3
 _LONGEST_CELL = 500
-_MOST_READINGS = 100
+_MOST_COLUMNS, _MOST_IDS, _MOST_READINGS = 20, 3, 100
 
 
 class RecordFinder:
@@ -57,11 +57,14 @@ class RecordFinder:
         """A reading for each column of ids. A row gives a gold record if its other cells hold its values."""
         readings: dict[int, set[Answer]] = defaultdict(set)
         for row in rows:
-            cells = {column: cell for column, cell in enumerate(row) if len(cell) <= _LONGEST_CELL}
-            for column, cell in cells.items():
-                if (index := self._indices.get(item_id(cell))) is None:
-                    continue
-                others = [other for at, other in cells.items() if at != column]
+            cells = [cell if len(cell) <= _LONGEST_CELL else "" for cell in row[:_MOST_COLUMNS]]
+            indices = [
+                (at, self._indices[name])
+                for at, name in enumerate(map(item_id, cells))
+                if name in self._indices
+            ]
+            for column, index in indices[:_MOST_IDS]:
+                others = cells[:column] + cells[column + 1 :]
                 choices = (self._known_values(field, others) for field in range(len(self._readers)))
                 hits = self._truths[index].intersection(islice(product(*choices), _MOST_READINGS))
                 readings[column].update((index, record) for record in hits or [("", *others)])

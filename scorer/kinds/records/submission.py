@@ -1,5 +1,6 @@
 """Record submissions: reading them, and checking them against the released ids."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,6 +20,8 @@ from scorer.kinds.table_task import TableTask, id_columns
 from scorer.reading.files import MAX_BYTES, Source, StrPath, files_in
 from scorer.reading.problems import InputError, Problems, plural, shown
 from scorer.reading.tables import MissingColumnError, read_table
+
+_LONGEST_ID = 100
 
 
 @dataclass(frozen=True, repr=False)
@@ -86,6 +89,18 @@ def read_item_ids(task: RecordTask, path: StrPath) -> list[str]:
 def _ids_in(source: Source, task: RecordTask) -> list[str]:
     if is_pubtator(source):
         return [article.name for article in read_articles(source, Problems())]
+    names = _listed_ids(source, task)
+    # Messages repeat these ids, so a line of a note must never pass for one.
+    if any(
+        len(name) > _LONGEST_ID or (len(name.split()) > 1 and not re.search(r"\d", name)) for name in names
+    ):
+        raise InputError(
+            f"{source.name}: some of its ids look like text; give it a header that names id_column or Id"
+        )
+    return names
+
+
+def _listed_ids(source: Source, task: RecordTask) -> list[str]:
     try:
         table = as_table(source, TableTask(task.name, task.kind, task.title, {}, id_column=task.id_column))
         return read_table(table, {"id": id_columns(task)}).columns["id"]

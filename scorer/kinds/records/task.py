@@ -7,7 +7,7 @@ from typing import TypedDict
 
 from scorer.core.kind import SWITCH, Json, TaskKey, one_of
 from scorer.core.task import Task
-from scorer.kinds.table_task import NAMES
+from scorer.kinds.table_task import NAMES, headless_layouts
 from scorer.reading.tables import header_name
 
 # A record's values, in the order of the task's fields.
@@ -17,6 +17,8 @@ RANKED_METRICS = ("map", "mrr")
 
 class FieldRule(TypedDict, total=False):
     ignore_case: bool
+    # Whether its numbers compare as numbers. By default, its name decides.
+    offsets: bool
     strip_prefix: str
     # Each part between these separators is a record.
     split: str
@@ -43,6 +45,10 @@ class RecordTask(Task):
         return self.metric in RANKED_METRICS
 
     @property
+    def layouts(self) -> tuple[tuple[str, ...], ...]:
+        return headless_layouts(self, self.columns, self.fields)
+
+    @property
     def filters(self) -> tuple[str, ...]:
         """The fields that are not compared, and only say which records count."""
         return tuple(name for name in self.field if name not in self.fields)
@@ -55,6 +61,7 @@ _VALUES = TaskKey(
 )
 _RULE_KEYS = {
     "ignore_case": SWITCH,
+    "offsets": SWITCH,
     "strip_prefix": _FILLED,
     "split": _FILLED,
     "set": _FILLED,
@@ -91,7 +98,8 @@ def faults(settings: Json) -> Iterator[str]:
     columns = {*map(header_name, settings.get("columns", ()))}
     if columns and (absent := [name for name in fields if header_name(name) not in columns]):
         yield f"columns must name every field; it lacks {', '.join(absent)}"
-    if columns and columns.isdisjoint({"id", header_name(settings.get("id_column", ""))}):
+    ids = {"id", header_name(settings.get("id_column", ""))}
+    if columns and columns.isdisjoint(ids) and "records_key" not in settings:
         yield "id_column must name the column of ids among columns"
     for name, rule in settings.get("field", {}).items():
         for key, value in rule.items():

@@ -13,7 +13,7 @@ from scorer.reading.problems import InputError
 from scorer.reading.tables import header_name
 from scorer.reading.unicode import normalised
 
-_OFFSET_FIELD = re.compile(r"(^|_)(offsets?|start|begin|end)($|_)")
+_OFFSET_FIELD = re.compile(r"offset|(^|_)(off|start|begin|end|spans?|pos|positions?)($|[_\d])")
 _BETWEEN_OFFSETS = re.compile(r"[\s;,:\[\]()]+|(?<=\d)-")
 _PLAIN_PAIR = re.compile(r"(0|[1-9][0-9]{0,17}) ([1-9][0-9]{0,17})")
 
@@ -33,8 +33,8 @@ class FieldReader:
     def __init__(self, task: RecordTask, name: str) -> None:
         self._rule = rule = task.field.get(name, FieldRule())
         self._is_argument = task.source == "relations" and name in ("head", "tail")
-        self._is_offset = bool(_OFFSET_FIELD.search(header_name(name)))
-        self._needs_pairs = header_name(name) == "offsets"
+        self._is_offset = rule.get("offsets", bool(_OFFSET_FIELD.search(header_name(name))))
+        self._needs_pairs = self._is_offset and header_name(name) == "offsets"
         prefix = rule.get("strip_prefix", "")
         self._prefix = prefix.casefold() if rule.get("ignore_case") else prefix
         self._skip, self._only = (
@@ -48,6 +48,10 @@ class FieldReader:
         parts = self.column(written.split(self._rule["split"]) if "split" in self._rule else [written])
         values = [*dict.fromkeys(filter(None, parts))] or [""]
         return [each for each in values if each not in self._skip and (not self._only or each in self._only)]
+
+    def nearly_keeps(self, written: str) -> bool:
+        """Whether a value that `only` leaves out may be a slip: it is empty, or differs only in case."""
+        return bool(self._only) and written.strip().casefold() in {"", *map(str.casefold, self._only)}
 
     def column(self, cells: Sequence[str]) -> Iterable[str]:
         """Each cell's value as it is compared."""

@@ -42,7 +42,6 @@ class SpanGold(Gold[SpanPredictions]):
     faulty_rule: ClassVar[str] = "as written"
     item = "note"
     mark = "span"
-    holds_text = True
     class_title = "Span F1"
     file_format = "a JSON file of spans"
 
@@ -94,6 +93,10 @@ class SpanGold(Gold[SpanPredictions]):
                 {"text": each.text, "spans": stored_spans(each.markup.spans)} for each in documents
             ],
         }
+
+    @property
+    def holds_text(self) -> bool:
+        return True
 
     @property
     def counted_labels(self) -> dict[int, str]:
