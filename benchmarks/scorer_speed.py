@@ -120,7 +120,10 @@ def enlarge(corpus: Path, folder: Path, notes: int = 1, length: int = 1, spans: 
     def grown(original: Any, size: int) -> list[tuple[int, int, int]]:
         moves = [part * size - step for part in range(length) for step in range(0, 7 * spans, 7)]
         return [
-            (a + move, b + move, category) for move in moves for a, b, category in original if a + move >= 0
+            (a + move, b + move, category)
+            for move in moves
+            for a, b, category, *_ in original
+            if a + move >= 0
         ]
 
     submission = {}

@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 from typing import Any
 
 from scorer.reading.files import MAX_RECORDS, Source
@@ -159,7 +159,7 @@ def table_rows(
     width, rows, line = len(header.names), 0, header.line + 1
     for seen, (cells, written) in enumerate(_records(source, header), 1):
         start, line = line, line + len(written)
-        filled = any(map(str.strip, cells))
+        filled = bool("".join(cells).strip())
         rows += filled
         # Empty rows are allowed for, but cannot be free.
         if limited and (rows > MAX_RECORDS or seen > 3 * MAX_RECORDS):
@@ -219,14 +219,22 @@ def _records(source: Source, header: Header) -> Iterator[tuple[list[str], list[s
     As in pandas, a stray quote within one line is text. A quote that is never closed swallows the empty
     line that is added at the end, and so always makes a record of several lines.
     """
+    lines = islice(_lines(source), header.line, None)
+    if b'"' not in source.data:
+        # Then every record is one line, whose text nothing needs.
+        return zip(csv.reader(lines, delimiter=header.delimiter, skipinitialspace=True), repeat([""]))
+    return _quoted_records(lines, header.delimiter)
+
+
+def _quoted_records(lines: Iterator[str], delimiter: str) -> Iterator[tuple[list[str], list[str]]]:
     written: list[str] = []
 
     def noted() -> Iterator[str]:
-        for line in chain(islice(_lines(source), header.line, None), ["\n"]):
+        for line in chain(lines, ["\n"]):
             written.append(line)
             yield line
 
-    for cells in csv.reader(noted(), delimiter=header.delimiter, skipinitialspace=True):
+    for cells in csv.reader(noted(), delimiter=delimiter, skipinitialspace=True):
         yield cells, written
         written.clear()
 

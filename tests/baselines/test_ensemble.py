@@ -43,7 +43,11 @@ def files(meddec, tmp_path):
         for third in range(3):
             paths.append(tmp_path / f"{split}-{third}.json")
             paths[-1].write_text(
-                span_submission(span_records({name: spans[third::3] for name, spans in gold.spans.items()}))
+                span_submission(
+                    span_records(
+                        {name: [x[:3] for x in spans[third::3]] for name, spans in gold.spans.items()}
+                    )
+                )
             )
     return written
 

@@ -18,7 +18,9 @@ def gold_and_mistakes(gold, settings):
     """The gold, with one span as long as the note and one doubtful span that only the second view finds."""
     predicted = {}
     for name, document in gold.documents.items():
-        spans = [Found(*span, 0.9) for span in document.markup.spans] + [Found(0, len(document.text), 3, 0.9)]
+        spans = [Found(*span[:3], 0.9) for span in document.markup.spans] + [
+            Found(0, len(document.text), 3, 0.9)
+        ]
         spans += [Found(0, 9, 5, 0.4)] + [Found(10, 19, 7, 0.9)] * bool(settings.views[1].anchor)
         confident = (span for span in spans if span.confidence >= settings.thresholds.get(span.category, 0))
         predicted[name] = list(within_lengths(document.text, confident, settings, gold.task))

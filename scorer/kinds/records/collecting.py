@@ -1,9 +1,10 @@
 """The records of one file, gathered by item, whatever its format."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
+from functools import lru_cache
 from itertools import islice, product
+from typing import cast
 
 from scorer.kinds.records.task import Record, RecordTask
 from scorer.kinds.records.values import FieldReader, item_id
@@ -32,6 +33,8 @@ class RecordSets:
         self.unfiltered: set[str] = set()
         self._readers = [FieldReader(task, name) for name in task.fields]
         self._filters = {name: FieldReader(task, name) for name in task.filters}
+        # A filter's values are few, such as a corpus's types.
+        self._keeps = lru_cache(maxsize=1024)(lambda field, value: bool(self._filters[field].values(value)))
         self._swapped = sorted(task.fields.index(name) for name in task.unordered)
         self._by_spelling: dict[str, list[Record]] = {}
         self._waiting: list[tuple[list[Record], Sequence[str], Place]] = []
@@ -54,7 +57,7 @@ class RecordSets:
         for (field, reader), value in zip(self._filters.items(), filters, strict=True) if filters else ():
             if value is None:
                 self.unfiltered.add(field)
-            elif not reader.values(value):
+            elif not self._keeps(field, value):
                 self._slips[field] += reader.nearly_keeps(value)
                 self._room -= 1
                 return self._check_room(0)
@@ -65,26 +68,31 @@ class RecordSets:
 
     def flush(self) -> None:
         rows, self._waiting = self._waiting, []
-        if rows and all(reader.is_simple for reader in self._readers):
-            with suppress(InputError):  # The rows are then read one by one, which finds the fault's place.
-                owners, values, _ = zip(*rows, strict=True)
-                columns = map(FieldReader.column, self._readers, zip(*values, strict=True))
-                found = [*self._ordered(zip(*columns, strict=True))]
-                for records, record in zip(owners, found, strict=True):
-                    if any(record):
-                        records.append(record)
-                self._room, rows = self._room - len(rows), []
-        for records, cells, place in rows:
+        for (records, cells, place), quick in zip(rows, self._quickly([row[1] for row in rows]), strict=True):
+            self._room -= 1
+            if None not in quick:
+                if any(quick):
+                    records.append(self._ordered(cast("Record", quick)))
+                continue
             try:
                 every = filter(any, product(*map(FieldReader.values, self._readers, cells)))
-                found = [*self._ordered(islice(every, MAX_RECORDS + 1))]
+                found = [*map(self._ordered, islice(every, MAX_RECORDS + 1))]
             except InputError as error:
                 self.fault(place, error)
                 continue
             records += found
-            self._room -= max(1, len(found))
+            self._room -= len(found[1:])
             self._check_room(len(found))
         self._check_room(0)
+
+    def _quickly(self, rows: list[Sequence[str]]) -> list[tuple[str | None, ...]]:
+        """Each row's one record. A None in it means that the row must be read by itself."""
+        try:
+            columns = map(FieldReader.single_values, self._readers, zip(*rows, strict=True))
+            return [*zip(*columns, strict=True)]
+        except InputError:
+            # Reading the rows one by one finds the fault's place.
+            return [(None,)] * len(rows)
 
     def _check_room(self, in_one_row: int) -> None:
         if (self._room < 0 and self.limited) or in_one_row > MAX_RECORDS:
@@ -112,12 +120,11 @@ class RecordSets:
                 warnings.append(f"{self.file}: no {field} in {plural(count, 'record')}, which still count")
         return warnings
 
-    def _ordered(self, records: Iterable[Record]) -> Iterable[Record]:
+    def _ordered(self, record: Record) -> Record:
         """With the two unordered values sorted."""
-        if not self._swapped:
-            return records
-        first, second = self._swapped
-        return (swapped(each, first, second) if each[first] > each[second] else each for each in records)
+        if self._swapped and record[self._swapped[0]] > record[self._swapped[1]]:
+            return swapped(record, *self._swapped)
+        return record
 
 
 def swapped(record: Record, first: int, second: int) -> Record:

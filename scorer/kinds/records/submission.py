@@ -12,7 +12,7 @@ from scorer.kinds.coverage import Coverage
 from scorer.kinds.json_records import is_json
 from scorer.kinds.own_formats import as_table
 from scorer.kinds.records.collecting import RecordSets
-from scorer.kinds.records.json_reader import read_objects
+from scorer.kinds.records.json_reader import ObjectReader
 from scorer.kinds.records.readers import read_file
 from scorer.kinds.records.task import Record, RecordTask
 from scorer.kinds.records.values import item_id
@@ -48,7 +48,7 @@ class RecordInputs(Inputs[RecordPredictions]):
         if not isinstance(predictions, Iterable):
             raise InputError("predictions: expected a mapping from id to a list of records")
         found = RecordSets(self.task, "predictions", limited=True)
-        read_objects(predictions, found)
+        ObjectReader(found).read(predictions)
         return self._check(found, strict=False)
 
     def stored(self) -> dict[str, object]:

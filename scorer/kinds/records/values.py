@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from operator import methodcaller
+from operator import le, methodcaller
 
 from scorer.formats.documents import Fragments
 from scorer.kinds.records.task import FieldRule, RecordTask
@@ -15,7 +15,7 @@ from scorer.reading.unicode import normalised
 
 _OFFSET_FIELD = re.compile(r"offset|(^|_)(off|start|begin|end|spans?|pos|positions?)($|[_\d])")
 _BETWEEN_OFFSETS = re.compile(r"[\s;,:\[\]()]+|(?<=\d)-")
-_PLAIN_PAIR = re.compile(r"(0|[1-9][0-9]{0,17}) ([1-9][0-9]{0,17})")
+_PLAIN_PAIRS = re.compile(r"(?:(?:0|[1-9][0-9]{0,17}) [1-9][0-9]{0,17}\n)*+")
 
 
 def item_id(name: str) -> str:
@@ -38,22 +38,32 @@ class FieldReader:
         prefix = rule.get("strip_prefix", "")
         self._prefix = prefix.casefold() if rule.get("ignore_case") else prefix
         self._skip, self._only = (
-            {*self.column(each)} for each in (rule.get("skip", ()), rule.get("only", ()))
+            {*self._compared(each)} for each in (rule.get("skip", ()), rule.get("only", ()))
         )
-        # Whether every cell gives exactly one value, so that `column` is all that is needed.
-        self.is_simple = not rule.keys() & {"split", "skip", "only"}
 
     def values(self, written: str) -> list[str]:
         """What one cell stands for: nothing if the task skips it, and several values if it is split."""
-        parts = self.column(written.split(self._rule["split"]) if "split" in self._rule else [written])
+        parts = self._compared(written.split(self._rule["split"]) if "split" in self._rule else [written])
         values = [*dict.fromkeys(filter(None, parts))] or [""]
         return [each for each in values if each not in self._skip and (not self._only or each in self._only)]
+
+    def single_values(self, cells: Sequence[str]) -> Iterable[str | None]:
+        """Quickly, each cell's one value, or None where it has more or fewer and needs `values`."""
+        if not self._rule.keys() & {"split", "skip", "only"}:
+            return self._compared(cells)
+        separator, skip, only = self._rule.get("split"), self._skip, self._only
+        return [
+            None
+            if (separator and separator in cell) or value in skip or (only and value not in only)
+            else value
+            for cell, value in zip(cells, self._compared(cells), strict=True)
+        ]
 
     def nearly_keeps(self, written: str) -> bool:
         """Whether a value that `only` leaves out may be a slip: it is empty, or differs only in case."""
         return bool(self._only) and written.strip().casefold() in {"", *map(str.casefold, self._only)}
 
-    def column(self, cells: Sequence[str]) -> Iterable[str]:
+    def _compared(self, cells: Sequence[str]) -> Iterable[str]:
         """Each cell's value as it is compared."""
         if separator := self._rule.get("set"):
             return [separator.join(sorted({*self._plain(cell.split(separator))} - {""})) for cell in cells]
@@ -66,12 +76,18 @@ class FieldReader:
             values = map(str.casefold, values)
         if self._prefix:
             values = map(str.lstrip, map(methodcaller("removeprefix", self._prefix), values))
-        return map(self._as_offsets, values) if self._is_offset or self._is_argument else values
+        return self._as_offsets([*values]) if self._is_offset or self._is_argument else values
 
-    def _as_offsets(self, value: str) -> str:
-        if not value or ((pair := _PLAIN_PAIR.fullmatch(value)) and int(pair[1]) <= int(pair[2])):
-            return value
-        return _offsets(value, lone=self._is_offset, required=self._needs_pairs)
+    def _as_offsets(self, values: list[str]) -> list[str]:
+        """Nearly all are already as they should be, which is quick to see of many at once."""
+        if _PLAIN_PAIRS.fullmatch(text := "\n".join(values) + "\n"):
+            numbers = [*map(int, text.split())]
+            if all(map(le, numbers[::2], numbers[1::2])):
+                return values
+        if len(values) > 1:
+            half = len(values) // 2
+            return self._as_offsets(values[:half]) + self._as_offsets(values[half:])
+        return [each and _offsets(each, lone=self._is_offset, required=self._needs_pairs) for each in values]
 
 
 def _offsets(value: str, *, lone: bool, required: bool) -> str:
