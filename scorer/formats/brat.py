@@ -23,8 +23,7 @@ def read_brat(folder: StrPath, problems: Problems, warnings: list[str]) -> Itera
     """A corpus, whose every span must select the text that it quotes. Relations keep the written offsets."""
     texts = files_in(folder, ".txt")
     annotations = annotation_files(folder, warnings)
-    if unannotated := sorted(texts.keys() - annotations.keys()):
-        warnings.append(f"Left out {plural(len(unannotated), 'text')} with no .ann file: {some(unannotated)}")
+    warnings += bare_text_warnings(texts, annotations)
     empty = []
     for stem, path in annotations.items():
         if stem not in texts:
@@ -59,6 +58,11 @@ def annotation_files(folder: StrPath, warnings: list[str]) -> dict[str, Path]:
     if not files:
         raise InputError(f"{folder}: no .ann files; name a brat folder, a PubTator file or a CoNLL file")
     return files
+
+
+def bare_text_warnings(texts: dict[str, Path], annotations: dict[str, Path]) -> list[str]:
+    bare = sorted(texts.keys() - annotations.keys())
+    return [f"Left out {plural(len(bare), 'text')} with no .ann file: {some(bare)}"] if bare else []
 
 
 def read_annotations(source: Source, problems: Problems) -> Annotated:

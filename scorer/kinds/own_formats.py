@@ -1,8 +1,9 @@
 """A table as a task's own files have it: without a header, or as JSON."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from scorer.core.task import Task
 from scorer.kinds.json_records import is_json, read_records
 from scorer.kinds.table_task import TableTask, headless_layouts, id_columns
 from scorer.reading.files import MAX_RECORDS, Source
@@ -17,8 +18,8 @@ def as_table(source: Source, task: TableTask) -> Source:
     if not is_json(source):
         return replace(source, layouts=headless_layouts(task, task.columns, [task.label_column or "label"]))
     records = read_records(source, as_cells=True)
-    if len(records) == 1 and isinstance(only := records[0], dict) and not _has_id(only, task):
-        records = [*_rows_by_id(only, task)]
+    if (by_id := keyed_by_id(records, task)) is not None:
+        records = [*_rows_by_id(by_id, task)]
     for number, record in enumerate(records, 1):
         if not isinstance(record, dict):
             raise InputError(f"{source.name}: row {number}: expected an object with a key for each column")
@@ -29,8 +30,12 @@ def as_table(source: Source, task: TableTask) -> Source:
     return converted_table(source.name, header, ([record.get(key) for key in header] for record in records))
 
 
-def _has_id(record: dict[str, object], task: TableTask) -> bool:
-    return column_name({*map(header_name, record)}, id_columns(task)) is not None
+def keyed_by_id(values: Sequence[object], task: Task) -> dict[str, object] | None:
+    """A JSON file's only object, if its keys are ids. One that has an id column is a row instead."""
+    only = values[0] if len(values) == 1 else None
+    if isinstance(only, dict) and column_name({*map(header_name, only)}, id_columns(task)) is None:
+        return only
+    return None
 
 
 def _rows_by_id(by_id: dict[str, object], task: TableTask) -> Iterator[dict[str, object]]:

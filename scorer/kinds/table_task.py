@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from scorer.core.kind import TaskKey
 from scorer.core.task import Task
+from scorer.reading.numbers import is_rounded
 from scorer.reading.tables import header_name
 
 NAMES = TaskKey(
@@ -37,6 +38,15 @@ class MultilabelTask(TableTask):
 def id_columns(task: Task) -> Sequence[str]:
     """`Id` stays possible, since the kit writes it in submissions and exports."""
     return [task.id_column, "Id"] if task.id_column else ["Id"]
+
+
+def id_fault(cell: str, name: str) -> str | None:
+    """Why a cell cannot be an id. `name` is what it was read as."""
+    if not name:
+        return "the id is empty; fill it in"
+    if is_rounded(cell):
+        return "a spreadsheet or a float has rounded this id; keep ids as text"
+    return None
 
 
 def headless_layouts(

@@ -20,10 +20,12 @@ class Names:
 
     def nearest(self, written: str) -> str | None:
         written = written[:_LONGEST].casefold()
+        if same := self.same(written):
+            return same
         # A copy of a file, or a shortened label, has one name inside the other.
         begun = [name for name in self._folded if written.startswith(f"{name} ")]
         close = begun or difflib.get_close_matches(written, self._folded, n=1)
-        return self.same(written) or (self._folded[close[0]] if close else None)
+        return self._folded[close[0]] if close else None
 
     @cached_property
     def _by_letters(self) -> dict[str, str]:

@@ -67,9 +67,14 @@ def find_header(source: Source, required: Roles) -> Header:
     lacking = list(required)
     numbered = enumerate(islice(_lines(source), MAX_RECORDS), 1)
     filled = ((number, line) for number, line in numbered if line.strip(f"{_DELIMITERS} \n"))
-    opening = [*islice(filled, _HEADER_SEARCH_LINES)]
-    headers = [Header(_names(line, each), each, number) for number, line in opening for each in _DELIMITERS]
-    for header in _in_place_of(headers, source.layouts) or headers:
+    opening = islice(filled, _HEADER_SEARCH_LINES)
+    headers: Iterable[Header] = (
+        Header(_names(line, each), each, number) for number, line in opening for each in _DELIMITERS
+    )
+    if source.layouts:
+        headers = [*headers]
+        headers = _in_place_of(headers, source.layouts) or headers
+    for header in headers:
         present = set(header.names)
         absent = [role for role in required if present.isdisjoint(map(header_name, required[role]))]
         if not absent:
@@ -85,6 +90,14 @@ def find_header(source: Source, required: Roles) -> Header:
             for role in lacking
         ]
     )
+
+
+def has_columns(source: Source, roles: Roles) -> bool:
+    try:
+        find_header(source, roles)
+    except InputError:
+        return False
+    return True
 
 
 def _names(line: str, delimiter: str) -> list[str]:

@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from scorer.kinds.own_formats import as_table
-from scorer.kinds.table_task import TableTask, id_columns
+from scorer.kinds.table_task import TableTask, id_columns, id_fault
 from scorer.reading.files import Source, StrPath
-from scorer.reading.numbers import is_rounded, row_id
+from scorer.reading.numbers import row_id
 from scorer.reading.problems import InputError, Problems, shown, shown_number
 from scorer.reading.tables import MissingColumnError, Table, column_name, find_header, header_name, read_table
 
@@ -110,10 +110,8 @@ def read_ids(table: Table, problems: Problems) -> list[str]:
     ids = [cell if cell.isdecimal() else row_id(cell) for cell in map(str.strip, table.columns["id"])]
     first_row: dict[str, int] = {}
     for row, name in enumerate(map(row_id, ids)):
-        if not name:
-            problems.add(table.where(row), "the id is empty; fill it in")
-        elif is_rounded(table.columns["id"][row]):
-            problems.add(table.where(row), "a spreadsheet or a float has rounded this id; keep ids as text")
+        if fault := id_fault(table.columns["id"][row], name):
+            problems.add(table.where(row), fault)
         elif first_row.setdefault(name, row) != row:
             problems.add(
                 table.where(row), f"id {shown(name)} is also on {table.place(first_row[name])}; keep one"

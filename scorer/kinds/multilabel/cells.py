@@ -39,12 +39,8 @@ def known_labels(values: Iterable[object], task: Task, *, suggest: bool = True) 
             between = "" if advice.endswith("?") else ", with semicolons between labels"
             raise InputError(f"label {shown_number(value)} is unknown; {advice}{between}")
         labels.append(label)
-    if len(labels) == len(task.labels) > len(set(labels)) and {*map(task.written, labels)} <= {
-        0,
-        1,
-        "0",
-        "1",
-    }:
+    one_for_each = len(labels) == len(task.labels) > len(set(labels))
+    if one_for_each and {*map(task.written, labels)} <= {0, 1, "0", "1"}:
         raise InputError("this looks like a 0 or 1 for every label; list the labels, or give each a column")
     return sorted(set(labels))
 

@@ -108,15 +108,15 @@ class LabelSetReader:
         chosen: bool,
     ) -> list[list[int]]:
         """The rows' labels, cut at a long table's probabilities. Any other doubtful column is a problem."""
-        cut = [cells for name, cells in others if listed.is_cut_at(name)][:1]
+        cut = next((cells for name, cells in others if listed.is_cut_at(name)), None)
         for name, cells in others:
-            if cut and cells is cut[0]:
+            if cells is cut:
                 continue
             if doubt := listed.doubt(name, cells, gold=self._gold, chosen=chosen):
                 title = shown_name(name) if name else "without a name"
                 problems.add(table.name, f"the column {title} {doubt}")
         kept = list(rows)
-        for row, cell in enumerate(cut[0] if cut else ()):
+        for row, cell in enumerate(cut or ()):
             try:
                 if rows[row] and not is_on(cell, self._task.threshold, gold=self._gold):
                     kept[row] = []

@@ -8,8 +8,8 @@ from typing import cast
 
 from scorer.kinds.records.task import Record, RecordTask
 from scorer.kinds.records.values import FieldReader, item_id
+from scorer.kinds.table_task import id_fault
 from scorer.reading.files import MAX_RECORDS
-from scorer.reading.numbers import is_rounded
 from scorer.reading.problems import InputError, LimitError, Problems, plural, some
 
 _BATCH = 2000
@@ -44,10 +44,9 @@ class RecordSets:
     def item(self, name: str) -> list[Record]:
         """The records of an item, which has an entry from now on."""
         if (records := self._by_spelling.get(name)) is None:
-            if not (key := item_id(name)):
-                raise InputError("the id is empty; fill it in")
-            if is_rounded(name):
-                raise InputError("a spreadsheet or a float has rounded this id; keep ids as text")
+            key = item_id(name)
+            if fault := id_fault(name, key):
+                raise InputError(fault)
             records = self._by_spelling[name] = self.items.setdefault(key, [])
         return records
 
@@ -60,11 +59,11 @@ class RecordSets:
             elif not self._keeps(field, value):
                 self._slips[field] += reader.nearly_keeps(value)
                 self._room -= 1
-                return self._check_room(0)
+                self._check_room(0)
+                return
         self._waiting.append((records, values, place))
         if len(self._waiting) == _BATCH:
             self.flush()
-        return None
 
     def flush(self) -> None:
         rows, self._waiting = self._waiting, []

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from scorer.core.gold import Cohort
 from scorer.core.kind import GoldOptions
-from scorer.formats.brat import annotation_files
+from scorer.formats.brat import annotation_files, bare_text_warnings
 from scorer.kinds.cohorts import CohortColumns, id_order
 from scorer.kinds.records.collecting import RecordSets
 from scorer.kinds.records.gold import RecordGold
@@ -16,7 +16,7 @@ from scorer.kinds.spans.cohort_table import read_by_id, read_cohort
 from scorer.kinds.table_task import id_columns
 from scorer.reading.files import Source, StrPath, files_in
 from scorer.reading.problems import InputError, plural, shown, some
-from scorer.reading.tables import find_header, header_name
+from scorer.reading.tables import has_columns, header_name
 
 
 def read_record_gold(
@@ -28,8 +28,8 @@ def read_record_gold(
     else:
         files = annotation_files(path, found.warnings)
         read_brat([*map(Source.read, files.values())], found)
-        if not options.split_file and (bare := sorted(files_in(path, ".txt").keys() - files.keys())):
-            found.warnings.append(f"Left out {plural(len(bare), 'text')} with no .ann file: {some(bare)}")
+        if not options.split_file:
+            found.warnings += bare_text_warnings(files_in(path, ".txt"), files)
     found.flush()
     found.problems.raise_any()
     items = _in_split(found, options.split_file) if options.split_file else found.items
@@ -68,13 +68,11 @@ def _cohort(found: RecordSets, ids: list[str], source: Source | None, options: G
     if not (columns.required or any(columns.optional.values())):
         return Cohort()
     by_id = {"id": id_columns(task)}
-    try:
-        table = replace(source, layouts=task.layouts) if source else Source(found.file, b"")
-        find_header(table, by_id)
-    except InputError:
+    table = replace(source, layouts=task.layouts) if source else None
+    if table is None or not has_columns(table, by_id):
         raise InputError(
             f"{found.file}: parts, patients and subgroups are read only from a table; give one as --stats_csv"
-        ) from None
+        )
     found.unused -= {
         header_name(name) for names in (columns.required | columns.optional).values() for name in names
     }

@@ -4,12 +4,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 
 from scorer.kinds.json_records import read_records
+from scorer.kinds.own_formats import keyed_by_id
 from scorer.kinds.records.collecting import RecordSets
 from scorer.kinds.table_task import id_columns
 from scorer.reading.files import Source
 from scorer.reading.numbers import plain
 from scorer.reading.problems import InputError, shown, shown_name
-from scorer.reading.tables import column_name, header_name
+from scorer.reading.tables import header_name
 
 Named = dict[str, object]
 # Every record of a file has the same few keys.
@@ -19,9 +20,8 @@ _LISTS_OF_OFFSETS = ("offsets", "head", "tail")
 
 def read_json(source: Source, found: RecordSets) -> None:
     values = read_records(source, as_cells=True)
-    only = values[0] if len(values) == 1 else None
-    by_id = isinstance(only, dict) and not column_name({*map(header_name, only)}, id_columns(found.task))
-    ObjectReader(found).read(values[0] if by_id else values)
+    by_id = keyed_by_id(values, found.task)
+    ObjectReader(found).read(values if by_id is None else by_id)
 
 
 class ObjectReader:

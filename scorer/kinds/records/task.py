@@ -87,8 +87,9 @@ KEYS = {
 def faults(settings: Json) -> Iterator[str]:
     """Of keys that are each well formed, and do not fit together."""
     fields = settings["fields"]
-    if unknown := [name for name in [*settings.get("unordered", ()), settings.get("class_field")] if name]:
-        yield from (f"{name} must be one of fields" for name in unknown if name not in fields)
+    for name in [*settings.get("unordered", ()), settings.get("class_field")]:
+        if name and name not in fields:
+            yield f"{name} must be one of fields"
     if settings.get("class_field") in settings.get("unordered", ()):
         yield "class_field cannot be one of the unordered fields"
     if settings.get("metric") == "macro_f1" and "class_field" not in settings:

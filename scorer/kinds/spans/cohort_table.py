@@ -1,7 +1,6 @@
 """The patients, parts and subgroups of documents, from MIMIC's stats.csv or from any table of ids."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 
 from scorer.core.gold import Cohort
@@ -13,7 +12,7 @@ from scorer.kinds.table_task import id_columns
 from scorer.reading.files import Source, StrPath
 from scorer.reading.numbers import row_id
 from scorer.reading.problems import InputError, Problems, plural, shown, some
-from scorer.reading.tables import Roles, Table, find_header, read_table
+from scorer.reading.tables import Roles, Table, find_header, has_columns, read_table
 
 _ID_COLUMNS = ("Id", "file_name", "document_id", "doc_id")
 
@@ -21,22 +20,22 @@ _ID_COLUMNS = ("Id", "file_name", "document_id", "doc_id")
 def read_cohort(task: Task, path: StrPath, ids: Sequence[str], group_columns: Sequence[str]) -> Cohort:
     source = Source.read(path)
     by_id = {"id": id_columns(task) if task.id_column else _ID_COLUMNS}
-    if group_columns or task.id_column or (_has(source, by_id) and not _has(source, MIMIC_COLUMNS)):
+    if (
+        group_columns
+        or task.id_column
+        or (has_columns(source, by_id) and not has_columns(source, MIMIC_COLUMNS))
+    ):
         return read_by_id(source, by_id, ids, group_columns)
     try:
         groups, warnings = read_groups(path, ids)
     except InputError as error:
+        if has_columns(source, MIMIC_COLUMNS):
+            raise
         other_layout = (
             f"{path}: or give the table an Id column, and a column group_<name> for each subgrouping"
         )
-        raise error if _has(source, MIMIC_COLUMNS) else InputError([*error.problems, other_layout]) from None
+        raise InputError([*error.problems, other_layout]) from None
     return Cohort(groups=groups, warnings=warnings)
-
-
-def _has(source: Source, roles: Roles) -> bool:
-    with suppress(InputError):
-        return bool(find_header(source, roles))
-    return False
 
 
 def read_by_id(source: Source, by_id: Roles, ids: Sequence[str], group_columns: Sequence[str]) -> Cohort:

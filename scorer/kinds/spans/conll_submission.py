@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from scorer.formats.conll import ConllTable, read_conll
 from scorer.formats.conll_spans import ConllDecoder
 from scorer.formats.documents import Annotated, check_size
+from scorer.kinds.cohorts import id_order
 from scorer.kinds.spans.notes import unspaced
 from scorer.kinds.spans.task import SpanTask
 from scorer.reading.files import Source
@@ -77,7 +78,8 @@ class _UnusedNotes:
     def __init__(self, notes: Mapping[str, str]) -> None:
         # Notes with the same words are taken in the order of their ids, as `convert` numbered them.
         self._waiting: dict[str, deque[tuple[int, str]]] = defaultdict(deque)
-        for rank, name in enumerate(sorted(notes, key=lambda name: (len(name), name))):
+        names = [*notes]
+        for rank, name in enumerate(names[row] for row in id_order(names)):
             self._waiting[unspaced(notes[name])].append((rank, name))
         self._texts = sorted(self._waiting)
 

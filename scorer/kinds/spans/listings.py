@@ -53,7 +53,9 @@ class ListingReader:
             each for each in others if b'"file_name"' in each.data or is_pubtator(each) or _is_tagged(each)
         ]
         if len(runs) + bool(annotations) > 1:
-            found = [*map(_file_name, runs), *[plural(len(annotations), ".ann file")] * bool(annotations)]
+            found = [*map(_file_name, runs)]
+            if annotations:
+                found.append(plural(len(annotations), ".ann file"))
             raise InputError(
                 f"{source.name}: the zip holds several submissions ({some(found)}); it must hold one"
             )

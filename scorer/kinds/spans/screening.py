@@ -153,10 +153,10 @@ def _from_conll(source: Source) -> Iterator[list[Annotated]]:
 
 def _by_column(table: ConllTable) -> Iterator[list[Annotated]]:
     words = table.word_column()
+    # A short sentence cannot be placed alone, so marked documents are also read whole.
+    groups = [*([each] for each in table.sentences), *(table.documents if table.marked else ())]
     for column in table.rival_tag_columns():
         decoder = ConllDecoder(words, [column])
-        # A short sentence cannot be placed alone, so marked documents are also read whole.
-        groups = [*([each] for each in table.sentences), *(table.documents if table.marked else ())]
         yield [decoder.decode("", table.name, group) for group in groups]
 
 
