@@ -1,5 +1,6 @@
 """Making a trained network ready to predict: its device, its precision, and int8 through ONNX Runtime."""
 
+import os
 from typing import Any
 
 import numpy as np
@@ -66,6 +67,8 @@ class Int8Linear(nn.Module):
 
     def __init__(self, layer: nn.Linear) -> None:
         super().__init__()
+        # Its uploader starts on import, and `disable_telemetry_events` does not stop it.
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
         import onnx.parser
         import onnxruntime
 
