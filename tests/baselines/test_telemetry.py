@@ -1,10 +1,12 @@
 import socket
 import subprocess
 import sys
+from importlib.util import find_spec
 
 import pytest
 
-pytest.importorskip("onnxruntime")
+# `importorskip` would start the telemetry in this process.
+pytestmark = pytest.mark.skipif(not find_spec("onnxruntime"), reason="needs onnxruntime")
 
 PROGRAM = """
 import torch
