@@ -1,47 +1,87 @@
-"""The docs' `sh` and `python` blocks are run as a reader would run them, and their links lead somewhere."""
+"""The manual's commands are run as a reader would run them, and its links lead somewhere."""
 
-import os
 import re
-import shutil
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parents[1]
-PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md")), *ROOT.glob("[es]*/README.md")]
-# CI is `make test` itself, and tests/server/test_demo.py runs the other.
-RUN_ELSEWHERE = re.compile(r"^(make demo|make test|source \.venv/bin/activate)\b.*\n", re.MULTILINE)
+from tests.manual import PROGRAMS, ROOT, Block, blocks, files_for, follow
+
+MANUAL = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+PAGES = sorted({*MANUAL, *ROOT.glob("*.md"), *ROOT.glob("[es]*/README.md")})
+COMMAND = re.compile(rf"(\w+=\S+ +)*({'|'.join(PROGRAMS)}|python|pip|make|pytest|torchrun|curl) +[\w$-]")
+# Commands may stand in a `text` block, which is not run, only if they need one of these.
+NEEDS = {
+    "a package install": r"\bpip install|\bmake ",
+    "a corpus that cannot ship": r"\$DATA|MedDec|TimSchopf",
+    "a pretrained model": r"-paper\b|\bcpu\b|-decoder\b",
+    "another server": r"postgresql://|--rerank_url",
+    "minutes of measuring": r"\bbenchmarks[./]",
+}
+
+
+def each(pages):
+    return pytest.mark.parametrize("page", pages, ids=lambda page: str(page.relative_to(ROOT)))
+
+
+@each([page for page in MANUAL if {"sh", "python"} & {block.language for block in blocks(page)}])
+def test_a_pages_commands_work(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("MEDTASK_DATABASE_URL", raising=False)
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    with files_for(page, monkeypatch):
+        follow(blocks(page))
 
 
 @pytest.mark.parametrize(
-    "name", ["README.md", "docs/participating.md", "docs/organising.md", "docs/scoring.md"]
+    "faulty",
+    [
+        [Block("sh", "scorer evaluate --gold absent.pack --predictions absent.json\n")],
+        [Block("sh", "false | cat\ntrue\n")],
+        [Block("python", "raise ValueError\n")],
+        [Block("sh", "echo 0.5\n"), Block("output", "0.6\n")],
+    ],
 )
-def test_a_pages_commands_work(name, tmp_path):
-    shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    environment = os.environ | {"PATH": path, "NLTK_DATA": str(tmp_path)}
-    blocks = re.findall(r"^```(\w+)\n(.*?)^```", (ROOT / name).read_text("utf-8"), re.MULTILINE | re.DOTALL)
-    interpreters = {"sh": ["bash", "-ec"], "python": [sys.executable, "-c"]}
-    printed = []
-    for language, code in blocks:
-        if language in interpreters:
-            command = [*interpreters[language], RUN_ELSEWHERE.sub("", code)]
-            done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
-            assert done.returncode == 0, f"{code}\n{done.stderr}"
-            printed = done.stdout.splitlines()
-        elif language == "output":
-            assert [line for line in code.splitlines() if line not in [*printed, "..."]] == []
-    assert printed
+def test_a_faulty_block_fails(faulty, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(AssertionError):
+        follow(faulty)
+
+
+@each(MANUAL)
+def test_no_block_that_could_run_is_left_out(page):
+    left_out = []
+    for block in blocks(page):
+        assert block.language in {"sh", "python", "output", "text", "toml", "json"}
+        cannot_run = block.language == "text" and re.search("|".join(NEEDS.values()), block.code)
+        if block.language != "sh" and any(map(COMMAND.match, block.lines)) and not cannot_run:
+            left_out.append(block.code)
+    assert left_out == []
+
+
+@each([page for page in PAGES if page.name != "reference.md"])
+def test_commands_that_are_not_run_exist_with_their_flags(page):
+    lines = [line for block in blocks(page) if block.language == "text" for line in block.lines]
+    unknown = []
+    for line in [*lines, *re.findall(r"`([^`\n]+)`", page.read_text("utf-8"))]:
+        words = line.split()
+        if len(words) < 2 or words[0] not in PROGRAMS:
+            continue
+        command = PROGRAMS[words.pop(0)]
+        while words and words[0] != "--help" and hasattr(command, "commands"):
+            command = command.commands.get(words.pop(0))
+        flags = {"--help", *(flag for option in command.params for flag in option.opts)} if command else ()
+        if not command or any(word.startswith("--") and word not in flags for word in words):
+            unknown.append(line)
+    assert unknown == []
 
 
 def anchors(page):
-    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.MULTILINE)
+    prose = re.sub(r"```.*?```", "", page.read_text("utf-8"), flags=re.DOTALL)
+    headings = re.findall(r"^#+ (.*)", prose, re.MULTILINE)
     return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+@each(PAGES)
 def test_links(page):
     broken = []
     for link in re.findall(r"\]\((?!https?:)([^)]+)\)", re.sub("`[^`\n]+`", "", page.read_text("utf-8"))):
