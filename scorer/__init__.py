@@ -3,7 +3,8 @@
 from scorer.kinds.spans.medexact.refine import refine_span
 from scorer.reading.problems import InputError
 from scorer.results.comparison import compare
+from scorer.tasks.aligning import align
 from scorer.tasks.evaluation import evaluate
 from scorer.tasks.loading import load_gold
 
-__all__ = ["InputError", "compare", "evaluate", "load_gold", "refine_span"]
+__all__ = ["InputError", "align", "compare", "evaluate", "load_gold", "refine_span"]

@@ -8,7 +8,7 @@ from scorer.cli.converting import convert_command
 from scorer.cli.exporting import export_command
 from scorer.cli.leaderboard import download_command, submit_command
 from scorer.cli.organising import audit_command, pack_command
-from scorer.cli.participating import validate_command
+from scorer.cli.participating import align_command, validate_command
 from scorer.cli.scoring import evaluate_command, report_command
 from scorer.cli.shared import kit_group
 
@@ -26,6 +26,7 @@ def main() -> None:
 for command in (
     evaluate_command,
     validate_command,
+    align_command,
     compare_command,
     report_command,
     submit_command,

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, ClassVar, Generic, TypeVar
 
+from scorer.core.alignment import Alignment
 from scorer.core.counts import Mask
 from scorer.core.gold import AnyGold, Cohort, Inputs, P
 from scorer.core.scores import Scores
@@ -164,6 +165,18 @@ class Kind(ABC, Generic[T, G, P]):
     def audit(self, gold: G) -> dict[str, Findings]:
         """The checks that only this kind has."""
         return {}
+
+    def align(
+        self,
+        task: T,
+        notes: StrPath | Mapping[str, str],
+        answers: StrPath | Mapping[str, object],
+        split_file: StrPath | None,
+        repeats: str,
+        max_bytes: int,
+    ) -> Alignment:
+        """A language model's answers as predictions."""
+        raise InputError(f"{task.name} is a {self.noun} task; only spans have offsets to find")
 
     def kaggle_files(self, gold: G) -> tuple[str, str]:
         """Kaggle's solution and sample submission."""

@@ -1,17 +1,20 @@
 """The `spans` kind, as the rest of the kit sees it."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import ClassVar
 
+from scorer.core.alignment import Alignment
 from scorer.core.counts import Mask
 from scorer.core.gold import Cohort
 from scorer.core.kind import LIST, SWITCH, Findings, GoldOptions, Json, Kind, OtherSplit, TaskKey, one_of
 from scorer.core.scores import Scores
 from scorer.core.task import TASK_ADVICE
 from scorer.kinds.spans import positions
+from scorer.kinds.spans.aligning.answer_files import read_answers
+from scorer.kinds.spans.aligning.placing import align_answers
 from scorer.kinds.spans.annotations import read_corpus
 from scorer.kinds.spans.demographics import patient_of
 from scorer.kinds.spans.errors import BOUNDARY_ERRORS, span_errors, span_lengths
@@ -20,7 +23,7 @@ from scorer.kinds.spans.markup import count_conflicts, count_overlaps
 from scorer.kinds.spans.matching import RULES
 from scorer.kinds.spans.medexact.gold import MedexactGold
 from scorer.kinds.spans.medexact.summary import MEDEXACT
-from scorer.kinds.spans.notes import read_notes, read_split
+from scorer.kinds.spans.notes import given_notes, read_notes, read_split
 from scorer.kinds.spans.preparing import gold_type, prepare_gold, span_inputs
 from scorer.kinds.spans.screening import SpanFinder
 from scorer.kinds.spans.submission import SpanInputs, SpanPredictions
@@ -103,6 +106,19 @@ class SpanKind(Kind[SpanTask, SpanGold, SpanPredictions]):
     def read_inputs(self, task: SpanTask, path: StrPath, split_file: StrPath | None) -> SpanInputs:
         split = read_split(split_file) if split_file else None
         return span_inputs(task, read_notes(path, split), split)
+
+    def align(
+        self,
+        task: SpanTask,
+        notes: StrPath | Mapping[str, str],
+        answers: StrPath | Mapping[str, object],
+        split_file: StrPath | None,
+        repeats: str,
+        max_bytes: int,
+    ) -> Alignment:
+        split = read_split(split_file) if split_file else None
+        texts = given_notes(notes, split) if isinstance(notes, Mapping) else read_notes(notes, split)
+        return align_answers(span_inputs(task, texts, split), read_answers(answers, max_bytes), repeats)
 
     def unpack_inputs(self, task: SpanTask, stored: Json) -> SpanInputs:
         return span_inputs(task, stored["notes"], None)

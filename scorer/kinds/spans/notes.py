@@ -1,7 +1,7 @@
 """Notes, their ids and the split files that choose among them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from scorer.core.task import TASK_ADVICE
@@ -9,7 +9,7 @@ from scorer.formats.documents import note_text
 from scorer.kinds.spans.task import SpanTask
 from scorer.reading.files import Source, StrPath, files_in
 from scorer.reading.numbers import whole_number
-from scorer.reading.problems import InputError, Problems, shown
+from scorer.reading.problems import InputError, Problems, shown, some
 from scorer.reading.unicode import normalised
 
 _CATEGORY = re.compile(r"\s*category\s*(\d{1,18})", re.IGNORECASE)
@@ -96,3 +96,16 @@ def read_notes(
             problems.add(str(paths[name]), "the note is empty; restore its text")
     problems.raise_any()
     return notes
+
+
+def given_notes(texts: Mapping[str, str], ids: Iterable[str] | None = None) -> dict[str, str]:
+    """As `read_notes` would give them from files with these names and texts."""
+    if not texts or not all(isinstance(text, str) for text in texts.values()):
+        raise InputError("notes: expected a mapping from each note's id to its text")
+    notes = {document_id(str(name)): note_text(text) for name, text in texts.items()}
+    if len(notes) < len(texts):
+        raise InputError("notes: two keys name the same id; keep one")
+    names = sorted(notes if ids is None else ids)
+    if absent := [shown(name) for name in names if name not in notes]:
+        raise InputError(f"notes: no note for {some(absent)}")
+    return {name: notes[name] for name in names}
