@@ -1,6 +1,7 @@
 import pytest
 
 from baselines.recipes.reading import RECIPES, load_recipe, parse_overrides
+from baselines.spans.settings import TaggerTuning
 from scorer import InputError
 from tests.baselines.helpers import sets
 
@@ -10,6 +11,13 @@ def test_a_packaged_recipe_is_listed_and_can_be_printed_as_ones_own(baselines, n
     assert name in baselines("recipes")
     (tmp_path / "own.toml").write_text(baselines("recipes", name), encoding="utf-8")
     assert load_recipe(str(tmp_path / "own.toml")) == load_recipe(name)
+
+
+def test_the_medexact_recipe_keeps_the_values_that_its_paper_fixes():
+    recipe = load_recipe("medexact-paper")
+    assert recipe.tuning == TaggerTuning()
+    assert [view.specialist for view in recipe.prediction.views] == [0.4, 0.4, 0.1, 0.1]
+    assert (recipe.prediction.min_length, recipe.prediction.max_length) == ({6: 3, 9: 24}, {2: 98})
 
 
 def test_set_reads_values_as_users_type_them():

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from baselines.recipes.reading import SWEEPS
+from baselines.recipes.reading import SWEEPS, load_recipe
+from baselines.spans.settings import TaggerLoss
 from baselines.sweeps.running import load_sweep, plan_rows
 from tests.baselines.helpers import read_json, sets
 
@@ -23,6 +24,17 @@ def test_every_run_of_a_packaged_sweep_is_valid_and_differs(name):
         == len(runs)
         > 1
     )
+
+
+def test_the_papers_alternatives_start_from_plain_cross_entropy():
+    rows = {row.name: row.runs[0] for row in plan_rows(load_sweep("medexact-alternatives"), Path(), None, {})}
+    assert rows["cross-entropy"].recipe.loss == TaggerLoss()
+    assert {run.recipe.loss.smoothing for run in rows.values()} == {0}
+
+
+def test_the_papers_ablation_ends_in_the_papers_system():
+    last = plan_rows(load_sweep("medexact-ablation"), Path(), None, {})[-1]
+    assert last.runs[0].recipe == load_recipe("medexact-paper")
 
 
 def test_an_override_takes_the_place_of_a_grids_axis():
