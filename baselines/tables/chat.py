@@ -3,6 +3,7 @@
 import os
 import re
 import threading
+from enum import Enum
 from typing import Any
 
 import urllib3
@@ -18,6 +19,11 @@ _PATH = "/chat/completions"
 _PASSING_FAULTS = (408, 429, 500, 502, 503, 504)
 _LONGEST_WAIT = 60
 _SUCCESSORS = {"max_tokens": "max_completion_tokens", "temperature": None}
+# How services word a 400 for one text that their filter refuses. Proxies often pass on the message alone.
+_FILTERED = re.compile(
+    rb"content_filter|content.?policy.?violation|content management policy|invalid_prompt", re.I
+)
+_TOO_FEW_TOKENS = re.compile(rb"higher max_(completion_)?tokens|output limit was reached")
 _ADVICE = {
     400: "check --rerank_model, or lower prediction.rerank.max_characters or max_tokens",
     401: f"put its key in {KEY_VARIABLE}",
@@ -25,6 +31,13 @@ _ADVICE = {
     404: "check --rerank_model, and the address, which usually ends in /v1",
     429: "lower prediction.rerank.workers, or check the key's quota",
 }
+
+
+class Unanswered(Enum):
+    """Why one text got no answer, though others may."""
+
+    DECLINED = "the model or its content filter declined {rows}"
+    CUT_OFF = "the model was cut off on {rows}, where a higher prediction.rerank.max_tokens may help"
 
 
 class Chat:
@@ -38,12 +51,16 @@ class Chat:
         self._reached, self._changing = False, threading.Lock()
         self._options: dict[str, Any] = {"model": model, "temperature": 0, "max_tokens": settings.max_tokens}
 
-    def ask(self, prompt: str) -> str | None:
-        """The model's answer without its reasoning, or None if it declined or was cut off while answering.
+    def ask(self, prompt: str) -> str | Unanswered:
+        """The model's answer, without its reasoning.
 
         No error repeats what the server said, since that may quote the prompt.
         """
         response = self._accepted(prompt)
+        if response.status == 400 and _FILTERED.search(response.data):
+            return Unanswered.DECLINED
+        if response.status == 400 and _TOO_FEW_TOKENS.search(response.data):
+            raise self._out_of_tokens()
         if response.status != 200:
             other = (
                 "redirects are not followed" if response.get_redirect_location() else "see the server's log"
@@ -51,21 +68,26 @@ class Chat:
             raise InputError(f"{self.url}: answered {response.status}; {_ADVICE.get(response.status, other)}")
         try:
             choice = response.json()["choices"][0]
-            message, ending = choice["message"], choice.get("finish_reason")
+            if (ending := choice.get("finish_reason")) == "content_filter":
+                return Unanswered.DECLINED
+            message = choice["message"]
             # Some chat templates put the opening tag in the prompt, so only the closing one comes back.
             answer = (message.get("content") or "").rpartition("</think>")[2].strip()
         except (ValueError, LookupError, TypeError, AttributeError):
             raise InputError(f"{self.url}: the answer is not a chat completion; check the address") from None
-        if message.get("refusal") or ending == "content_filter":
-            return None
+        if message.get("refusal"):
+            return Unanswered.DECLINED
         if "<think>" in answer or (not answer and ending == "length"):
-            raise InputError(
-                f"{self.url}: the model spent its {self.settings.max_tokens:,} tokens on reasoning, and "
-                "never answered; raise prediction.rerank.max_tokens, to thousands for a reasoning model"
-            )
+            raise self._out_of_tokens()
         if message.get("content") is None:
             raise InputError(f"{self.url}: the answer has no content; check --rerank_model")
-        return None if ending == "length" else answer
+        return Unanswered.CUT_OFF if ending == "length" else answer
+
+    def _out_of_tokens(self) -> InputError:
+        return InputError(
+            f"{self.url}: the model spent its {self.settings.max_tokens:,} tokens on reasoning, and "
+            "never answered; raise prediction.rerank.max_tokens, to thousands for a reasoning model"
+        )
 
     def _accepted(self, prompt: str) -> urllib3.BaseHTTPResponse:
         """OpenAI's reasoning models refuse two usual parameters by name. Each is changed once, for good."""

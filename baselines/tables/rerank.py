@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from multiprocessing.pool import ThreadPool
@@ -14,7 +15,7 @@ import numpy as np
 from baselines.progress import progress, say
 from baselines.runs.folder import Run
 from baselines.runs.system import Request
-from baselines.tables.chat import Chat
+from baselines.tables.chat import Chat, Unanswered
 from baselines.tables.settings import Rerank
 from baselines.tables.text import normalise_arabic
 from scorer.cli.shared import warn
@@ -56,16 +57,13 @@ class Reranker:
             if keys[-1] not in self.answers:
                 unasked[keys[-1]] = (prompt, names)
         cached = sum(key in self.answers for key in keys)
-        self._ask(unasked)
+        unanswered = self._ask(unasked)
         indices = [self.answers[key] for key in keys if key in self.answers]
-        if unanswered := len(keys) - len(indices):
-            fault = (
-                f"the model declined or was cut off on {plural(unanswered, 'row')}; "
-                "a higher prediction.rerank.max_tokens may help, and only those rows are asked again"
-            )
-            if not indices:
-                raise InputError(fault)
-            warn([f"{fault}. They keep the classifier's choice"])
+        reasons = Counter(unanswered[key] for key in keys if key in unanswered)
+        faults = [reason.value.format(rows=plural(rows, "row")) for reason, rows in reasons.items()]
+        if faults and not indices:
+            raise InputError(faults)
+        warn(f"{fault}. Such rows keep the classifier's choice, and a repeat asks again" for fault in faults)
         say(
             f"Re-ranked {plural(len(indices), 'row')} ({cached:,} from the cache): "
             f"{sum(map(bool, indices)):,} changed, {indices.count(0):,} confirmed, "
@@ -73,12 +71,15 @@ class Reranker:
         )
         return ranked[np.arange(len(keys)), [self.answers.get(key) or 0 for key in keys]]
 
-    def _ask(self, questions: dict[str, tuple[str, list[str]]]) -> None:
-        def ask(key: str) -> tuple[str, str | None]:
+    def _ask(self, questions: dict[str, tuple[str, list[str]]]) -> dict[str, Unanswered]:
+        """Keeps the answers, and returns why the other questions got none."""
+
+        def ask(key: str) -> tuple[str, str | Unanswered]:
             return key, self.chat.ask(questions[key][0])
 
+        unanswered: dict[str, Unanswered] = {}
         if not questions:
-            return
+            return unanswered
         say(f"Sending {plural(len(questions), 'text')} to {self.chat.url}")
         with (
             self._appending() as file,
@@ -87,13 +88,16 @@ class Reranker:
         ):
             try:
                 for key, answer in pool.imap_unordered(ask, questions):
-                    if answer is not None:
+                    if isinstance(answer, Unanswered):
+                        unanswered[key] = answer
+                    else:
                         self.answers[key] = named_candidate(answer, questions[key][1])
                         # The line break comes first, so that a torn line spoils no other.
                         print("\n" + json.dumps([key, self.answers[key]]), end="", file=file, flush=True)
                     advance()
             except InputError as error:
                 raise InputError(f"{error}. Answers so far are kept: repeat the command to resume.") from None
+        return unanswered
 
     def _read_cache(self) -> dict[str, int | None]:
         with self._appending() as file:

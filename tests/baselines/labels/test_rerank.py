@@ -23,6 +23,8 @@ class Handler(BaseHTTPRequestHandler):
         refused = [name for name in self.server.unsupported if name in body]
         if refused:
             status, reply = 400, {"error": {"param": refused[0], "code": "unsupported_parameter"}}
+        elif isinstance(step, dict):
+            status, reply = 400, {"error": step}
         elif isinstance(step, int):
             status, reply = step, {"error": prompt}
         else:
@@ -112,7 +114,9 @@ def test_reasoning_is_no_part_of_the_answer(rerank, server):
         (("<think>Maybe digestive system diseases, or", None), "raise prediction.rerank.max_tokens"),
         ((None, "length"), "raise prediction.rerank.max_tokens"),
         ((None, "stop"), "has no content"),
-        ((None, "content_filter"), "declined or was cut off on 3 rows"),
+        ((None, "content_filter"), "declined 3 rows"),
+        ({"message": "Please try again with higher max_tokens."}, "raise prediction.rerank.max_tokens"),
+        ({"message": "max_tokens is too large: 32"}, "lower prediction.rerank.max_characters or max_tokens"),
     ],
 )
 def test_a_model_that_never_answers_is_an_error(rerank, server, step, advice):
@@ -130,6 +134,23 @@ def test_an_answer_that_was_cut_off_changes_nothing_and_is_asked_again(rerank, s
     said, labels = rerank(max_tokens=999)
     assert labels == ["2", "3", "1"]
     assert "2 from the cache" in said
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        {"code": "content_filter", "param": "prompt", "message": "The response was filtered"},
+        {"code": "400", "message": "litellm.ContentPolicyViolationError: AzureException"},
+    ],
+)
+def test_a_row_that_a_content_filter_refuses_keeps_its_label_and_is_counted(rerank, server, error):
+    server.script = ["Digestive system diseases", error]
+    said, labels = rerank()
+    assert labels == ["2", "2", "1"]
+    assert "content filter declined 1 row" in said
+    assert "max_tokens" not in said
+    server.script = [error]
+    assert rerank()[1] == labels
 
 
 def test_parameters_that_a_reasoning_model_refuses_are_replaced(rerank, server):
