@@ -7,33 +7,41 @@ import time
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import click
 import torch
-from transformers import pipeline
+from transformers import AutoModelForTokenClassification, pipeline
 
 from baselines.runs.folder import Run
 from baselines.spans.answers import Finder, Predicted, report
 from baselines.spans.data import read_split_of, stats_in
+from baselines.spans.network import MODEL, open_network
 from baselines.spans.settings import TaggerRecipe, TaggerRun
 from baselines.spans.tagger import NeuralTagger
-from baselines.spans.tags import Found
+from baselines.spans.tags import OUTSIDE, Found, Tagset
 from scorer.kinds.spans.preparing import prepare_gold
 from scorer.kinds.spans.task import SpanTask
 from scorer.output.tables import TextTable
 from scorer.reading.problems import plural
 
 
-def stock(run: TaggerRun, folder: Path) -> Finder:
-    NeuralTagger(run).export(folder)
+def stock(run: TaggerRun) -> Finder:
+    """For an architecture whose own tagger is one linear layer, as those of BERT and MPNet are."""
+    (part,), settings = run.parts(), run.recipe.prediction
+    network, tokenizer = open_network(part)
+    tags = ["O", *(f"{kind}-{category}" for category in Tagset.of(run.task).categories for kind in "BI")]
+    model = AutoModelForTokenClassification.from_pretrained(
+        part.folder / MODEL, id2label=dict(enumerate(tags))
+    )
+    model.classifier.load_state_dict(network.head.classifier.state_dict())
+    model.classifier.bias.data[OUTSIDE] += settings.outside_bias
+    tokenizer.model_max_length = settings.views[0].size
     options: dict[str, Any] = {"stride": 0, "aggregation_strategy": "simple"}
-    tagger: Any = pipeline("token-classification", str(folder), **options)
+    tagger: Any = pipeline("token-classification", model, tokenizer=tokenizer, **options)
 
     def found(one: dict[str, Any]) -> Found:
-        category = run.task.label_id(one["entity_group"]) if run.task.typed else None
-        return Found(one["start"], one["end"], category or next(iter(run.task.labels)), float(one["score"]))
+        return Found(one["start"], one["end"], int(one["entity_group"]), float(one["score"]))
 
     def predict(notes: Mapping[str, str]) -> Predicted:
         return {name: [*map(found, own)] for name, own in zip(notes, tagger([*notes.values()]), strict=True)}
@@ -62,8 +70,7 @@ def main(folder: Path, data: Path, split: str, repeats: int, limit: int | None, 
     corpus = read_split_of(run.task, data, split)
     notes = dict([*corpus.notes.items()][:limit])
     gold = prepare_gold(run.task, replace(corpus, notes=notes), stats_in(data))
-    scratch = click.get_current_context().with_resource(TemporaryDirectory())
-    systems = {"pipeline": stock(run, Path(scratch))} | {
+    systems = {"pipeline": stock(run)} | {
         f"{plural(views, 'view')}, {'int8' if int8 else 'fp32'}": ours(run, views, int8)
         for int8 in (False, True)
         for views in sorted({1, len(run.recipe.prediction.views)})

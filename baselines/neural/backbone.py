@@ -1,5 +1,6 @@
 """Loading a pretrained model, or saying why it cannot be done."""
 
+import math
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,7 +9,14 @@ from typing import Any
 
 import torch
 from safetensors.torch import load_file
-from transformers import AutoConfig, AutoModel, AutoTokenizer, set_seed
+from transformers import (
+    AutoConfig,
+    AutoModel,
+    AutoTokenizer,
+    PreTrainedModel,
+    PreTrainedTokenizerBase,
+    set_seed,
+)
 from transformers.utils import logging
 
 from baselines.progress import say
@@ -41,6 +49,7 @@ def load_backbone(
     name = _located(name)
     with _loading(name):
         settings = AutoConfig.from_pretrained(name)
+        config["use_cache"] = False
         if attention_dropout is not None:
             config |= dict.fromkeys(("attention_dropout", "attention_probs_dropout_prob"), attention_dropout)
         if layers and layers < settings.num_hidden_layers:
@@ -87,10 +96,25 @@ def continue_head(head: torch.nn.Module, run: Run[BackboneRecipe]) -> bool:
     return False
 
 
-def longest_input(config: Any, tokenizer: Any) -> int:
+def longest_input(encoder: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> int:
     """In tokens, the special ones included."""
-    positions = getattr(config, "max_position_embeddings", None) or tokenizer.model_max_length
-    return int(min(positions, tokenizer.model_max_length))
+    # A model without a limit gives no number, or -1.
+    positions = getattr(encoder.config, "max_position_embeddings", None) or -1
+    table = getattr(getattr(encoder, "embeddings", None), "position_embeddings", None)
+    if (padding := getattr(table, "padding_idx", None)) is not None:
+        # RoBERTa and its kin number their positions from the one after the padding token's id.
+        positions -= padding + 1
+    return int(min(positions if positions > 0 else math.inf, tokenizer.model_max_length))
+
+
+def is_causal(encoder: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> bool:
+    """Whether a token sees nothing to its right. This is tried, since no setting says so in every model."""
+    ordinary = sorted(set(range(len(tokenizer))) - set(tokenizer.all_special_ids))
+    first, second, third = (ordinary[len(ordinary) * quarter // 4] for quarter in (1, 2, 3))
+    rows = torch.tensor([[first, second, second], [first, third, third]], device=encoder.device)
+    with torch.no_grad():
+        states = encoder(input_ids=rows, attention_mask=torch.ones_like(rows))[0]
+    return torch.allclose(states[0, 0], states[1, 0], rtol=1e-5, atol=1e-6)
 
 
 def best_device() -> torch.device:

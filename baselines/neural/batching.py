@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
 import torch
+from torch.utils.checkpoint import checkpoint
 
 T = TypeVar("T")
 
@@ -31,3 +32,14 @@ def padded(rows: Sequence[list[int]], tokenizer: Any, width: int = 0) -> dict[st
         "input_ids": torch.tensor([row + [filler] * (width - len(row)) for row in rows]),
         "attention_mask": (torch.arange(width) < lengths[:, None]).long(),
     }
+
+
+def in_micro_batches(network: torch.nn.Module, size: int | None, *inputs: torch.Tensor) -> torch.Tensor:
+    """The network's output for a whole batch, with the activations of only `size` rows in memory at once.
+
+    The backward pass computes each piece again, so even a loss that is no mean over rows keeps its gradient.
+    """
+    if not size or size >= len(inputs[0]):
+        return network(*inputs)
+    pieces = zip(*(one.split(size) for one in inputs), strict=True)
+    return torch.cat([checkpoint(network, *piece, use_reentrant=False) for piece in pieces])

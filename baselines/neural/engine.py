@@ -3,7 +3,6 @@
 import json
 import math
 import os
-import shutil
 import signal
 import threading
 import time
@@ -16,12 +15,12 @@ import click
 import numpy as np
 import torch
 from accelerate.utils import broadcast_object_list
-from safetensors.torch import load_file
 from torch.utils.data import DataLoader
 from transformers import PrinterCallback, Trainer, TrainerCallback, TrainingArguments
 
 from baselines.neural.adapters import adapted
 from baselines.neural.backbone import best_device
+from baselines.neural.checkpoints import last_checkpoint, load_weights, prepare_resuming, save_weights
 from baselines.neural.cpu_bfloat16 import fast_step
 from baselines.neural.curves import save_curves
 from baselines.neural.job import Job
@@ -63,26 +62,24 @@ def _fit(job: Job, settings: Training, run: Run, stop_at: float | None) -> dict[
     pace = Schedule(validate_at if stop_at is None else set(), steps)
     engine = Engine(job, batches, settings, _arguments(settings, run, planned))
     engine.accelerator.wait_for_everyone()
-    checkpoint, done = _last_checkpoint(run.checkpoints)
-    # Each process leaves its random state. With another number of them, the batches would be dealt anew.
-    if checkpoint and (before := len([*Path(checkpoint).glob("rng_state*")])) != engine.args.world_size:
-        raise InputError(f"{run.folder}: resume it with as many processes as it began with: {before}")
+    checkpoint, done = last_checkpoint(run.checkpoints)
+    prepare_resuming(job, run, engine.args.world_size, scaled=engine.args.fp16)
+    engine.accelerator.wait_for_everyone()
     say(f"Resuming at step {done:,} of {steps:,}" if done else f"Training for {steps:,} steps")
     if done < steps:
-        _delete_unfinished_checkpoints(run.checkpoints, done)
         with _deferred_interrupt() as interrupted, progress("Training", steps, done) as advance:
             engine.add_callback(_Pace(engine, run, pace, interrupted, advance))
             engine.train(resume_from_checkpoint=checkpoint)
         engine.accelerator.wait_for_everyone()
     if not is_main_process():
         return None
-    checkpoint, done = _last_checkpoint(run.checkpoints)
+    checkpoint, done = last_checkpoint(run.checkpoints)
     if done < steps:
         say(f"Stopped at step {done:,} of {steps:,}. Repeat the command to resume.")
         raise click.Abort
     state = json.loads(Path(str(checkpoint), "trainer_state.json").read_text())
     best = state["best_global_step"] if pace.validate_at else steps
-    job.load_state_dict(load_file(run.checkpoints / f"checkpoint-{best}" / "model.safetensors"))
+    load_weights(job, run.checkpoints / f"checkpoint-{best}")
     job.eval()
     return {"steps": planned, "best_step": best, "processes": engine.args.world_size}
 
@@ -113,6 +110,10 @@ class Engine(Trainer):
         self.optimizer = torch.optim.AdamW(self.job.parameter_groups(self.settings), fused=True)
         return self.optimizer
 
+    def save_model(self, output_dir: str | None = None, _internal_call: bool = False) -> None:
+        if self.args.should_save:
+            save_weights(self.job, Path(str(output_dir)))
+
     def training_step(self, *args: Any, **kwargs: Any) -> torch.Tensor:
         with fast_step() if self.args.use_cpu and self.args.bf16 else nullcontext():
             return super().training_step(*args, **kwargs)
@@ -122,9 +123,9 @@ class Engine(Trainer):
         self.overflows = 0 if loss.isfinite() else self.overflows + 1
         # Under fp16 the scaler skips a step that overflows, and would go on skipping to the end.
         if self.overflows > (_FP16_OVERFLOWS if self.args.fp16 else 0):
-            mend = (
-                "set training.precision to bf16 or fp32" if self.args.fp16 else "lower training.learning_rate"
-            )
+            mend = "start a new run with a lower training.learning_rate"
+            if self.args.fp16:
+                mend = "resume with training.precision set to bf16 or fp32"
             raise InputError(f"the loss is not finite at step {self.state.global_step + 1}; {mend}")
         return loss
 
@@ -214,25 +215,6 @@ def _arguments(settings: Training, run: Run, steps: int) -> TrainingArguments:
     # Several GPUs are for torchrun: DataParallel would cut the ready-made batches apart.
     arguments._n_gpu = min(arguments.n_gpu, 1)
     return arguments
-
-
-def _last_checkpoint(folder: Path) -> tuple[str | None, int]:
-    """The newest whole checkpoint and its step. The `Trainer` writes the state file last."""
-    whole = {}
-    for path in folder.glob("checkpoint-*/trainer_state.json"):
-        try:
-            whole[json.loads(path.read_text())["global_step"]] = str(path.parent)
-        except ValueError:
-            continue
-    step = max(whole, default=0)
-    return whole.get(step), step
-
-
-def _delete_unfinished_checkpoints(folder: Path, last_whole: int) -> None:
-    """A kill during a save leaves one, which the `Trainer` could keep in place of a whole checkpoint."""
-    for path in folder.glob("checkpoint-*") if is_main_process() else ():
-        if int(path.name.removeprefix("checkpoint-")) > last_whole:
-            shutil.rmtree(path)
 
 
 @contextmanager

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from baselines.neural.backbone import DTYPES, best_device
+from baselines.neural.backbone import DTYPES, best_device, longest_input
 from baselines.progress import say
 from baselines.recipes.settings import Runtime
 from scorer.cli.shared import require_extra
@@ -47,7 +47,10 @@ def ready_to_predict(network: Any, settings: Runtime, tokenizer: Any) -> None:
         raise InputError('prediction.int8 = "auto" needs validation data; set it with `baselines tune`')
     network.eval().to(device := best_device())
     eight_bit = settings.int8 and device.type == "cpu"
-    network.encoder.to(DTYPES["fp32" if eight_bit else settings.precision])
+    if precision := "fp32" if eight_bit else settings.precision:
+        # Buffers keep their type, as in training: rotary frequencies in half precision would shift positions.
+        for parameter in network.encoder.parameters():
+            parameter.data = parameter.data.to(DTYPES[precision])
     if eight_bit:
         _quantise(network.encoder, tokenizer)
 
@@ -113,7 +116,7 @@ def _probe(encoder: Any, tokenizer: Any) -> dict[nn.Linear, tuple[Tensor, Tensor
         calls[layer] = inputs[0].clone(), outputs.clone()
 
     hooks = [layer.register_forward_hook(keep) for layer in encoder.modules() if type(layer) is nn.Linear]
-    longest = min(64, getattr(encoder.config, "max_position_embeddings", 64) - 2)
+    longest = min(64, longest_input(encoder, tokenizer))
     ids = torch.tensor([tokenizer(_PROBE, truncation=True, max_length=longest)["input_ids"]])
     with torch.no_grad():
         encoder(input_ids=ids, attention_mask=torch.ones_like(ids))

@@ -19,7 +19,10 @@ def layer_of(name: str) -> int | None:
 
 
 class Job(torch.nn.Module, ABC):
-    """A model with its examples and loss. Parameters and buffers are checkpointed: keep no other state."""
+    """A model with its examples and loss. Only buffers and the parameters that learn are checkpointed."""
+
+    # The `Trainer` reads this when a checkpoint lacks some weights, as ours lack the frozen ones.
+    _keys_to_ignore_on_save = None
 
     @property
     @abstractmethod

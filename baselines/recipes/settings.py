@@ -1,6 +1,6 @@
 """The settings that recipes share. Finished runs store them, so a new setting needs a default."""
 
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import (
     BaseModel,
@@ -30,6 +30,9 @@ class PseudoLabels(Settings):
 
 
 class Recipe(Settings):
+    # The `prediction` and `tuning` settings that the choice of a checkpoint depends on.
+    checkpoint_settings: ClassVar[tuple[str, ...]] = ()
+
     system: str
     # A general recipe names none, and needs --task.
     task: str = ""
@@ -59,6 +62,8 @@ class Training(Settings):
     # For each process.
     batch_size: PositiveInt = 16
     accumulation: PositiveInt = 1
+    # Saves memory: only so many of a batch's rows are in the network at once. The loss is the whole batch's.
+    micro_batch_size: PositiveInt | None = None
     learning_rate: PositiveFloat = 2e-5
     # Each encoder layer learns at this multiple of the rate of the one above it.
     layer_decay: PositiveShare = 1.0
@@ -90,8 +95,8 @@ class Runtime(Settings):
 
     # Eight-bit linear layers, on a CPU only. With "auto", tuning turns them on if validation finds them safe.
     int8: bool | Literal["auto"] = False
-    # The type in which the encoder predicts. The half types are for a GPU: most CPUs are slower in them.
-    precision: Literal["fp32", "fp16", "bf16"] = "fp32"
+    # The type in which the encoder predicts, by default `training.weights`. Most CPUs are slower in half.
+    precision: Literal["fp32", "fp16", "bf16"] | None = None
 
 
 class Loss(Settings):

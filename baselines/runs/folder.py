@@ -16,11 +16,12 @@ from safetensors import SafetensorError
 from safetensors.numpy import load, save
 from typing_extensions import TypeVar
 
-from baselines.progress import is_main_process
+from baselines.progress import is_main_process, say
 from baselines.recipes.reading import merged, parse_overrides, validated
 from baselines.recipes.settings import Recipe, Settings
 from baselines.recipes.systems import SystemEntry, find_system
 from baselines.recipes.upgrades import upgraded_recipe
+from baselines.runs.resuming import changes, kept_batches, recipe_conflict
 from scorer.core.task import Task
 from scorer.reading.files import Source, StrPath, is_vacant, write_file
 from scorer.reading.problems import InputError
@@ -175,21 +176,50 @@ class Run(Generic[R, T]):
         manifest = {"format": FORMAT, "name": self.name, **identity, "data": data, "versions": versions}
         self.write_json(MANIFEST, manifest)
 
-    def _check_same(self, identity: dict[str, Any]) -> None:
+    def resumed(self) -> Self:
+        """The run as its folder goes on with it, where it asks for smaller batches and more of them."""
+        if not ((self.folder / MANIFEST).is_file() and self._has_progress()):
+            return self
+        settings = self.recipe.model_dump(mode="json")
+        if not (kept := kept_batches(self._stored_identity()["recipe"], settings, self._is_finished())):
+            return self
+        say(
+            f"The run keeps its batches of {kept['batch_size']}, on which its loss depends, and takes "
+            f"{kept['micro_batch_size']} of their rows at a time (training.micro_batch_size)"
+        )
+        settings = merged(settings, {"training": kept})
+        return replace(self, recipe=validated(type(self.recipe), settings, self.name))
+
+    def _is_finished(self) -> bool:
+        return (self.folder / METRICS).is_file()
+
+    def _has_progress(self) -> bool:
+        """An attempt that never reached a checkpoint has nothing to lose."""
+        return self._is_finished() or any(self.folder.glob("**/checkpoints/*"))
+
+    def _stored_identity(self) -> dict[str, Any]:
         stored = _read_manifest(self.folder)
         with suppress(ValueError, KeyError, TypeError):
             # This fills in the settings that were added after the run began.
             stored["recipe"] = type(self.recipe).model_validate(stored.get("recipe")).model_dump(mode="json")
             stored["task"] = stored_task(stored["task"]).to_dict()
-        finished = (self.folder / METRICS).is_file()
-        if differing := [key for key in identity if stored.get(key) != identity[key]]:
-            # An attempt that never reached a checkpoint has nothing to lose.
-            if finished or any(self.folder.glob("**/checkpoints/*")):
-                what = " and ".join(key.removesuffix("_digest") for key in differing)
-                raise InputError(
-                    f"{self.folder}: holds a run that differs in its {what}; delete it or choose another"
-                )
-        elif finished:
+        return stored
+
+    def _check_same(self, identity: dict[str, Any]) -> None:
+        if not self._has_progress():
+            return
+        stored, finished = self._stored_identity(), self._is_finished()
+        differing = recipe_conflict(stored["recipe"], self.recipe, finished)
+        if stored.get("task") != identity["task"]:
+            differing.append(f"its task ({', '.join(changes(stored.get('task'), identity['task']))})")
+        if stored.get("data_digest") != identity["data_digest"]:
+            differing.append("its data")
+        if differing:
+            raise InputError(
+                f"{self.folder}: holds a run that differs in {' and '.join(differing)}; "
+                + ("choose another folder" if finished else "undo that to resume, or choose another folder")
+            )
+        if finished:
             raise AlreadyTrainedError
 
     def keep_tuned(self, prediction: Settings) -> None:

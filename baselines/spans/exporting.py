@@ -1,67 +1,51 @@
-"""A tagger as a model for `transformers.pipeline("token-classification")`."""
+"""A tagger as a folder for `transformers.pipeline("token-classification")`."""
 
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
-import torch
-from tokenizers import normalizers
-from transformers import AutoModelForTokenClassification, PreTrainedTokenizerFast
-
-from baselines.progress import say
-from baselines.spans.network import MODEL, TaggerNetwork, open_network
-from baselines.spans.preparation import LINE_MARK
+from baselines.neural.inference import ready_to_predict
+from baselines.neural.portable import CODE, check_exportable, save_portable
+from baselines.runs.system import Exported
+from baselines.spans.decoding import check_categories
+from baselines.spans.network import open_network
+from baselines.spans.portable import SpanPipeline, TaggerForTokenClassification
 from baselines.spans.settings import TaggerRun
-from baselines.spans.tags import OUTSIDE, Tagset
-from scorer.reading.problems import InputError
+from baselines.spans.tags import Tagset
+from scorer.kinds.spans.preparing import is_refined
+from scorer.kinds.spans.span import SPAN_KEYS
+
+_TASK, _AUTO_CLASS = "token-classification", "AutoModelForTokenClassification"
 
 
-def write_pipeline(run: TaggerRun, folder: Path) -> None:
-    recipe, (part,) = run.recipe, run.parts()
-    if recipe.model.convolutions or recipe.prediction.overlaps:
-        cause = "overlapping spans" if recipe.prediction.overlaps else "the head of model.convolutions"
-        raise InputError(f"{run.folder}: a pipeline cannot give {cause}; use baselines.load")
+def write_pipeline(run: TaggerRun, folder: Path) -> Exported:
+    """transformers' own pipeline has no preparation, views or Viterbi, so the folder carries the kit's."""
+    recipe, task, (part,) = run.recipe, run.task, run.parts()
+    check_exportable(run, recipe.prediction)
+    check_categories(recipe.prediction.categories(), "prediction", task)
     network, tokenizer = open_network(part)
-    model = _stock_model(part, network)
-    model.classifier.bias.data[OUTSIDE] += recipe.prediction.outside_bias
-    model.save_pretrained(folder)
-    if recipe.preparation.mark_lines:
-        tokenizer = _marking_lines(tokenizer)
-    tokenizer.model_max_length = recipe.prediction.views[0].size
+    ready_to_predict(network, recipe.prediction, tokenizer)
+    names = {
+        category: task.labels[category] if task.typed else "Span" for category in Tagset.of(task).categories
+    }
+    tags = ["O", *(f"{kind}-{name}" for name in names.values() for kind in "BI")]
+    used = recipe.model_dump(mode="json", include={"model", "preparation", "prediction"})
+    settings: dict[str, object] = {
+        "id2label": dict(enumerate(tags)),
+        "label2id": {tag: index for index, tag in enumerate(tags)},
+        # Pairs, because the order of the labels is that of the tags, and a configuration sorts its keys.
+        "run_settings": used
+        | {"task": {"typed": task.typed, "metric": task.metric}, "labels": [*names.items()]},
+        "custom_pipelines": {_TASK: {"impl": f"{CODE}.{SpanPipeline.__name__}", "pt": [_AUTO_CLASS]}},
+    }
+    # Refining needs NLTK, which the pipeline can do without unless the run limits its spans' lengths.
+    refines = is_refined(task) and (recipe.prediction.min_length or recipe.prediction.max_length)
+    unused = () if refines else ("refine_span",)
+    save_portable(TaggerForTokenClassification, _AUTO_CLASS, network, settings, folder, unused)
     tokenizer.save_pretrained(folder)
-    say(
-        'Call the pipeline with aggregation_strategy="first" and stride=16, or it reads only the first '
-        f"{tokenizer.model_max_length} tokens. It lacks Viterbi, the views and the filters, so its spans "
-        "differ a little from those of `baselines predict`."
-    )
+    written = {name: task.written(category) for category, name in names.items()}
 
+    def as_answer(spans: Sequence[Mapping[str, object]]) -> object:
+        rows = ((span["start"], span["end"], written[str(span["entity_group"])]) for span in spans)
+        return [dict(zip(SPAN_KEYS, row, strict=True)) for row in rows]
 
-def _stock_model(part: TaggerRun, network: TaggerNetwork) -> Any:
-    task = part.task
-    names = [task.labels[category] if task.typed else "Span" for category in Tagset.of(task).categories]
-    tags = ["O", *(f"{kind}-{name}" for name in names for kind in "BI")]
-    refusal = InputError(
-        f"{part.folder}: transformers has no tagger of one linear layer for the architecture "
-        f"{network.encoder.config.model_type}; use baselines.load"
-    )
-    try:
-        model, report = AutoModelForTokenClassification.from_pretrained(
-            part.folder / MODEL,
-            dtype=torch.float32,
-            id2label=dict(enumerate(tags)),
-            label2id={tag: index for index, tag in enumerate(tags)},
-            output_loading_info=True,
-        )
-    except ValueError:
-        raise refusal from None
-    if set(report["missing_keys"]) != {"classifier.weight", "classifier.bias"}:
-        raise refusal
-    model.classifier.load_state_dict(network.head.classifier.state_dict())
-    return model
-
-
-def _marking_lines(tokenizer: Any) -> Any:
-    """Of the general class, since a model's own rebuilds its normalizer when it is loaded."""
-    backend = tokenizer.backend_tokenizer
-    steps = [normalizers.Replace("\n", LINE_MARK), backend.normalizer]
-    backend.normalizer = normalizers.Sequence([step for step in steps if step])
-    return PreTrainedTokenizerFast(tokenizer_object=backend, **tokenizer.special_tokens_map)
+    return Exported(_TASK, {"trust_remote_code": True}, as_answer)

@@ -37,10 +37,9 @@ class TagHead(nn.Module):
 
 
 class TaggerNetwork(nn.Module):
-    def __init__(self, encoder: Any, tags: int, settings: TaggerArchitecture) -> None:
+    def __init__(self, encoder: Any, head: TagHead) -> None:
         super().__init__()
-        self.encoder, self.tags = encoder, tags
-        self.head = TagHead(encoder.config.hidden_size, tags, settings)
+        self.encoder, self.head, self.tags = encoder, head, head.classifier.out_features
 
     def forward(self, input_ids: Tensor, attention_mask: Tensor) -> Tensor:
         states = self.encoder(input_ids=input_ids, attention_mask=attention_mask)[0]
@@ -53,7 +52,9 @@ def new_network(run: TaggerRun, continued: bool = False) -> tuple[TaggerNetwork,
     dropout, dtype = recipe.model.attention_dropout, loading_dtype(recipe.training)
     encoder, tokenizer = load_backbone(recipe.backbone, recipe.seed, dropout, dtype, recipe.model.layers)
     _check_fit(recipe, encoder, tokenizer)
-    network = TaggerNetwork(encoder, Tagset.of(run.task).size, recipe.model)
+    network = TaggerNetwork(
+        encoder, TagHead(encoder.config.hidden_size, Tagset.of(run.task).size, recipe.model)
+    )
     if continued:
         continue_head(network.head, run)
     return network, tokenizer
@@ -67,11 +68,12 @@ def save_network(network: TaggerNetwork, tokenizer: Any, part: TaggerRun) -> Non
 
 
 def open_network(part: TaggerRun) -> tuple[TaggerNetwork, Any]:
+    tags = Tagset.of(part.task).size
     with reading(part.folder / MODEL) as folder:
         # This comes first: given no such folder, transformers would ask the Hub for a model of that name.
         head = load_file(folder / HEAD)
         encoder = AutoModel.from_pretrained(folder, dtype="auto", use_safetensors=True)
-        network = TaggerNetwork(encoder, Tagset.of(part.task).size, part.recipe.model)
+        network = TaggerNetwork(encoder, TagHead(encoder.config.hidden_size, tags, part.recipe.model))
         network.head.load_state_dict(head)
         tokenizer = AutoTokenizer.from_pretrained(folder)
         if len(tokenizer) <= len(tokenizer.all_special_ids):
@@ -87,7 +89,7 @@ def _check_fit(recipe: TaggerRecipe, encoder: Any, tokenizer: Any) -> None:
         )
     if recipe.model.token_dropout and tokenizer.mask_token_id is None:
         raise InputError(f"{recipe.backbone}: has no mask token; set model.token_dropout=0")
-    longest = longest_input(encoder.config, tokenizer)
+    longest = longest_input(encoder, tokenizer)
     sizes = {
         "windows.size": recipe.windows.size,
         "prediction.views": max(v.size for v in recipe.prediction.views),

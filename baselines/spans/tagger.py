@@ -7,10 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from baselines.neural import engine
+from baselines.neural.backbone import is_causal
 from baselines.neural.inference import int8_is_safe, ready_to_predict
-from baselines.progress import say
+from baselines.progress import is_main_process, say
 from baselines.runs.folder import Arrays
-from baselines.runs.system import Fitted, Fold, Metrics
+from baselines.runs.system import Exported, Fitted, Fold, Metrics
 from baselines.spans.answers import Finder, Predicted, report
 from baselines.spans.data import SpanData
 from baselines.spans.decoding import Scored, check_categories
@@ -24,6 +25,7 @@ from baselines.spans.system import SpanSystem
 from baselines.spans.training import TaggerJob, check_training
 from baselines.spans.tuning import check_tuning, tune_run
 from baselines.spans.windows import Reader
+from scorer.cli.shared import warn
 from scorer.kinds.spans.gold import SpanGold
 
 
@@ -31,7 +33,14 @@ class NeuralTagger(SpanSystem[TaggerRecipe]):
     def check(self, data: SpanData) -> None:
         super().check(data)
         run = self.run
-        check_training(run, data, Reader(new_network(run)[1], run.recipe.preparation))
+        network, tokenizer = new_network(run)
+        check_training(run, data, Reader(tokenizer, run.recipe.preparation))
+        if is_main_process() and is_causal(network.encoder, tokenizer):
+            warning = (
+                f"{run.recipe.backbone} is a causal decoder: its tokens see nothing to their right, so it "
+                "must start a span before reading it. Set backbone to an encoder, which sees both sides"
+            )
+            warn([warning])
 
     def fit(self, part: TaggerRun, data: SpanData, fold: Fold) -> Fitted | None:
         recipe = part.recipe
@@ -52,7 +61,7 @@ class NeuralTagger(SpanSystem[TaggerRecipe]):
             say(f"The line filter loses {lost:.2%} of the validation spans")
         settings = _decided(recipe.prediction, recipe.prediction.int8 is True)
         ready_to_predict(network, settings, tokenizer)
-        return Fitted(figures, _outputs(network, reader, data, fold.held_out, settings))
+        return Fitted(figures, _outputs(part, network, reader, data, fold.held_out, settings))
 
     def tune(self, dataset: Callable[[], SpanData]) -> Metrics:
         run = self.run
@@ -75,8 +84,8 @@ class NeuralTagger(SpanSystem[TaggerRecipe]):
 
         return find
 
-    def export(self, folder: Path) -> None:
-        write_pipeline(self.run, folder)
+    def export(self, folder: Path) -> Exported:
+        return write_pipeline(self.run, folder)
 
 
 def _ready(part: TaggerRun, settings: TaggerPrediction) -> tuple[TaggerNetwork, Reader]:
@@ -100,17 +109,23 @@ def _int8_passes(run: TaggerRun, data: SpanData) -> bool:
     return int8_is_safe(*scores)
 
 
-def _passes(settings: TaggerPrediction) -> list[tuple[int, ...]]:
+def _passes(run: TaggerRun, settings: TaggerPrediction) -> list[tuple[int, ...]]:
     """For each view, all that its logits depend on."""
-    bits = 8 if settings.int8 else {"fp32": 32, "fp16": 16, "bf16": -16}[settings.precision]
+    precision = settings.precision or run.recipe.training.weights
+    bits = 8 if settings.int8 else {"fp32": 32, "fp16": 16, "bf16": -16}[precision]
     return [(view.size, view.offset, bits) for view in settings.views]
 
 
 def _outputs(
-    network: TaggerNetwork, reader: Reader, data: SpanData, items: Sequence[int], settings: TaggerPrediction
+    run: TaggerRun,
+    network: TaggerNetwork,
+    reader: Reader,
+    data: SpanData,
+    items: Sequence[int],
+    settings: TaggerPrediction,
 ) -> Arrays:
     viewed = view_notes(network, reader, [data.texts[item] for item in items], settings)
-    return as_outputs(items, viewed) | {"passes": np.array(_passes(settings))}
+    return as_outputs(items, viewed) | {"passes": np.array(_passes(run, settings))}
 
 
 def _held_out(run: TaggerRun, data: SpanData, settings: TaggerPrediction) -> list[Arrays]:
@@ -118,14 +133,14 @@ def _held_out(run: TaggerRun, data: SpanData, settings: TaggerPrediction) -> lis
     folds = run.held_out()
     for number, outputs in enumerate(folds, 1):
         stored = [*map(tuple, outputs["passes"].tolist())]
-        views = dict(zip(_passes(settings), settings.views, strict=True))
+        views = dict(zip(_passes(run, settings), settings.views, strict=True))
         if lacking := [key for key in views if key not in stored]:
             part = run.held_out_model(number, "set prediction.views, int8 and precision when you train")
             others = settings.model_copy(update={"views": [views[key] for key in lacking]})
-            more = _outputs(*_ready(part, others), data, outputs["items"].tolist(), others)
+            more = _outputs(run, *_ready(part, others), data, outputs["items"].tolist(), others)
             outputs |= {key: np.concatenate([outputs[key], more[key]]) for key in ("passes", "logits")}
             run.keep_held_out(number, outputs)
-        outputs["logits"] = outputs["logits"][[*map([*stored, *lacking].index, _passes(settings))]]
+        outputs["logits"] = outputs["logits"][[*map([*stored, *lacking].index, _passes(run, settings))]]
     return folds
 
 

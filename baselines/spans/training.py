@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from baselines.neural.batching import in_micro_batches
 from baselines.neural.job import Job
 from baselines.neural.losses import find_loss
 from baselines.progress import say
@@ -98,9 +99,8 @@ class TaggerJob(Job):
         # R-Drop's two passes are one batch, in which every row draws its own dropout.
         repeats = (2 if settings.r_drop else 1, 1)
         content = content.repeat(repeats)
-        logits = self.network(
-            self._masked(input_ids.repeat(repeats), content), attention_mask.repeat(repeats)
-        )
+        inputs = self._masked(input_ids.repeat(repeats), content), attention_mask.repeat(repeats)
+        logits = in_micro_batches(self.network, self.recipe.training.micro_batch_size, *inputs)
         columns = torch.from_numpy(self.tagset.columns).to(logits.device)
         passes = logits[content].float()[:, columns].chunk(repeats[0])
         losses = torch.stack([self._token_losses(one, tags) for one in passes]).mean(dim=0)

@@ -1,16 +1,11 @@
-import json
 import shutil
 import sys
 from pathlib import Path
 
 import pytest
-from transformers import pipeline
 
 from baselines.runs.folder import Run
-from baselines.spans.inference import view_notes
-from baselines.spans.network import open_network
 from baselines.spans.tagger import NeuralTagger
-from baselines.spans.windows import Reader
 from scorer.kinds.spans.notes import read_notes
 from tests.baselines.helpers import notes_of, read_json, score_of, sets
 
@@ -153,25 +148,3 @@ def test_a_run_is_continued_with_its_head(baselines, meddec, tiny_tagger, run, t
     settings = sets(backbone=run, training__steps=1, training__validations=1, training__learning_rate=1e-6)
     baselines("train", tiny_tagger, "--data", meddec, "--out", tmp_path / "more", *settings)
     assert read_json(tmp_path / "more/metrics.json")["score"] > 0.35
-
-
-@pytest.mark.parametrize("mark_lines", [False, True])
-def test_the_exported_pipeline_has_the_runs_tags_and_label_names(baselines, run, mark_lines, tmp_path):
-    manifest = shutil.copytree(run, tmp_path / "run") / "run.json"
-    manifest.write_text(
-        manifest.read_text().replace('"mark_lines": false', f'"mark_lines": {json.dumps(mark_lines)}')
-    )
-    baselines("export", tmp_path / "run", "--output", tmp_path / "hub")
-    text = "Started on bamomycin.\nSlept well."
-    tokens = pipeline("token-classification", str(tmp_path / "hub"), ignore_labels=[])(text)
-    opened = Run.open(tmp_path / "run")
-    network, tokenizer = open_network(opened)
-    settings = opened.recipe.prediction
-    (note,) = view_notes(network, Reader(tokenizer, opened.recipe.preparation), [text], settings)
-    note.logits[..., 0] += settings.outside_bias
-    names = ["O", *(f"{kind}-{name}" for name in opened.task.labels.values() for kind in "BI")]
-    expected = [
-        (start, names[tag]) for start, tag in zip(note.starts, note.logits[0].argmax(axis=1), strict=True)
-    ]
-    assert [(token["start"], token["entity"]) for token in tokens] == expected
-    assert len({name for _, name in expected}) > 1

@@ -1,4 +1,4 @@
-"""A tiny encoder with random weights, built on the spot so that no test needs a download."""
+"""Tiny models with random weights, built on the spot so that no test needs a download."""
 
 import json
 import re
@@ -6,7 +6,8 @@ import string
 from collections import Counter
 
 import torch
-from transformers import BertConfig, BertModel
+from tokenizers import ByteLevelBPETokenizer, Tokenizer, processors
+from transformers import AutoConfig, AutoModel, BertConfig, BertModel, PreTrainedTokenizerFast
 
 
 def write_tiny_encoder(folder, texts, words=400, width=32, layers=1, positions=512):
@@ -34,4 +35,26 @@ def write_tiny_encoder(folder, texts, words=400, width=32, layers=1, positions=5
     torch.save(weights, folder / "pytorch_model.bin")
     (folder / "vocab.txt").write_text("\n".join(vocabulary) + "\n", encoding="utf-8")
     (folder / "tokenizer_config.json").write_text(json.dumps({"do_lower_case": True}))
+    return folder
+
+
+def write_tiny_model(folder, texts, family, **settings):
+    """`family` is a model type, such as "roberta". Its tokenizer keeps every byte, and sets no length."""
+    special = ["<s>", "<pad>", "</s>", "<unk>", "<mask>"]
+    backend = ByteLevelBPETokenizer()
+    backend.train_from_iterator(texts, vocab_size=420, special_tokens=special, show_progress=False)
+    backend.post_processor = processors.RobertaProcessing(("</s>", 2), ("<s>", 0), add_prefix_space=False)
+    names = {"eos_token": "</s>", "pad_token": "<pad>", "mask_token": "<mask>"}
+    if family == "gpt2":
+        backend.post_processor, names = processors.ByteLevel(), {"eos_token": "</s>"}
+    if family == "modernbert":
+        # As in the real one, runs of spaces are added tokens, and other added tokens follow them.
+        backend.add_tokens(["   ", "  ", "|||EMAIL_ADDRESS|||"])
+    tokenizer = PreTrainedTokenizerFast(tokenizer_object=Tokenizer.from_str(backend.to_str()), **names)
+    sizes = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 2, "num_attention_heads": 2}
+    ids = {"bos_token_id": 0, "cls_token_id": 0, "pad_token_id": 1, "eos_token_id": 2, "sep_token_id": 2}
+    torch.manual_seed(0)
+    config = AutoConfig.for_model(family, vocab_size=len(tokenizer), **(sizes | ids | settings))
+    AutoModel.from_config(config).save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
     return folder

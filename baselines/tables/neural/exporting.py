@@ -1,22 +1,23 @@
 """A trained classifier as a folder that `transformers.pipeline("text-classification")` loads."""
 
+from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
 from torch import nn
 from transformers import MODEL_FOR_SEQUENCE_CLASSIFICATION_MAPPING, AutoModelForSequenceClassification
 
-from baselines.progress import say
+from baselines.neural.portable import save_portable
+from baselines.runs.system import Exported
 from baselines.tables.neural.network import Classifier
-from baselines.tables.neural.portable import PooledClassifierConfig, PooledForSequenceClassification
+from baselines.tables.neural.portable import PooledForSequenceClassification
+from baselines.tables.neural.tokenizer import cleaning_tokenizer
 from baselines.tables.rules.cuts import Cuts
 from baselines.tables.rules.rule import Decision
 from baselines.tables.settings import NetworkRun
-from scorer.cli.shared import warn
-from scorer.reading.problems import InputError
 
 _SAMPLES = ["The patient was given aspirin for chest pain, and was sent home on day 3.", "No."]
 # Small enough that tanh is a straight line for any logit times this.
@@ -25,21 +26,10 @@ _SMALL = 1e-4
 
 def write_pipeline(
     run: NetworkRun, model: Classifier, folder: Path, decision: Decision, *, one_label: bool
-) -> None:
-    """The run's tuning is built into the exported model's last layer."""
-    if run.recipe.data.normalise_arabic:
-        raise InputError(
-            f"{run.folder}: it reads text after data.normalise_arabic, which a pipeline would not apply; "
-            "use baselines.load(RUN) in Python"
-        )
-    if run.recipe.data.drop_rules:
-        warn(["this run drops lines of dashes from its texts; do the same before calling the pipeline"])
-    if isinstance(decision, Cuts) and decision.at_least_one:
-        warn(
-            ["where no score is above 0.5, this run gives the likeliest label; do the same with the pipeline"]
-        )
+) -> Exported:
+    """The run's tuning is built into the model's last layer, and its cleaning into the tokenizer."""
     scale, shift = decision.scale_and_shift()
-    model.float().eval().requires_grad_(False)
+    model.eval().requires_grad_(False)
     model.head.output.weight *= scale
     model.head.output.bias.mul_(scale).add_(torch.tensor(shift))
     names = dict(enumerate(run.task.labels.values()))
@@ -48,23 +38,46 @@ def write_pipeline(
         "label2id": {names[index]: index for index in names},
         "problem_type": "single_label_classification" if one_label else "multi_label_classification",
     }
-    tokenizer = model.tokenizer
+    tokenizer = cleaning_tokenizer(model.tokenizer, run.recipe.data)
     tokenizer.model_max_length, tokenizer.padding_side = run.recipe.model.max_length, "right"
-    stock = _stock_model(model, settings)
-    (stock or _portable_model(model, settings)).save_pretrained(folder)
     tokenizer.save_pretrained(folder)
-    trust = "" if stock else ", trust_remote_code=True"
-    every = "" if one_label else ", top_k=None"
-    if not stock:
-        say("transformers has no class with this pooling and head, so the folder carries their code")
-    say(f'Load it with: transformers.pipeline("text-classification", FOLDER, truncation=True{every}{trust})')
+    options: dict[str, object] = {"truncation": True} | ({} if one_label else {"top_k": None})
+    at_least_one = isinstance(decision, Cuts) and decision.at_least_one
+    if not at_least_one and (stock := _stock_model(model, settings)):
+        stock.save_pretrained(folder)
+    else:
+        head = {
+            "pooling": model.settings.pooling,
+            "style": model.settings.head,
+            "rates": model.settings.dropout,
+        }
+        own = {"head": head, "at_least_one": at_least_one, "empty_text_token": model.empty_text_token}
+        auto_class = AutoModelForSequenceClassification.__name__
+        save_portable(
+            PooledForSequenceClassification, auto_class, model, settings | {"run_settings": own}, folder
+        )
+        options["trust_remote_code"] = True
+    written = {name: run.task.written(label) for label, name in run.task.labels.items()}
+
+    def as_answer(scores: Sequence[Mapping[str, object]]) -> object:
+        if one_label:
+            return written[str(scores[0]["label"])]
+        chosen = {one["label"] for one in scores if cast(float, one["score"]) > 0.5}
+        return [written[name] for name in written if name in chosen]
+
+    return Exported("text-classification", options, as_answer)
 
 
 def _stock_model(model: Classifier, settings: dict[str, Any]) -> Any:
     """The architecture's own classifier, if it can be given weights with which it computes the same."""
     config = deepcopy(model.encoder.config)
     plain = model.settings.head == "linear" and model.settings.pooling in (["first"], ["last"])
-    if not plain or type(config) not in MODEL_FOR_SEQUENCE_CLASSIFICATION_MAPPING:
+    # In half precision, the small weights that `_fill` needs would be rounded too coarsely.
+    if (
+        not plain
+        or model.encoder.dtype != torch.float32
+        or type(config) not in MODEL_FOR_SEQUENCE_CLASSIFICATION_MAPPING
+    ):
         return None
     config.update(settings)
     stock = AutoModelForSequenceClassification.from_config(config, dtype=torch.float32)
@@ -97,14 +110,3 @@ def _fill(layers: list[nn.Linear], linear: nn.Linear, gain: float) -> bool:
     hidden.load_state_dict({"weight": _SMALL * signs @ linear.weight, "bias": torch.zeros(len(signs))})
     last.load_state_dict({"weight": gain / _SMALL * signs.T, "bias": linear.bias})
     return True
-
-
-def _portable_model(model: Classifier, settings: dict[str, Any]) -> Any:
-    head = {"pooling": model.settings.pooling, "style": model.settings.head, "rates": model.settings.dropout}
-    encoder = model.encoder.config.to_diff_dict() | {"dtype": "float32"}
-    config = PooledClassifierConfig(encoder_settings=encoder, head_settings=head, **settings)
-    PooledClassifierConfig.register_for_auto_class()
-    PooledForSequenceClassification.register_for_auto_class("AutoModelForSequenceClassification")
-    portable = PooledForSequenceClassification(config)
-    portable.load_state_dict(model.state_dict())
-    return portable

@@ -1,4 +1,4 @@
-"""The classifier's pooling and head. An exported model carries this file, so it imports only torch."""
+"""The classifier's pooling and head."""
 
 from collections.abc import Sequence
 

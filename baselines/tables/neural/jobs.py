@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from baselines.neural.batching import in_micro_batches
 from baselines.neural.job import Job, layer_of
 from baselines.recipes.settings import Training
 from baselines.tables.neural.features import compute_features
@@ -84,7 +85,10 @@ class FineTuning(ClassifierJob):
             shown = torch.rand(input_ids.shape, device=input_ids.device) >= rate
             shown[:, 0] = True
             attention_mask = attention_mask * shown
-        return self.objective(self.model(input_ids, attention_mask), targets)
+        logits = in_micro_batches(
+            self.model, self.recipe.training.micro_batch_size, input_ids, attention_mask
+        )
+        return self.objective(logits, targets)
 
     def validate(self) -> float:
         rows = self.model.encode(self.objective.held_out.texts)

@@ -39,8 +39,12 @@ class Classifier(nn.Module):
         for start in range(0, len(texts), _TOKENISED_AT_ONCE):
             chunk = list(texts[start : start + _TOKENISED_AT_ONCE])
             rows += self.tokenizer(chunk, truncation=True, max_length=self.settings.max_length)["input_ids"]
-        # A decoder's tokenizer adds no special token, so an empty text would have nothing to pool.
-        return [row or [self.tokenizer.eos_token_id or 0] for row in rows]
+        return [row or [self.empty_text_token] for row in rows]
+
+    @property
+    def empty_text_token(self) -> int:
+        """A decoder's tokenizer adds no special token, so an empty text would have nothing to pool."""
+        return self.tokenizer.eos_token_id or 0
 
     def pad(self, rows: Tokens, length: int = 0) -> dict[str, Tensor]:
         return padded(rows, self.tokenizer, length)

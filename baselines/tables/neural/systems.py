@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from copy import deepcopy
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import torch
 
@@ -14,15 +14,17 @@ from baselines.neural.backbone import (
     HEAD,
     best_device,
     continue_head,
+    is_causal,
     load_backbone,
     loading_dtype,
     longest_input,
 )
 from baselines.neural.inference import ready_to_predict
 from baselines.neural.losses import find_loss
+from baselines.neural.portable import check_exportable
 from baselines.progress import say
 from baselines.runs.folder import Run, reading
-from baselines.runs.system import Fitted, Fold
+from baselines.runs.system import Exported, Fitted, Fold
 from baselines.tables.data import LabelData, Rows
 from baselines.tables.models import Model, before_tuning, fitted, megabytes
 from baselines.tables.neural.head import Head
@@ -45,7 +47,13 @@ class NetworkSystem(TableSystem[R, T]):
     def objective(self, part: Run[R, T], train: Rows, held_out: Rows) -> Objective: ...
 
     def check(self, data: LabelData) -> None:
-        new_model(self.run.recipe, len(self.run.task.labels))
+        recipe = self.run.recipe
+        model = new_model(recipe, len(self.run.task.labels))
+        if set(recipe.model.pooling) == {"first"} and is_causal(model.encoder, model.tokenizer):
+            raise InputError(
+                f"{recipe.backbone} is a causal decoder, whose first token sees none of the others; "
+                """--set 'model.pooling=["last"]'"""
+            )
 
     def fit(self, part: Run[R, T], data: LabelData, fold: Fold) -> Fitted | None:
         recipe = part.recipe
@@ -67,7 +75,7 @@ class NetworkSystem(TableSystem[R, T]):
         # As `predict` will find it, so that the decision is tuned on the same logits.
         stored = before_tuning(part)
         runtime = stored.recipe.prediction
-        as_trained = not runtime.int8 and runtime.precision == recipe.training.weights
+        as_trained = not runtime.int8 and runtime.precision in (None, recipe.training.weights)
         known = job.held_out_logits().numpy() if isinstance(job, HeadTraining) and as_trained else None
         model.cpu()  # A GPU need not hold two copies.
         counts = objective.counts.cpu().numpy()
@@ -89,11 +97,12 @@ class NetworkSystem(TableSystem[R, T]):
             partial(model.logits, other_heads=[_read_head(deepcopy(model.head), each) for each in others])
         ]
 
-    def export(self, folder: Path) -> None:
+    def export(self, folder: Path) -> Exported:
         from baselines.tables.neural.exporting import write_pipeline
 
-        model = read_classifier(self.run)
-        write_pipeline(self.run, model, folder, self.decision(), one_label=self.rule.one_label)
+        check_exportable(self.run, self.run.recipe.prediction)
+        model = load_classifier(self.run).cpu()
+        return write_pipeline(self.run, model, folder, self.decision(), one_label=self.rule.one_label)
 
 
 class NeuralClassifier(NetworkSystem[ClassifierRecipe, TableTask]):
@@ -131,12 +140,11 @@ def save_classifier(model: Classifier, part: Run) -> dict[str, float]:
 
 def new_model(recipe: NetworkRecipe, classes: int) -> Classifier:
     settings = recipe.model
-    config: dict[str, Any] = {"use_cache": False, "attention_dropout": settings.attention_dropout}
-    config["dtype"] = loading_dtype(recipe.training)
-    encoder, tokenizer = load_backbone(recipe.backbone, recipe.seed, layers=settings.layers, **config)
+    dropout, dtype = settings.attention_dropout, loading_dtype(recipe.training)
+    encoder, tokenizer = load_backbone(recipe.backbone, recipe.seed, dropout, dtype, settings.layers)
     if settings.layers > (layers := encoder.config.num_hidden_layers):
         raise InputError(f"{recipe.backbone} has {layers} layers; set model.layers=0 to keep them all")
-    if settings.max_length > (limit := longest_input(encoder.config, tokenizer)):
+    if settings.max_length > (limit := longest_input(encoder, tokenizer)):
         raise InputError(
             f"{recipe.backbone} reads at most {limit} tokens; set model.max_length={limit} or less"
         )
