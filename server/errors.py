@@ -9,6 +9,12 @@ class Refusal(InputError):
     status: int
 
 
+class Expired(Refusal):
+    """A form without the CSRF token of the browser's cookie."""
+
+    status = 400
+
+
 class NotSignedIn(Refusal):
     status = 401
 

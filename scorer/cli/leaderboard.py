@@ -33,6 +33,8 @@ _task_option = click.option(
 def submit_command(server: str, token: str, task: str, predictions: str, **fields: str | None) -> None:
     """Upload a submission to a leaderboard. Sending the same file again costs no quota.
 
+    A --system or --description that comes with the same file replaces the earlier one.
+
     If the predictions are a folder, its .ann files are sent as a zip, and nothing else in it is.
 
     \b

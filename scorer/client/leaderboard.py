@@ -150,6 +150,8 @@ def receipt_lines(is_new: bool, receipt: dict[str, Any]) -> Iterator[str]:
         if is_new
         else f"Already uploaded as submission {receipt['id']}."
     )
+    if updated := receipt.get("updated"):
+        yield f"Saved its new {' and '.join(updated).replace('system', 'system name')}."
     yield f"Score: {'hidden until it is published' if receipt['score'] is None else receipt['score']}"
     yield f"SHA-256: {receipt['digest']}"
     if final := receipt["final_id"]:

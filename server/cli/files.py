@@ -29,7 +29,7 @@ def file() -> None:
 @with_event()
 @click.argument("path", type=PATH)
 @click.option("--task", metavar="NAME", required=True, help="The task whose data this is.")
-@click.option("--phase", metavar="NAME", help="Hold the file back until this phase opens.")
+@click.option("--phase", metavar="NAME", help="Hold it back until this phase opens, if it has not yet.")
 @click.option("--name", help="What teams see it called. By default its own name.")
 @click.option("--allow_gold", is_flag=True, help="Add it even if it holds gold, as a practice set may.")
 @click.option("--allow_unchecked", is_flag=True, help="Add it even if it cannot be checked for gold.")

@@ -90,7 +90,7 @@ def list_teams(event: Event) -> None:
 @with_event()
 @_name
 def approve(event: Event, name: str) -> None:
-    """Let a team upload. This also reinstates one that withdrew or was disqualified.
+    """Let a team upload. This also undoes a rejection, a withdrawal or a disqualification.
 
     \b
     Example:
@@ -99,6 +99,22 @@ def approve(event: Event, name: str) -> None:
     from server.organising import administration
 
     _boards_changed(event, administration.approve(event, actor(), _team_id(event, name)))
+
+
+@team.command()
+@with_event()
+@_name
+@_reason
+def reject(event: Event, name: str, reason: str) -> None:
+    """Turn down a team that is waiting for approval.
+
+    \b
+    Example:
+      leaderboard team reject my-event "Team A" --reason "No data-use agreement"
+    """
+    from server.organising import administration
+
+    click.echo(administration.reject(event, actor(), _team_id(event, name), reason))
 
 
 @team.command()

@@ -12,6 +12,7 @@ from server.store.models import (
     APPROVED,
     DISQUALIFIED,
     PENDING,
+    REJECTED,
     WITHDRAWN,
     HeldPhase,
     Participation,
@@ -22,6 +23,7 @@ from server.times import deadline_text
 
 _NOT_APPROVED = {
     PENDING: "Your team is waiting for the organisers' approval.",
+    REJECTED: "The organisers have not accepted your team's registration.",
     WITHDRAWN: "Your team has withdrawn.",
     DISQUALIFIED: "Your team is disqualified.",
 }

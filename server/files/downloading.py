@@ -20,6 +20,8 @@ from server.store.models import Download, ReleasedFile, Team
 
 # A download holds one of a worker's 64 threads for as long as it lasts. The rest are kept for uploads.
 AT_ONCE, AT_ONCE_FOR_A_TEAM = 32, 4
+# A client may fetch a file in many ranges, or resume it the next morning.
+_ONE_DOWNLOAD = timedelta(days=1)
 _running: Counter[int] = Counter()
 _counting = threading.Lock()
 
@@ -33,16 +35,11 @@ class LoggedDownload:
     sha256: str
 
 
-def files_for(session: Session, rules: Rules, team_id: int, task: str | None = None) -> list[ReleasedFile]:
+def files_for(session: Session, rules: Rules, team_id: int, task: str) -> list[ReleasedFile]:
     """Only an approved team gets any, and those of a phase only once it has opened."""
     check_approved(session, team_id)
-    if task is not None:
-        rules.task(task)
-    return [
-        file
-        for file in all_files(session)
-        if task in (None, file.task) and availability(rules, file) == "now"
-    ]
+    rules.task(task)
+    return [file for file in all_files(session) if file.task == task and availability(rules, file) == "now"]
 
 
 def file_for(event: Event, team_id: int, task: str, name: str) -> ReleasedFile:
@@ -69,11 +66,13 @@ def download_slot(team_id: int) -> Iterator[None]:
             _running[team_id] -= 1
 
 
-def log_download(event: Event, team_id: int, file: ReleasedFile) -> None:
+def log_download(event: Event, team_id: int, file: ReleasedFile, *, in_parts: bool) -> None:
+    """A part belongs to the team's recent download of the file. If there is none, it begins one."""
+    what = {"team_id": team_id, "task": file.task, "name": file.name, "sha256": file.sha256}
+    recent = select(Download.id).filter_by(**what).where(Download.at > times.now() - _ONE_DOWNLOAD)
     with event.database.write(changes_boards=False) as session:
-        session.add(
-            Download(at=times.now(), team_id=team_id, task=file.task, name=file.name, sha256=file.sha256)
-        )
+        if not (in_parts and session.scalar(recent.limit(1))):
+            session.add(Download(at=times.now(), **what))
 
 
 def download_log(session: Session, last: int | None = None) -> list[LoggedDownload]:

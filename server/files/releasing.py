@@ -131,7 +131,13 @@ def availability(rules: Rules, file: ReleasedFile) -> str:
         return "unfinished"
     if place_of(file) not in places(rules):
         return "hidden"
-    phase = rules.phase(file.task, file.phase) if file.phase else None
+    return release_time(rules, place_of(file))
+
+
+def release_time(rules: Rules, place: str) -> str:
+    """When teams can download the files of a task or a phase: "now", or from when."""
+    task, _, name = place.partition("/")
+    phase = rules.phase(task, name) if name else None
     if phase and phase.opens and not phase.has_begun(times.now()):
         return f"from {times.deadline_text(phase.opens)}"
     return "now"

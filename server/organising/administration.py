@@ -11,23 +11,28 @@ from server.event import audit
 from server.event.deadlines import is_held, status_of
 from server.event.event import Event
 from server.event.rules import Phase
-from server.store.models import APPROVED, DISQUALIFIED, PENDING, WITHDRAWN, HeldPhase, Team
+from server.store.models import APPROVED, DISQUALIFIED, PENDING, REJECTED, WITHDRAWN, HeldPhase, Team
 from server.teams.accounts import give_name, issue_token, team_by_id
 from server.uploads.history import find_submission
 
 
 def approve(event: Event, actor: str, team_id: int, seen: str | None = None) -> str:
-    """Approve a waiting team, or reinstate one that is out. `seen` is its status as a page showed it."""
+    """Approve a team, or reinstate one that was taken out. `seen` is its status as a page showed it."""
     with event.database.write() as session:
         team = _team_as_seen(session, team_id, seen, APPROVED)
         was, team.status, team.status_reason = team.status, APPROVED, ""
         if was == APPROVED:
             return f"{team.name} is already approved."
-        if was == PENDING:
+        if was in (PENDING, REJECTED):
             audit.record(session, actor, "approve", team.name)
             return f"Approved {team.name}."
         audit.record(session, actor, "reinstate", f"{team.name}: was {was}, and is approved again")
         return f"Reinstated {team.name}. Its entries are back on the boards."
+
+
+def reject(event: Event, actor: str, team_id: int, reason: str, seen: str | None = None) -> str:
+    name = _take_out(event, actor, team_id, "reject", REJECTED, reason, seen)
+    return f"Rejected {name}. It gets no data and cannot upload, unless you approve it later."
 
 
 def disqualify(event: Event, actor: str, team_id: int, reason: str, seen: str | None = None) -> str:
@@ -85,6 +90,8 @@ def _take_out(
     reason = text.line(reason, "reason")
     with event.database.write() as session:
         team = _team_as_seen(session, team_id, seen, status)
+        if status == REJECTED and team.status not in (PENDING, REJECTED):
+            raise Forbidden(f"{team.name} is {team.status}, and only a waiting team can be rejected.")
         if team.status != status or reason not in ("", team.status_reason):
             team.status, team.status_reason = status, reason
             audit.record(session, actor, action, f"{team.name}: {reason}" if reason else team.name)

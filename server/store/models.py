@@ -21,7 +21,8 @@ from sqlalchemy.engine.default import DefaultExecutionContext
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
 SCHEMA = "0002"
-PENDING, APPROVED, WITHDRAWN, DISQUALIFIED = "pending", "approved", "withdrawn", "disqualified"
+PENDING, APPROVED, REJECTED = "pending", "approved", "rejected"
+WITHDRAWN, DISQUALIFIED = "withdrawn", "disqualified"
 
 
 class UtcTime(TypeDecorator[datetime]):
@@ -86,7 +87,7 @@ class Team(Base):
     contact: Mapped[str]
     affiliation: Mapped[str]
     status: Mapped[str]
-    # Why it withdrew or was disqualified. For organisers only.
+    # Why it was rejected, withdrew or was disqualified. For organisers only.
     status_reason: Mapped[str] = mapped_column(server_default="")
     token_hash: Mapped[str] = mapped_column(unique=True)
     registered_at: Mapped[datetime]

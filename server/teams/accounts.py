@@ -9,11 +9,14 @@ from sqlalchemy.orm import Session
 
 from scorer.reading.problems import InputError
 from server import text, times
-from server.errors import Forbidden, NotFound
+from server.errors import Forbidden, NotFound, UnknownToken
 from server.event import audit
 from server.event.event import Event
 from server.store.models import APPROVED, PENDING, Organiser, Team, Terms
 from server.teams.throttle import Throttle
+
+# The first group stands in for an account's name. After it come 128 random bits.
+_TOKEN = re.compile(r"((?:team|organiser)_[0-9a-f]{8})[0-9a-f]{32}")
 
 
 def sha256(value: str) -> str:
@@ -105,15 +108,33 @@ def register(
     return token
 
 
-def sign_in(event: Event, token: str, address: str) -> Team | Organiser | None:
-    throttle = Throttle("failed sign-ins", address, event.rules.throttles.failed_sign_ins)
+def authenticate(event: Event, token: str, address: str) -> Team | Organiser | None:
+    """Whose token this is. An address's guesses count only against the tokens that begin as they do.
+
+    So a token that was partly seen cannot be completed by trying, and no neighbour is locked out.
+    """
+    if not (whole := _TOKEN.fullmatch(token.strip())):
+        return None
+    limit = event.rules.throttles.failed_sign_ins
+    guesses = Throttle("wrong tokens that begin like this one", sha256(address + whole[1]), limit)
     with event.database.read() as session:
-        throttle.check(session)
+        guesses.check(session)
         account = identify(session, token)
     if account is None:
         with event.database.write(changes_boards=False) as session:
-            throttle.count(session)
+            guesses.count(session)
     return account
+
+
+def sign_in(event: Event, token: str, address: str) -> Team | Organiser:
+    if account := authenticate(event, token, address):
+        return account
+    failures = Throttle("wrong tokens", address, event.rules.throttles.failed_sign_ins)
+    with event.database.read() as session:
+        failures.check(session, "That token is not known either, but a right one works at once.")
+    with event.database.write(changes_boards=False) as session:
+        failures.count(session)
+    raise UnknownToken("That token is not known. An organiser can reissue yours.")
 
 
 def organiser_token(event: Event, actor: str, name: str) -> str:

@@ -1,7 +1,7 @@
 """Accepting an upload: check, score outside any transaction, then check again and store in one."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import IO
 
@@ -19,6 +19,7 @@ from server.gold.scoring import score_file
 from server.gold.versions import current_version, loaded_gold
 from server.store.models import Scoring, Submission, Upload
 from server.teams.throttle import Throttle
+from server.uploads.describing import describe
 from server.uploads.lanes import turn_for
 from server.uploads.quotas import participation_of, quota_of
 
@@ -37,6 +38,8 @@ class Incoming:
 class Accepted:
     submission_id: int
     repeat: bool
+    # Which of its system name and description a repeat has changed.
+    updated: list[str] = field(default_factory=list)
 
 
 def phase_for_upload(event: Event, task: str, name: str | None, team_id: int, moment: datetime) -> Phase:
@@ -53,11 +56,18 @@ def phase_for_upload(event: Event, task: str, name: str | None, team_id: int, mo
 
 def accept(event: Event, phase: Phase, incoming: Incoming) -> Accepted:
     """Store and score a file, or raise. Only a stored file costs quota, and the same bytes never twice."""
-    rules = event.rules
     labels = {
         "system": text.line(incoming.system, "system name", text.MAX_NAME),
         "description": text.paragraphs(incoming.description, "description", text.MAX_DESCRIPTION),
     }
+    accepted = _accept_file(event, phase, incoming, labels)
+    if accepted.repeat and (given := {name: value for name, value in labels.items() if value}):
+        return replace(accepted, updated=describe(event, incoming.team_id, accepted.submission_id, given))
+    return accepted
+
+
+def _accept_file(event: Event, phase: Phase, incoming: Incoming, labels: dict[str, str]) -> Accepted:
+    rules = event.rules
     throttle = Throttle("invalid uploads", str(incoming.team_id), rules.throttles.invalid_uploads)
     if incoming.file.seek(0, 2) > rules.max_bytes:
         raise too_large(rules)

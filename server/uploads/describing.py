@@ -1,7 +1,8 @@
 """What a team says about an entry: its name, its description, its links and its use of outside data."""
 
 import hashlib
-import json
+from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from scorer.reading.problems import InputError, Problems
@@ -31,21 +32,47 @@ _READERS = {
 }
 
 
-def wording_digest(submission: Submission) -> str:
-    """A form sends this back, to show which wording it began from."""
-    return hashlib.sha256(json.dumps([getattr(submission, name) for name in _READERS]).encode()).hexdigest()
+@dataclass(frozen=True)
+class DraftField:
+    """A field of the form: what it holds, what is stored, and whether that was changed under the writer."""
+
+    value: str
+    stored: str
+    conflict: bool
 
 
-def describe(event: Event, team_id: int, submission_id: int, typed: dict[str, str], seen: str | None) -> None:
-    """Fields that are left out of `typed` stay as they are."""
+def wording_digests(submission: Submission) -> str:
+    """A form sends this back as `seen`, to show which wording each field began from."""
+    return " ".join(_digest(_stored(submission, name)) for name in _READERS)
+
+
+def draft_of(submission: Submission, typed: Mapping[str, str], seen: str | None) -> dict[str, DraftField]:
+    """The writer's own changes, laid over what is stored now."""
+    fields, began_from = {}, dict(zip(_READERS, (seen or "").split(), strict=False))
+    for name in _READERS:
+        stored = _stored(submission, name)
+        before = began_from.get(name, _digest(stored))
+        if _digest(typed.get(name, stored)) in (before, _digest(stored)):
+            fields[name] = DraftField(stored, stored, conflict=False)
+        else:
+            fields[name] = DraftField(typed[name], stored, conflict=before != _digest(stored))
+    return fields
+
+
+def describe(
+    event: Event, team_id: int, submission_id: int, typed: Mapping[str, str], seen: str | None = None
+) -> list[str]:
+    """Write only the fields that the writer changed. Returns their names."""
     with event.database.write() as session:
         submission = find_submission(session, submission_id, team_id)
         check_approved(session, team_id)
-        changes = {name: value for name, value in _read(typed).items() if value != getattr(submission, name)}
-        if changes and seen not in (None, wording_digest(submission)):
+        draft = draft_of(submission, typed, seen)
+        edited = _read({name: field.value for name, field in draft.items() if field.value != field.stored})
+        changes = {name: value for name, value in edited.items() if value != getattr(submission, name)}
+        if any(draft[name].conflict for name in changes):
             raise Conflict(
-                "A team-mate changed this entry while you were writing. Theirs is shown here, and yours is "
-                "still in the form: save again to replace theirs."
+                "A team-mate changed the same field while you were writing, so nothing was saved. "
+                "Theirs is shown under yours: save again to replace it."
             )
         if changes and submission.phase in published_phases(session):
             if "system" in changes:
@@ -54,14 +81,25 @@ def describe(event: Event, team_id: int, submission_id: int, typed: dict[str, st
             audit.record(session, f"team {submission.team.name}", "describe", detail)
         for name, value in changes.items():
             setattr(submission, name, value)
+    return list(changes)
+
+
+def _stored(submission: Submission, name: str) -> str:
+    """As a form holds it."""
+    value = getattr(submission, name)
+    return value if isinstance(value, str) else {None: "", True: "yes", False: "no"}[value]
+
+
+def _digest(value: str) -> str:
+    # Browsers send every line break as CRLF.
+    return hashlib.sha256(value.replace("\r", "").strip().encode(errors="replace")).hexdigest()[:16]
 
 
 def _read(typed: dict[str, str]) -> dict[str, Any]:
     values, problems = {}, Problems()
-    for name, read in _READERS.items():
+    for name, value in typed.items():
         try:
-            if name in typed:
-                values[name] = read(typed[name])
+            values[name] = _READERS[name](value)
         except InputError as error:
             problems.include(error)
     problems.raise_any()

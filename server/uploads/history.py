@@ -46,6 +46,10 @@ class History:
         return grant_left(self.view.phase, self.quota, self.deadline)
 
     @property
+    def final(self) -> Submission | None:
+        return next((each.submission for each in self.records if each.submission.id == self.final_id), None)
+
+    @property
     def best_counts(self) -> bool:
         """Whether the final entry is the best on the final part, in place of the team's choice."""
         return self.view.entry_rule.final_entry == "best"

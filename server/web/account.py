@@ -7,7 +7,7 @@ from apiflask import APIBlueprint
 from flask import g, redirect, render_template, request, session, url_for
 from flask.typing import ResponseReturnValue
 
-from server.errors import Conflict, UnknownToken
+from server.errors import Conflict
 from server.store.models import Organiser, Team
 from server.teams import accounts
 from server.teams.flags import note_address
@@ -69,12 +69,13 @@ def sign_in() -> str:
 @refused_on(sign_in)
 def check_token() -> ResponseReturnValue:
     account = accounts.sign_in(event(), request.form.get("token", ""), client_address())
-    if account is None:
-        raise UnknownToken("That token is not known. An organiser can reissue yours.")
     _sign_in_as(account)
     home = url_for("team.overview" if isinstance(account, Team) else "organiser.overview")
     wanted = request.args.get("next", "")
-    return redirect(wanted if _LOCAL_ADDRESS.fullmatch(wanted) else home, 303)
+    if not _LOCAL_ADDRESS.fullmatch(wanted):
+        return redirect(home, 303)
+    # With 307 the browser sends the same fields on, so a refused form gets back what was typed into it.
+    return redirect(wanted, 307 if "resume" in request.form else 303)
 
 
 @routes.post("/sign-out")

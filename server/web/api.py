@@ -16,7 +16,7 @@ from server.errors import NotSignedIn
 from server.event.deadlines import current_phase, featured_phase
 from server.event.rules import Phase
 from server.store.models import Team
-from server.teams.accounts import identify
+from server.teams.accounts import authenticate
 from server.teams.flags import note_address
 from server.uploads.accepting import Incoming, accept, phase_for_upload
 from server.uploads.history import History, Record, history_of
@@ -43,7 +43,7 @@ _FAILURES = {
     404: "No such task, phase or board.",
     413: "The file is over the size limit.",
     422: "The request or its file is invalid. It cost no quota.",
-    429: "The quota is used up, or there were too many invalid uploads.",
+    429: "The quota is used up, or there were too many invalid uploads, downloads or wrong tokens.",
     503: "The database or the disk failed. It is safe to send the request again.",
 }
 
@@ -73,8 +73,7 @@ def _finish_spec(spec: Any) -> dict[str, Any]:
 def authenticated_team() -> Team:
     """The team whose token the request bears. The API never looks at cookies."""
     scheme, _, token = request.headers.get("Authorization", "").partition(" ")
-    with event().database.read() as session:
-        team = identify(session, token) if scheme.lower() == "bearer" else None
+    team = authenticate(event(), token, client_address()) if scheme.lower() == "bearer" else None
     if not isinstance(team, Team):
         raise NotSignedIn(
             "The team's token is missing or not known; send it as `Authorization: Bearer TOKEN`."
@@ -139,16 +138,16 @@ def submit(task: str, form: schemas.UploadForm) -> tuple[dict[str, Any], int]:
     receipt = _submission(history, history.records[0])
     if accepted.repeat and history.final_id and not receipt["final"]:
         receipt["warnings"].append(
-            f"Sending a file again changes nothing: your final entry is {history.final_id}"
+            f"Sending a file again does not choose it: your final entry is {history.final_id}"
         )
-    receipt |= _standing(history) | {"repeat": accepted.repeat}
+    receipt |= _standing(history) | {"repeat": accepted.repeat, "updated": accepted.updated}
     return receipt, 200 if accepted.repeat else 201
 
 
 @routes.get("/tasks/<task>/submissions")
 @routes.input(schemas.PhaseQuery, location="query", arg_name="query")
 @routes.output(schemas.HistoryJson)
-@routes.doc(operation_id="submissions", security="token", responses=failures(401, 404, 503))
+@routes.doc(operation_id="submissions", security="token", responses=failures(401, 404, 429, 503))
 def submissions(task: str, query: schemas.PhaseQuery) -> dict[str, Any]:
     """List your team's uploads, with its quota and deadline."""
     phase = _named(task, query.phase, current_phase)

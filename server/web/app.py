@@ -27,6 +27,7 @@ from server.web import (
     rendering,
     team,
     team_entry,
+    typed,
 )
 from server.web.context import FORM_BYTES
 
@@ -81,6 +82,7 @@ def create_app(event: Event, *, proxies: int = 0, trust_request_began: bool = Fa
     if proxies:
         app.wsgi_app = ProxyFix(app.wsgi_app, x_for=proxies, x_proto=1)  # type: ignore[method-assign]
     app.before_request(_begin)
+    app.before_request(typed.copy_body)
     app.after_request(_add_headers)
     for part in (
         public,

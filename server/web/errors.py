@@ -5,8 +5,8 @@ import re
 from typing import Any
 
 from apiflask import APIFlask, HTTPError
-from flask import Response, g, jsonify, make_response, render_template, request
-from flask_wtf.csrf import CSRFError
+from flask import Response, current_app, g, jsonify, make_response, redirect, render_template, request
+from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException
 from werkzeug.http import HTTP_STATUS_CODES
 from werkzeug.urls import iri_to_uri
@@ -17,6 +17,7 @@ from server import times
 from server.errors import Refusal, TooLarge, TooMany, Unavailable
 from server.event.event import log
 from server.web.context import FORM_BYTES
+from server.web.typed import KEPT_BYTES, TEXT_FIELDS, texts_in, typed_fields
 
 UNAVAILABLE = (
     "The server cannot use its database or its disk just now. Try again shortly: "
@@ -36,11 +37,14 @@ def status_code(error: InputError) -> int:
 
 
 def over_limit() -> TooLarge:
-    if request.max_content_length == FORM_BYTES:
-        return TooLarge(
-            f"The form holds over {FORM_BYTES // 1000} kB of text, which is more than any field takes."
-        )
-    megabytes = ((request.max_content_length or 0) - FORM_BYTES) // MEGABYTE
+    limit, length = request.max_content_length or 0, request.content_length or 0
+    # A body within the limit is refused for a text field's size.
+    if limit == FORM_BYTES or 0 < length <= limit:
+        message = f"The form holds over {FORM_BYTES // 1000} kB of text, which is more than any field takes."
+        if length > KEPT_BYTES and not _wants_json():
+            message += " Only its start is shown here; your browser's Back button leads to all of it."
+        return TooLarge(message)
+    megabytes = (limit - FORM_BYTES) // MEGABYTE
     return TooLarge(f"The upload is over the limit of {megabytes:,} MB.")
 
 
@@ -70,11 +74,11 @@ def _malformed(error: HTTPError) -> Response:
     return _invalid(InputError(problems)) if problems else _failure(error.status_code, str(error.message))
 
 
-def _http_error(error: HTTPException) -> Response:
+def _http_error(error: HTTPException) -> ResponseReturnValue:
+    if error.code == 405 and request.method == "GET" and not _wants_json():
+        return redirect(_page_of_form(), 303)
     message = error.description or ""
-    if isinstance(error, CSRFError):
-        message = "The form has expired, or cookies are off. Go back, reload the page and try again."
-    elif error.code == 404:
+    if error.code == 404:
         message = "There is nothing at this address."
     elif error.code == 413:
         message = str(over_limit())
@@ -87,22 +91,30 @@ def _wants_json() -> bool:
     return request.path.startswith(("/api/", "/healthz"))
 
 
-def _wanted_page() -> str:
-    """Where signing in from an error page leads: to the page asked for, or to the one that held the form."""
-    address = iri_to_uri(request.url) if request.method == "GET" else request.referrer or ""
-    return re.sub(r"^https?://[^/]*", "", address)
+def _page_of_form() -> str:
+    """A refused form leaves its address in the browser's bar. Its page is the nearest one above that."""
+    routes, path = current_app.url_map.bind(""), request.path
+    while path and not routes.test(path, "GET"):
+        path = path.rpartition("/")[0]
+    return request.script_root + iri_to_uri(path or "/")
+
+
+def _error_page(status: int, message: str) -> Response:
+    # Signing in from this page leads back to this address.
+    g.wanted_page = re.sub(r"^https?://[^/]*", "", iri_to_uri(request.url))
+    g.typed = typed_fields()
+    g.unsaved = texts_in(g.typed)
+    try:
+        page = render_template("error.html", status=status, name=HTTP_STATUS_CODES[status], message=message)
+    except Unavailable:
+        unsaved = [f"{TEXT_FIELDS[name]}, not saved:\n{value}" for name, value in g.unsaved.items()]
+        return Response("\n\n".join([UNAVAILABLE, *unsaved]), 503, mimetype="text/plain")
+    return make_response(page, status)
 
 
 def _failure(status: int, message: str, **details: Any) -> Response:
     if not _wants_json():
-        g.wanted_page = _wanted_page()
-        try:
-            page = render_template(
-                "error.html", status=status, name=HTTP_STATUS_CODES[status], message=message
-            )
-        except Unavailable:
-            return Response(UNAVAILABLE, 503, mimetype="text/plain")
-        return make_response(page, status)
+        return _error_page(status, message)
     response = make_response(jsonify(message=message, **details), status)
     if status == 401:
         response.headers["WWW-Authenticate"] = "Bearer"

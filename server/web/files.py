@@ -42,7 +42,7 @@ class FileList(BaseModel):
 
 @routes.get("/api/v1/tasks/<task>/files")
 @routes.output(FileList)
-@routes.doc(operation_id="files", security="token", responses=failures(401, 403, 404, 503))
+@routes.doc(operation_id="files", security="token", responses=failures(401, 403, 404, 429, 503))
 def listing(task: str) -> dict[str, object]:
     """List the data that your team may download. A phase's files appear when it opens."""
     team, rules = authenticated_team(), event().rules
@@ -68,8 +68,8 @@ def download(task: str, name: str) -> Response:
 
 
 @routes.app_template_global()
-def team_files(task: str | None) -> list[ReleasedFile]:
-    """For the signed-in team's pages. None stands for every task."""
+def team_files(task: str) -> list[ReleasedFile]:
+    """For the signed-in team's pages."""
     team, rules = signed_in_team(), event().rules
     with event().database.read() as session:
         try:
@@ -93,6 +93,6 @@ def _sent(team_id: int, task: str, name: str) -> Response:
     if request.method == "GET" and response.status_code in (200, 206):
         with ExitStack() as slot:
             slot.enter_context(download_slot(team_id))
-            log_download(event(), team_id, file)
+            log_download(event(), team_id, file, in_parts=response.status_code == 206)
             response.call_on_close(slot.pop_all().close)
     return response

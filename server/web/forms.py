@@ -2,6 +2,9 @@
 
 Each form on a page carries a random key. The same browser sending the same key with the same content is
 the same form, and gets the first sending's answer.
+
+No refusal loses what was typed. It goes back into the form; or where the form cannot be shown, the error
+page holds it and sends it back with the field `resume`, which fills the form in and does nothing more.
 """
 
 import functools
@@ -15,18 +18,21 @@ from typing import Any
 
 from flask import Flask, Response, current_app, flash, g, make_response, redirect, request, session
 from flask.typing import ResponseReturnValue
-from flask_wtf.csrf import CSRFProtect
+from flask_wtf.csrf import CSRFError, CSRFProtect
 from werkzeug.exceptions import RequestEntityTooLarge
 
 from scorer.reading.problems import InputError
 from server import text
-from server.errors import Conflict, NotSignedIn, Unavailable
+from server.errors import Conflict, Expired, NotSignedIn, Unavailable
 from server.store.sent_forms import once
 from server.web.context import event, viewer
 from server.web.errors import over_limit, status_code, with_retry
+from server.web.typed import TEXT_FIELDS, is_from_this_site, texts_in, typed_fields
 
 Route = Callable[..., ResponseReturnValue]
 _SENT_TWICE = "The form was sent twice, and acted on only the first time."
+_EXPIRED = "The form had expired, or cookies are off, so nothing was done. Check it, and send it again."
+_RESUMED = "This has not been sent yet. Check the form, and send it again."
 
 
 @dataclass(frozen=True)
@@ -45,8 +51,10 @@ def install(app: Flask) -> None:
     CSRFProtect(app)
     app.before_request(_check_csrf)
     limits = {"name": text.MAX_NAME, "line": text.MAX_LINE, "description": text.MAX_DESCRIPTION}
-    app.jinja_env.globals.update(form_key=_new_key, limits=limits)
-    app.context_processor(lambda: {"error": g.get("refusal"), "typed": g.get("typed", {})})
+    app.jinja_env.globals.update(form_key=_new_key, limits=limits, text_fields=TEXT_FIELDS, texts_in=texts_in)
+    app.context_processor(
+        lambda: {"error": g.get("refusal"), "typed": g.get("typed", {}), "unsaved": g.get("unsaved", {})}
+    )
 
 
 def form(page: Route, answer: Route | None = None) -> Callable[[Callable[..., Done]], Route]:
@@ -63,6 +71,8 @@ def form(page: Route, answer: Route | None = None) -> Callable[[Callable[..., Do
         @refused_on(page)
         @functools.wraps(act)
         def route(**arguments: Any) -> ResponseReturnValue:
+            if "resume" in request.form:
+                return _filled_in(page, InputError(_RESUMED), arguments)
             # A script that sends no key means each request.
             g.form_key = request.form.get("form_key") or secrets.token_hex(16)
             g.fingerprint = _fingerprint()
@@ -87,20 +97,26 @@ def refused_on(page: Route) -> Callable[[Route], Route]:
     def decorate(view: Route) -> Route:
         @functools.wraps(view)
         def route(**arguments: Any) -> ResponseReturnValue:
-            if g.get("body_too_large"):
-                return _again(page, over_limit(), arguments)
             try:
+                if "refusal" in g:
+                    raise g.refusal
                 return view(**arguments)
             except (NotSignedIn, Unavailable):
                 raise
             except InputError as error:
-                g.typed = request.form.to_dict()
-                return _again(page, error, arguments)
+                response = _filled_in(page, error, arguments)
+                response.status_code = status_code(error)
+                return with_retry(response, error)
 
         route.shows_refusals = True  # type: ignore[attr-defined]
         return route
 
     return decorate
+
+
+def check_confirmed() -> None:
+    if "sure" not in request.form:
+        raise InputError("Tick the box to confirm.")
 
 
 def form_secret() -> str:
@@ -116,9 +132,13 @@ def forget_form_secrets() -> None:
     session.pop("salt", None)
 
 
-def _again(page: Route, error: InputError, arguments: dict[str, Any]) -> Response:
-    g.refusal = error
-    return with_retry(make_response(page(**arguments), status_code(error)), error)
+def _filled_in(page: Route, error: InputError, arguments: dict[str, Any]) -> Response:
+    g.refusal, g.typed = error, typed_fields()
+    response = make_response(page(**arguments))
+    # The page may have lost a field, or the whole form, since it was opened. Its text is then shown to copy.
+    html = response.get_data(as_text=True)
+    g.unsaved = {name: value for name, value in texts_in(g.typed).items() if f' name="{name}"' not in html}
+    return make_response(page(**arguments)) if g.unsaved else response
 
 
 def _check_csrf() -> None:
@@ -127,11 +147,13 @@ def _check_csrf() -> None:
         return
     try:
         current_app.extensions["csrf"].protect()
-    except RequestEntityTooLarge:
+    except (CSRFError, RequestEntityTooLarge) as error:
+        g.refusal = Expired(_EXPIRED) if isinstance(error, CSRFError) else over_limit()
         # The route reports it, because a page may be shown only once its blueprint has checked who asks.
-        if not hasattr(current_app.view_functions[request.endpoint], "shows_refusals"):
-            raise
-        g.body_too_large = True
+        # Another site gets no form: that would set a new cookie, and so sign the visitor out.
+        view = current_app.view_functions[request.endpoint]
+        if not (hasattr(view, "shows_refusals") and is_from_this_site()):
+            raise g.refusal from None
 
 
 def _salt() -> str:

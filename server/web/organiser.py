@@ -6,7 +6,6 @@ from contextlib import ExitStack
 from apiflask import APIBlueprint
 from flask import Response, current_app, g, render_template, request, send_file, url_for
 
-from scorer.reading.problems import InputError
 from server.boards.standings import standings
 from server.boards.statistics import refresh_in_background
 from server.boards.visibility import view_of
@@ -22,7 +21,7 @@ from server.uploads.history import find_submission
 from server.uploads.progress import progress_of, uploads_by_team
 from server.web.context import event, signed_in_organiser
 from server.web.entry import entry_context, view_for
-from server.web.forms import Done, form, refused_on
+from server.web.forms import Done, check_confirmed, form, refused_on
 from server.web.public import board_table
 from server.web.team_entry import file_response
 
@@ -81,6 +80,7 @@ def announce() -> Done:
 @routes.post("/announcements/<id:number>/remove")
 @form(lambda number: overview())
 def remove(number: int) -> Done:
+    check_confirmed()
     announcements.remove_announcement(event(), g.actor, number)
     return Done("The announcement is removed.", url_for(".overview"))
 
@@ -101,7 +101,7 @@ def board(task: str, phase: str) -> str:
 @routes.post("/tasks/<task>/<phase>/<any(publish, unpublish):action>")
 @form(lambda task, phase, action: board(task, phase))
 def publish(task: str, phase: str, action: str) -> Done:
-    _check_confirmed()
+    check_confirmed()
     act = publication.publish if action == "publish" else publication.unpublish
     act(event(), g.actor, event().rules.phase(task, phase))
     refresh_in_background(event())
@@ -111,14 +111,9 @@ def publish(task: str, phase: str, action: str) -> Done:
 @routes.post("/tasks/<task>/<phase>/reopen")
 @form(board)
 def reopen(task: str, phase: str) -> Done:
-    _check_confirmed()
+    check_confirmed()
     message = administration.reopen(event(), g.actor, event().rules.phase(task, phase))
     return Done(message, url_for(".board", task=task, phase=phase))
-
-
-def _check_confirmed() -> None:
-    if "sure" not in request.form:
-        raise InputError("Tick the box to confirm.")
 
 
 @routes.get("/entries/<id:number>")

@@ -16,12 +16,13 @@ from server.files.releasing import (
     availability,
     place_of,
     places,
+    release_time,
     remove_file,
 )
 from server.files.screening import HoldsGold, Unchecked
 from server.store.disk import require_free, require_room
 from server.web.context import FORM_BYTES, event, signed_in_organiser
-from server.web.forms import Done, form
+from server.web.forms import Done, check_confirmed, form
 
 routes = APIBlueprint("organiser_files", __name__, url_prefix="/organiser/files", enable_openapi=False)
 # A form's file waits in the temporary folder. The command line has no such limit.
@@ -55,8 +56,9 @@ def page() -> str:
             )
             for file in all_files(session)
         ]
+    released = {place: release_time(rules, place) for place in places(rules)}
     return render_template(
-        "files/organiser.html", files=files, log=log, places=places(rules), most_bytes=MOST_BYTES
+        "files/organiser.html", files=files, log=log, places=released, most_bytes=MOST_BYTES
     )
 
 
@@ -65,7 +67,15 @@ def page() -> str:
 def add() -> Done:
     if not (upload := request.files.get("file")):
         raise InputError("Choose a file to add.")
-    task, _, phase = request.form.get("place", "").partition("/")
+    if (place := request.form.get("place", "")) not in places(event().rules):
+        raise InputError("Choose the task or the phase that the file is for.")
+    # The phase may have opened since the page was drawn.
+    if release_time(event().rules, place) == "now" and "at_once" not in request.form:
+        raise InputError(
+            f"Not added: every approved team could download a file for {place} at once. "
+            "If you mean that, choose it again and tick the box to release it now."
+        )
+    task, _, phase = place.partition("/")
     name = request.form.get("name", "").strip() or upload.filename or ""
     allowed = {key: key in request.form for key in ("allow_gold", "allow_unchecked")}
     try:
@@ -81,6 +91,7 @@ def add() -> Done:
 @routes.post("/remove")
 @form(page)
 def remove() -> Done:
+    check_confirmed()
     # By its key, so that a stale page cannot remove a newer file of the same name.
     file = remove_file(event(), g.actor, request.form.get("key", ""))
     return Done(f"Removed {file.name}.", url_for(".page"))

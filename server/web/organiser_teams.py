@@ -16,6 +16,11 @@ from server.web.forms import Done, form, form_secret
 from server.web.organiser import organisers_blueprint, overview
 
 routes = organisers_blueprint("organiser_teams", "/teams/<id:number>")
+_WAYS_OUT = {
+    "disqualify": administration.disqualify,
+    "withdraw": administration.withdraw,
+    "reject": administration.reject,
+}
 
 
 @routes.get("")
@@ -29,25 +34,28 @@ def team(number: int, token: str | None = None) -> str:
     return render_template("organiser/team.html", team=found, histories=histories, flags=flags, token=token)
 
 
-def _page_of_approval(number: int) -> str:
+def _page_of_decision(number: int) -> str:
     return overview() if "on_overview" in request.args else team(number)
 
 
 @routes.post("/approve")
-@form(_page_of_approval)
+@form(_page_of_decision)
 def approve(number: int) -> Done:
     message = administration.approve(event(), g.actor, number, request.form.get("status"))
+    return _decided(message, number)
+
+
+@routes.post("/<any(disqualify, withdraw, reject):action>")
+@form(lambda number, action: _page_of_decision(number))
+def take_out(number: int, action: str) -> Done:
+    act = _WAYS_OUT[action]
+    message = act(event(), g.actor, number, request.form.get("reason", ""), request.form.get("status"))
+    return _decided(message, number)
+
+
+def _decided(message: str, number: int) -> Done:
     refresh_in_background(event())
     return Done(message, url_for("organiser.overview") if "on_overview" in request.args else _here(number))
-
-
-@routes.post("/<any(disqualify, withdraw):action>")
-@form(lambda number, action: team(number))
-def take_out(number: int, action: str) -> Done:
-    act = administration.disqualify if action == "disqualify" else administration.withdraw
-    message = act(event(), g.actor, number, request.form.get("reason", ""), request.form.get("status"))
-    refresh_in_background(event())
-    return Done(message, _here(number))
 
 
 @routes.post("/rename")

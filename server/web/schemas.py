@@ -88,6 +88,7 @@ class _TeamInPhase(_Body):
 
 class ReceiptJson(_TeamInPhase, SubmissionJson):
     repeat: bool
+    updated: list[str] = Field(description="Which of system and description a repeat has changed.")
 
 
 class HistoryJson(_TeamInPhase):

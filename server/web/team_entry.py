@@ -6,14 +6,15 @@ from sqlalchemy.orm import Session
 
 from server.exports.archives import upload_name
 from server.store.models import Submission, Upload
-from server.uploads.describing import describe, wording_digest
+from server.uploads.describing import describe, draft_of, wording_digests
 from server.uploads.history import choose_final, find_submission, undo_choice
 from server.web import entry, team
 from server.web.context import event, signed_in_team
 from server.web.forms import Done, form
 
 routes = APIBlueprint("team_entry", __name__, url_prefix="/entries/<id:number>", enable_openapi=False)
-routes.add_app_template_global(wording_digest)
+routes.add_app_template_global(draft_of)
+routes.add_app_template_global(wording_digests)
 
 
 def _own(number: int) -> Submission:
@@ -44,7 +45,7 @@ def download(number: int) -> Response:
 @routes.post("/describe")
 @form(_receipt)
 def save_description(number: int) -> Done:
-    describe(event(), signed_in_team().id, number, request.form.to_dict(), request.form.get("seen"))
+    describe(event(), signed_in_team().id, number, request.form, request.form.get("seen"))
     return Done("Saved.", url_for("entry.show", number=number))
 
 

@@ -119,6 +119,18 @@ class OpenForm:
         return (browser or self.browser).client.post(self.action, data=fields | files)
 
 
+def form_on(response, browser, action):
+    """The form as a browser would send it, with all that its fields hold but for ticks."""
+    pattern = rf'<form [^>]*action="{re.escape(html.escape(action))}"[^>]*>(.*?)</form>'
+    inside = re.search(pattern, response.text, re.DOTALL)[1]
+    fields = [
+        *re.findall(r'<input (?!type="checkbox")[^>]*?name="(\w+)"[^>]* value="([^"]*)"', inside),
+        *re.findall(r'<textarea name="(\w+)"[^>]*>([^<]*)', inside),
+        *re.findall(r'<select name="(\w+)"(?:(?!</select>).)*?value="([^"]*)" selected', inside, re.DOTALL),
+    ]
+    return OpenForm(browser, action, {name: html.unescape(value) for name, value in fields})
+
+
 class Browser:
     """Keeps cookies, and sends forms with their CSRF token."""
 

@@ -64,25 +64,68 @@ def test_a_reissued_token_ends_the_old_one_and_its_sign_ins(season):
     assert organiser.get("/organiser").status_code == 401
 
 
-def test_sign_ins_and_registrations_are_throttled_by_address(season, clock):
+def test_wrong_tokens_and_registrations_are_throttled_by_address(season, clock):
     season.edit("max_upload_mb = 50", "[throttles]\nfailed_sign_ins = 2\nregistrations = 1")
     token, browser = season.team("A"), season.browser()
-    assert [browser.post("/sign-in", token=each).status_code for each in ("x", "y", token)] == [401, 401, 429]
+    tries = [browser.post("/sign-in", token=each).status_code for each in ("x", "y", "z", token)]
+    assert tries == [401, 401, 429, 303]
     assert [register(season, name).status_code for name in "BC"] == [201, 429]
     browser.client.environ_base["HTTP_X_FORWARDED_FOR"] = "192.0.2.1"
-    assert browser.post("/sign-in", token=token).status_code == 429
+    assert browser.post("/sign-in", token="x").status_code == 429
 
     season.app = create_app(season.event, proxies=1)
     proxied = season.browser()
     proxied.client.environ_base["HTTP_X_FORWARDED_FOR"] = "192.0.2.1"
-    assert proxied.post("/sign-in", token=token).status_code == 303
+    assert proxied.post("/sign-in", token="x").status_code == 401
     clock.advance(minutes=10)
-    assert browser.post("/sign-in", token=token).status_code == 303
+    assert browser.post("/sign-in", token="x").status_code == 401
+
+
+def test_a_partly_known_token_cannot_be_completed_by_trying(season, clock):
+    season.add_task()
+    token, neighbour, browser = season.team("A"), season.team("B"), season.browser()
+
+    def by_api(tried, address="127.0.0.1"):
+        options = {"headers": {"Authorization": f"Bearer {tried}"}, "environ_base": {"REMOTE_ADDR": address}}
+        return season.client.get("/api/v1/tasks/triage/submissions", **options).status_code
+
+    def by_form(tried):
+        return browser.post("/sign-in", token=tried).status_code
+
+    # A token that was copied without its end is no guess.
+    assert {by_api(token[:-1]) for _ in range(11)} == {401}
+    guesses = [token[:-1] + digit for digit in "0123456789abcdef" if digit != token[-1]]
+    assert {*map(by_api, guesses[:5]), *map(by_form, guesses[5:10])} == {401}
+    assert {way(tried) for way in (by_api, by_form) for tried in (guesses[10], token)} == {429}
+    assert (by_api(neighbour), by_form(neighbour), by_api(token, "192.0.2.1")) == (200, 303, 200)
+    clock.advance(minutes=10)
+    assert by_api(token) == 200
+
+
+def test_a_waiting_team_is_rejected_and_can_be_approved_later(season):
+    season.add_task()
+    token, other = (token_on(register(season, name)) for name in "AB")
+    chair = season.browser(season.organiser_token)
+    stale = chair.form("/organiser", "/organiser/teams/1/approve?on_overview=1")
+    chair.form("/organiser/teams/1", "/organiser/teams/1/reject").send(reason="No agreement")
+    assert "is now rejected" in stale.send().text
+    page = season.browser(token).get("/team").text
+    assert "have not accepted" in page and "No agreement" not in page
+    assert season.upload(token, answers()).status_code == 403
+    files = season.client.get("/api/v1/tasks/triage/files", headers={"Authorization": f"Bearer {token}"})
+    assert files.status_code == 403
+    assert "A: No agreement" in season.run("audit").stdout
+
+    assert "Rejected B" in season.run("team reject", "B").stdout
+    assert "Approved B" in season.run("team approve", "B").stdout
+    assert "only a waiting team" in season.run("team reject", "B", status=1).output
+    season.accepted(other, answers())
 
 
 def test_every_form_needs_its_csrf_token(season):
     season.add_task()
-    team, chair = season.browser(season.team("A")), season.browser(season.organiser_token)
+    season.accepted(token := season.team("A"), answers())
+    team, chair = season.browser(token), season.browser(season.organiser_token)
     values = {"number": 1, "task": "triage", "phase": "main"}
     forms = [rule for rule in season.app.url_map.iter_rules() if "POST" in rule.methods]
     paths = [

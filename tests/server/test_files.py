@@ -13,7 +13,7 @@ from server.event.audit import audit_log
 from server.files import chunks, downloading, releasing
 from server.store.database import URL_VARIABLE
 from server.store.models import PENDING, FileChunk, Team
-from tests.server.kit import Season, answers, leaderboard
+from tests.server.kit import Season, alert, answers, leaderboard
 
 DATA = random.Random(0).randbytes(2 * chunks.CHUNK_BYTES + 5)
 FILES = "/api/v1/tasks/triage/files"
@@ -64,7 +64,7 @@ def test_a_team_downloads_a_file_and_each_download_is_logged(season):
     assert browser.client.head(link).content_length == len(DATA)
     season.run("file remove", name)
     assert (get(season, token, path).status_code, stored_chunks(season)) == (404, 0)
-    assert season.run("file log").stdout.count(listed["sha256"][:12]) == 2
+    assert season.run("file log").stdout.count(listed["sha256"][:12]) == 1
     with season.event.database.read() as session:
         assert [entry.action for entry in audit_log(session)][-2:] == ["add file", "remove file"]
 
@@ -161,12 +161,41 @@ def test_a_backup_has_the_files(season, monkeypatch):
         assert get(restored, token, "/train.zip").data == DATA
 
 
+def test_the_ranges_of_one_download_are_logged_once(season, clock):
+    one, other = season.team("A"), season.team("B")
+    add(season)
+
+    def logged_after(token, **headers):
+        assert get(season, token, "/train.zip", **headers).status_code == (206 if headers else 200)
+        return season.run("file log").stdout.count("train.zip")
+
+    # Leaving out the first byte is no way round the log.
+    assert [logged_after(one, Range=f"bytes={part}") for part in ("1-9", "0-0", "10-")] == [1, 1, 1]
+    assert (logged_after(other, Range="bytes=5-"), logged_after(one)) == (2, 3)
+    clock.advance(days=1)
+    assert logged_after(one, Range="bytes=5-") == 4
+
+
+def test_a_file_that_would_go_out_at_once_is_asked_about(season, clock):
+    season.add_task("--phase", "test", "--opens", "2030-03-02 00:00 UTC")
+    token, chair = season.team("A"), season.browser(season.organiser_token)
+    page = chair.get("/organiser/files").text
+    assert "triage/main, at once" in page and "triage/test, from 2 Mar 2030, 00:00 UTC" in page
+    form = chair.form("/organiser/files", "/organiser/files", file=b"data", allow_unchecked="on")
+    assert form.send(place="triage/test", name="early").status_code == 303
+    # The phase opens while the page is open.
+    clock.advance(days=1)
+    for place in ("triage", "triage/main", "triage/test"):
+        assert f"a file for {place} at once" in alert(form.send(place=place))
+    assert names(season, token) == ["early"]
+
+
 def test_the_organisers_page_adds_and_removes(season):
     token, browser = season.team("A"), season.browser(season.organiser_token)
 
     def send(data, sender=browser, **fields):
         return sender.post(
-            "/organiser/files", file=(io.BytesIO(data), "a.csv"), place="triage/main", **fields
+            "/organiser/files", file=(io.BytesIO(data), "a.csv"), place="triage/main", at_once="on", **fields
         )
 
     assert send(DATA, season.browser(token)).status_code == 403
@@ -179,8 +208,11 @@ def test_the_organisers_page_adds_and_removes(season):
     assert send(DATA, allow_unchecked="on").status_code == 303
     assert get(season, token, "/a.csv").data == DATA
     key = re.search(r'name="key" value="(\w+)"', browser.get("/organiser/files").text)[1]
-    assert browser.post("/organiser/files/remove", key=key).status_code == 303
+    assert "The team that downloaded it keeps its copy" in browser.get("/organiser/files").text
+    assert browser.post("/organiser/files/remove", key=key).status_code == 422
+    assert names(season, token) == ["a.csv", "dev.csv"]
+    assert browser.post("/organiser/files/remove", key=key, sure="").status_code == 303
     send(b"newer")
-    assert "already been removed" in browser.post("/organiser/files/remove", key=key).text
+    assert "already been removed" in browser.post("/organiser/files/remove", key=key, sure="").text
     assert names(season, token) == ["a.csv", "dev.csv"]
     assert "confirmed although dev.csv holds the answers" in season.run("audit").stdout

@@ -11,7 +11,7 @@ from server.organising import grants
 from server.store import sent_forms
 from server.store.models import Base
 from server.web.app import create_app
-from tests.server.kit import DEADLINE, Browser, alert, answers, notice, token_on
+from tests.server.kit import DEADLINE, Browser, alert, answers, form_on, notice, token_on
 
 GRANT = "/organiser/teams/1/grant"
 
@@ -162,6 +162,25 @@ def test_two_team_mates_describing_at_once_lose_nothing(sqlite_season):
     refused = other.send(description="The second")
     assert "team-mate" in alert(refused) and "The first" in refused.text
     assert ">The second</textarea>" in refused.text
+    assert form_on(refused, other.browser, other.action).send().status_code == 303
+    assert season.history(token)["submissions"][0]["description"] == "The second"
+
+
+@pytest.mark.parametrize("refused_first", [False, True])
+def test_only_the_fields_that_were_changed_are_written(season, refused_first):
+    season.add_task()
+    token = season.team("A")
+    season.accepted(token, answers(), system="Old", description="One\nTwo")
+    browser, action = season.browser(token), "/entries/1/describe"
+    mine, theirs = (form_on(browser.get("/entries/1"), browser, action) for _ in range(2))
+    assert theirs.send(paper_url="https://example.org/p", description="Three", outside_data="no").location
+    changes = {"system": "New", "description": "One\r\nTwo"}
+    if refused_first:
+        mine, changes = form_on(mine.send(code_url="ftp://x", **changes), browser, action), {"code_url": ""}
+    assert mine.send(**changes).status_code == 303
+    (stored,) = season.history(token)["submissions"]
+    fields = [stored[name] for name in ("system", "description", "paper_url", "outside_data")]
+    assert fields == ["New", "Three", "https://example.org/p", False]
 
 
 def test_every_refused_form_keeps_what_was_typed(sqlite_season):

@@ -130,8 +130,9 @@ def test_announcements_reach_visitors_and_teams_until_they_are_removed(season):
     chair.post("/organiser/announcements", announcement="The data is **out** <script>")
     for page in (season.client.get("/"), team.get("/team")):
         assert "The data is <strong>out</strong> &lt;script&gt;" in page.text
-    stale = chair.form("/organiser", "/organiser/announcements/1/remove")
-    chair.post("/organiser/announcements/1/remove")
+    stale = chair.form("/organiser", "/organiser/announcements/1/remove", sure="")
+    assert chair.post("/organiser/announcements/1/remove").status_code == 422
+    chair.post("/organiser/announcements/1/remove", sure="")
     chair.post("/organiser/announcements", announcement="A newer one")
     assert "already been removed" in alert(stale.send())
     home = season.client.get("/").text

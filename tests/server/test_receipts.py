@@ -6,9 +6,10 @@ from datetime import timedelta
 import pytest
 
 from scorer.cli import main as scorer
+from scorer.client.leaderboard import receipt_lines
 from server.demo.corpora import write_notes
 from server.uploads.accepting import Incoming, accept
-from tests.server.kit import PRIVATE, alert, answers, words
+from tests.server.kit import PRIVATE, alert, answers, notice, words
 
 
 @pytest.mark.parametrize(
@@ -27,7 +28,7 @@ def test_a_quota_that_will_not_come_back_promises_no_reset(sqlite_season, clock,
     )
     page = season.browser(token).get("/team/triage/main").text
     assert "No more uploads" in page and "00:00 UTC" not in page
-    assert '<fieldset class="fields" disabled>' in page
+    assert 'type="file"' not in page
 
 
 def test_every_receipt_says_which_upload_is_final_and_offers_this_one(sqlite_season):
@@ -49,6 +50,27 @@ def test_every_receipt_says_which_upload_is_final_and_offers_this_one(sqlite_sea
     assert season.upload(token, answers([2])).json["final_id"] == 1
 
 
+def test_a_file_sent_again_takes_its_new_name_and_description(season):
+    season.add_task("--total_quota", "1")
+    token = season.team("A")
+    team = season.browser(token)
+    form = team.form("/team/triage/main", "/team/triage/main", file=answers())
+    team.get(form.send().location)
+    again = form.send(system="Named", description="Described")
+    assert "Its new system name and description are saved" in notice(team.get(again.location))
+    receipt = season.upload(token, answers(), description="Better").json
+    assert (receipt["updated"], receipt["system"], receipt["description"]) == (
+        ["description"],
+        "Named",
+        "Better",
+    )
+    assert "Saved its new description." in receipt_lines(False, receipt)
+    season.publish()
+    assert season.upload(token, answers(), system="Named").json["updated"] == []
+    assert season.upload(token, answers(), system="Renamed").status_code == 403
+    assert [entry["system"] for entry in season.board()["entries"]] == ["Named"]
+
+
 def test_where_the_best_counts_no_upload_is_called_final_until_publication(sqlite_season):
     season = sqlite_season
     season.add_task("--blind", private=PRIVATE)
@@ -59,7 +81,7 @@ def test_where_the_best_counts_no_upload_is_called_final_until_publication(sqlit
     team = season.browser(token)
     for path in ("/team/triage/main", "/entries/1", "/entries/2"):
         page = words(team.get(path))
-        assert "best final score" in page and "Choose" not in page and "by default" not in page
+        assert "does best in the final results" in page and "Choose" not in page and "by default" not in page
     assert "nothing to choose" in alert(team.post("/entries/2/final"))
     season.publish()
     assert "Entry 1, not this upload, as the team's best" in words(team.get("/entries/2"))

@@ -91,6 +91,7 @@ def test_a_whole_season(season, chromium):
             {"name": "cases.csv", "mimeType": "text/csv", "buffer": data}
         )
         chair.get_by_role("combobox").select_option("triage")
+        chair.get_by_label("Release it now").check()
         press(chair, "Add the file")
         chair.goto("/organiser")
         chair.get_by_label("New announcement").fill("The **data** is out.")
@@ -116,16 +117,17 @@ def test_a_whole_season(season, chromium):
         send(team, "dev", b"Id,Predicted\n0,9\n")
         expect(team.get_by_role("alert")).to_contain_text("2 problems")
         expect(team.locator("#quota")).to_have_text("2 today")
-        send(team, "dev", b"0" * 3_000_000)
+        send(team, "dev", b"0" * 3_000_000, "Too large")
         expect(team.get_by_role("alert")).to_contain_text("over the limit of 1 MB")
+        expect(team.get_by_label("System name")).to_have_value("Too large")
         good = answers(range(4), labels=LABELS[::-1])
         send(team, "dev", good, "First try")
         expect(team.locator(".score")).to_have_text("0.9000")
         expect(team.locator("#digest")).to_have_text(hashlib.sha256(good).hexdigest())
         assert fits(team)
         send(team, "dev", answers(range(2), labels=LABELS[::-1]))
-        send(team, "dev", answers())
-        expect(team.get_by_role("alert")).to_contain_text("quota resets")
+        team.goto("/team/triage/dev")
+        expect(team.locator("main")).to_contain_text("has used today's uploads")
         expect(team.locator("svg.history circle:not(.ring)")).to_have_count(2)
         assert fits(team)
 
@@ -187,3 +189,40 @@ def test_a_whole_season(season, chromium):
     assert complaints == []
     team.close()
     chair.close()
+
+
+def test_typed_text_outlives_an_ended_sign_in_and_a_proxys_refusal(sqlite_season, chromium):
+    season, text = sqlite_season, "نظام <b>للفرز</b>\n\nA second paragraph."
+    season.add_task()
+    season.edit("max_upload_mb = 50", "max_upload_mb = 1")
+    token = season.team("A")
+    with served(season.folder, "--workers", "1") as server, chromium.new_page(base_url=server.url) as page:
+        page.goto("/sign-in?next=/team/triage/main")
+        page.get_by_label("Token").fill(token)
+        press(page, "Sign in")
+        file, description = page.get_by_label("Predictions"), page.get_by_label("Description")
+        file.set_input_files({"name": "run.csv", "mimeType": "text/csv", "buffer": b"0" * 1_000_001})
+        expect(file).to_have_js_property("validationMessage", "This file is over the limit of 1 MB.")
+
+        run = {"name": "run.csv", "mimeType": "text/csv", "buffer": answers()}
+        description.fill(text)
+        file.set_input_files(run)
+        # This stands for a browser that restores no form by itself.
+        description.evaluate("field => field.autocomplete = 'off'")
+        page.route(
+            "**/team/triage/main", lambda route: route.fulfill(status=502, body="Bad gateway"), times=1
+        )
+        press(page, "Upload")
+        page.go_back()
+        expect(description).to_have_value(text)
+
+        page.context.clear_cookies()
+        file.set_input_files(run)
+        press(page, "Upload")
+        for tried in ("mistyped", token):
+            expect(description).to_have_value(text)
+            page.get_by_label("Token").fill(tried)
+            press(page, "Sign in")
+        file.set_input_files(run)
+        press(page, "Upload")
+        assert season.history(token)["submissions"][0]["description"] == text

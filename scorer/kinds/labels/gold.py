@@ -39,7 +39,7 @@ METRICS = {
 class LabelGold(TableGold[LabelPredictions]):
     inputs: LabelInputs
     one_answer = True
-    file_format = "a CSV file with the columns Id and Predicted"
+    file_format = "a CSV, TSV or JSON table with the columns Id and Predicted"
 
     def __init__(
         self,

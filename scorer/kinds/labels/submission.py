@@ -9,6 +9,7 @@ import numpy as np
 
 from scorer.core.counts import Floats, Ints
 from scorer.kinds.labels.rows import only_other_column, read_ids, read_labels
+from scorer.kinds.samples import sample_ids
 from scorer.kinds.table_task import id_columns
 from scorer.kinds.tabular import TableInputs
 from scorer.reading.files import Source
@@ -56,6 +57,10 @@ class LabelInputs(TableInputs[LabelPredictions]):
         cells = [*map(plain, predictions.values())]
         _, classes = self._check(ids, cells, "predictions", lambda row: f"id {shown(ids[row])}", Problems())
         return LabelPredictions(classes, None, [])
+
+    def sample(self) -> Source:
+        first = self.task.written(next(iter(self.task.labels)))
+        return Source("sample.csv", label_submission(sample_ids(self.ids), [first] * len(self.ids)).encode())
 
     def _check(
         self,

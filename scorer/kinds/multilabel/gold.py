@@ -42,7 +42,10 @@ METRICS = {
 class MultilabelGold(TableGold[MultilabelPredictions]):
     task: MultilabelTask
     inputs: MultilabelInputs
-    file_format = "a CSV file with an id column, and either a list of labels or a column for each label"
+    file_format = (
+        "a CSV, TSV or JSON table with an id column, and a list of labels, a column for each label, "
+        "or a row for each label"
+    )
 
     def __init__(
         self,

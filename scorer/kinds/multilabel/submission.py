@@ -9,6 +9,7 @@ import numpy as np
 from scorer.core.counts import Ints
 from scorer.kinds.multilabel.cells import known_labels, listed_labels, probability
 from scorer.kinds.multilabel.tables import LabelSetReader
+from scorer.kinds.samples import sample_ids
 from scorer.kinds.table_task import MultilabelTask
 from scorer.kinds.tabular import TableInputs
 from scorer.reading.files import Source
@@ -62,6 +63,11 @@ class MultilabelInputs(TableInputs[MultilabelPredictions]):
                 problems.add(f"id {shown(name)}", str(error))
         problems.raise_any()
         return self._predictions(ids, labels, [])
+
+    def sample(self) -> Source:
+        labels = [*map(self.task.written, self.task.labels)][:2]
+        text = multilabel_submission(sample_ids(self.ids), [labels] * len(self.ids))
+        return Source("sample.csv", text.encode())
 
     def _labels_in(self, answer: Any, *, suggest: bool) -> list[int]:
         answer = answer.tolist() if hasattr(answer, "tolist") else answer

@@ -15,11 +15,12 @@ from scorer.kinds.records.collecting import RecordSets
 from scorer.kinds.records.json_reader import ObjectReader
 from scorer.kinds.records.readers import read_file
 from scorer.kinds.records.task import Record, RecordTask
-from scorer.kinds.records.values import item_id
+from scorer.kinds.records.values import FieldReader, item_id
+from scorer.kinds.samples import sample_ids
 from scorer.kinds.table_task import TableTask, id_columns
 from scorer.reading.files import MAX_BYTES, Source, StrPath, files_in
 from scorer.reading.problems import InputError, Problems, plural, shown
-from scorer.reading.tables import MissingColumnError, read_table
+from scorer.reading.tables import MissingColumnError, read_table, table_text
 
 _LONGEST_ID = 100
 
@@ -53,6 +54,11 @@ class RecordInputs(Inputs[RecordPredictions]):
 
     def stored(self) -> dict[str, object]:
         return {"ids": self.ids}
+
+    def sample(self) -> Source:
+        record = [FieldReader(self.task, name).example for name in self.task.fields]
+        rows = ([name, *record] for name in sample_ids(self.ids, has_split=self.has_split))
+        return Source("sample.csv", table_text([id_columns(self.task)[0], *self.task.fields], rows).encode())
 
     def _check(self, found: RecordSets, *, strict: bool) -> RecordPredictions:
         found.flush()

@@ -41,6 +41,13 @@ class FieldReader:
             {*self._compared(each)} for each in (rule.get("skip", ()), rule.get("only", ()))
         )
 
+    @property
+    def example(self) -> str:
+        """A value that the task accepts, for a sample submission."""
+        if only := self._rule.get("only"):
+            return only[0]
+        return "0 5" if self._needs_pairs else "0" if self._is_offset else "example"
+
     def values(self, written: str) -> list[str]:
         """What one cell stands for: nothing if the task skips it, and several values if it is split."""
         parts = self._compared(written.split(self._rule["split"]) if "split" in self._rule else [written])
