@@ -2,7 +2,8 @@
 
 No language model is run. Each note's gold is written as inline tags and as quotes, first faithfully and then
 as a careless model would: with other spacing, case and typography, slips, a preamble and a code fence. The
-last condition also drops lines, invents tagged sentences and cuts copies short.
+last condition also drops lines and quotes, invents others, and cuts copies short. The share is of the spans
+that an answer holds whole.
 
 python benchmarks/alignment.py DATA --split val
 """

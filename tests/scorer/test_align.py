@@ -52,6 +52,7 @@ def quoting(*texts):
     [
         QUOTES,
         LISTED,
+        LISTED.replace(" ", "\xa0"),
         f"Sure! Here they are [2 in all]:\n```json\n{json.dumps(QUOTES, indent=2)}\n```\nAnything else?",
         f'<think>Perhaps [{{"text": "pain", "label": 3}}]</think>{LISTED}',
         f"<answer>{LISTED}</answer>",
@@ -288,6 +289,11 @@ def test_refusals(notes, scorer, content, options, message):
     assert message in output
     assert "Zyxorin" not in output
     assert not run.exists()
+
+
+def test_a_json_file_is_not_taken_for_a_table(notes):
+    with pytest.raises(InputError, match="line 1, column 1: not valid JSON"):
+        align(notes.root / "raw_text", notes.write("answers.json", f"```json\n{json.dumps(RECORDS)}\n```"))
 
 
 def test_the_output_cannot_replace_the_answers(notes, scorer):

@@ -49,7 +49,7 @@ def read_answers(answers: StrPath | Mapping[str, object], max_bytes: int) -> Mod
 
 def _from_file(source: Source, max_bytes: int, warnings: list[str]) -> Iterator[ModelAnswer]:
     source = source.unpacked((*JSON_SUFFIXES, *TABLE_SUFFIXES), max_bytes)
-    if not is_json(source):
+    if not is_json(source) and not source.name.lower().endswith(JSON_SUFFIXES):
         table = read_table(source, {"id": _ID_KEYS, "answer": ("answer",)}, limited=True)
         warnings += table.warnings
         for row, cells in enumerate(zip(table.columns["id"], table.columns["answer"], strict=True)):

@@ -32,6 +32,8 @@ def embedded_json(answer: str, note: str) -> EmbeddedJson:
     decoder = json.JSONDecoder(object_pairs_hook=_without_repeats, strict=False)
     # A copy of a note that has JSON of its own is still a copy.
     own = {match[0] for match in _OPENING.finditer(note)}
+    # Text that is pasted from a chat window may have no-break spaces, which JSON does not allow.
+    answer = answer.replace("\xa0", " ")
     values, errors, position = [], 0, 0
     while errors < _MOST_ERRORS and (match := _OPENING.search(answer, position)):
         position = match.start() + 1

@@ -55,12 +55,14 @@ class QuoteFinder:
         return sorted(grams, key=lambda gram: len(gram[0]))
 
     def _places(self, text: str, edge: int) -> list[tuple[int, int]]:
+        if not text:
+            return []
         note = self._note
         if len(text) >= _GRAM:
             positions, at = self._rarest(text)[0]
             starts = [position - at for position in positions if position >= at]
         else:
-            starts = [match.start() for match in re.finditer(f"(?={re.escape(text)})", note.text) if text]
+            starts = [match.start() for match in re.finditer(f"(?={re.escape(text)})", note.text)]
         places, end = [], 0
         for start in starts:
             begins = start >= end and note.edges[start] >= edge and note.text.startswith(text, start)
@@ -94,14 +96,22 @@ class QuoteFinder:
         return words if all(each[3] in here for each in tied) else ""
 
     def _likely_starts(self, text: str, most: int) -> set[int]:
-        # A slip spoils only the few grams that it touches, so a match holds some of the rarest.
+        """A slip spoils only the few grams that it touches, so a match holds all the others."""
+        grams, spoilt = self._rarest(text), (_GRAM + 1) * most
         votes: Counter[int] = Counter()
-        for positions, at in self._rarest(text)[: (_GRAM + 1) * (most + 1)]:
+        for positions, at in grams[: spoilt + _GRAM + 1]:
             if len(positions) <= _MOST_VOTES:
                 votes.update(position - at for position in positions)
-        likely = [start for start, _ in votes.most_common(_MOST_TRIALS)]
-        near = {start + shift for start in likely for shift in range(-most, most + 1)}
+        own, near = _gram_set(text), set[int]()
+        for start, _ in votes.most_common(_MOST_TRIALS):
+            window = self._note.text[max(0, start - most) : start + len(text) + most]
+            if len(own - _gram_set(window)) <= spoilt:
+                near.update(range(start - most, start + most + 1))
         return {at for at in near if 0 <= at < len(self._note.text) and self._note.edges[at] >= WORD}
+
+
+def _gram_set(text: str) -> set[str]:
+    return {text[at : at + _GRAM] for at in range(len(text) - _GRAM + 1)}
 
 
 def _never_slips(text: str) -> tuple[list[str], list[str]]:
