@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from pydantic import JsonValue
 
+from baselines.recipes.reading import merged
 from baselines.recipes.settings import Recipe
 from baselines.recipes.upgrades import Stored
 from scorer.reading.problems import some
@@ -32,7 +33,7 @@ def recipe_conflict(stored: Stored, recipe: Recipe, finished: bool) -> list[str]
             return False
         return not _among(key, _EXECUTION)
 
-    changed = changes(stored, recipe.model_dump(mode="json"))
+    changed = changes(_spelt_out(stored), _spelt_out(recipe.model_dump(mode="json")))
     keys = [key for key in changed if matters(key)]
     if not keys:
         return []
@@ -67,6 +68,14 @@ def changes(before: JsonValue, after: JsonValue, key: str = "") -> dict[str, tup
     for name in after | before:
         found |= changes(before.get(name), after.get(name), f"{key}.{name}" if key else name)
     return found
+
+
+def _spelt_out(recipe: Stored) -> Stored:
+    """A precision that is left unset is the same as that of the weights."""
+    match recipe:
+        case {"training": {"weights": str(weights)}, "prediction": {"precision": None}}:
+            return merged(recipe, {"prediction.precision": weights})
+    return recipe
 
 
 def _among(key: str, settings: Iterable[str]) -> bool:

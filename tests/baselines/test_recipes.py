@@ -1,3 +1,6 @@
+import re
+from pathlib import Path
+
 import pytest
 
 from baselines.recipes.reading import RECIPES, load_recipe, parse_overrides
@@ -18,6 +21,13 @@ def test_the_medexact_recipe_keeps_the_values_that_its_paper_fixes():
     assert recipe.tuning == TaggerTuning()
     assert [view.specialist for view in recipe.prediction.views] == [0.4, 0.4, 0.1, 0.1]
     assert (recipe.prediction.min_length, recipe.prediction.max_length) == ({6: 3, 9: 24}, {2: 98})
+
+
+def test_the_manuals_torchrun_example_keeps_the_papers_batch():
+    page = (Path(__file__).parents[2] / "docs/baselines.md").read_text(encoding="utf-8").replace("\\\n", "")
+    ((processes, options),) = re.findall(r"torchrun .*--nproc-per-node (\d+) .* medexact-paper (.*)", page)
+    training = load_recipe("medexact-paper", parse_overrides(re.findall(r"--set (\S+)", options))).training
+    assert (training.batch_size, int(processes) * training.accumulation) == (8, 2)
 
 
 def test_set_reads_values_as_users_type_them():

@@ -58,9 +58,10 @@ def test_out_of_memory_is_resumed_in_smaller_batches_with_the_same_steps(
     forward, large = network.forward, []
 
     def greedy(self, input_ids, attention_mask):
-        large.extend([1] * (self.training and len(input_ids) > 2))
-        if len(large) > 3 and self.training and len(input_ids) > 2:
-            raise torch.OutOfMemoryError("CUDA out of memory")
+        if self.training and len(input_ids) > 2:
+            large.append(1)
+            if len(large) > 3:
+                raise torch.OutOfMemoryError("CUDA out of memory")
         return forward(self, input_ids, attention_mask)
 
     monkeypatch.setattr(network, "forward", greedy)
@@ -96,6 +97,21 @@ def test_micro_batches_keep_no_activations_and_give_the_whole_batchs_gradient():
     assert max(kept[2]) < 500 <= max(kept[None])
 
 
+def test_micro_batches_also_bound_a_frozen_backbones_passes(baselines, tmp_path, monkeypatch):
+    features, sizes = Classifier.features, []
+
+    def noting(self, input_ids, attention_mask):
+        sizes.append(input_ids.numel())
+        return features(self, input_ids, attention_mask)
+
+    monkeypatch.setattr(Classifier, "features", noting)
+    rows = write_table(tmp_path / "rows.csv", synthetic_rows(30, 0))
+    settings = sets(backbone=write_tiny_model(tmp_path / "gpt2", WORDS, "gpt2"), task="abstracts")
+    settings += sets(training__steps=1, training__micro_batch_size=2, model__max_length=8)
+    baselines("train", "abjadmed-decoder", "--data", rows, "--out", tmp_path / "run", *settings)
+    assert max(sizes) == 2 * 8
+
+
 def test_lora_checkpoints_hold_only_what_learns_and_resume_to_the_same_bytes(
     baselines, meddec, tiny_tagger, tmp_path, monkeypatch
 ):
@@ -128,6 +144,8 @@ def test_lora_checkpoints_hold_only_what_learns_and_resume_to_the_same_bytes(
     [
         ("medexact-paper", "training.gradient_checkpointing=true", True, True),
         ("medexact-paper", "prediction.batch_tokens=512", True, True),
+        ("medexact-paper", "prediction.precision=fp32", True, True),
+        ("medexact-paper", "prediction.precision=bf16", True, False),
         ("medexact-paper", "prediction.int8=true", True, False),
         ("medexact-paper", "tuning.outside_bias=[1]", True, False),
         ("medexact-paper", "prediction.min_length.6=4", False, False),

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from baselines.neural.batching import by_length, padded
 from baselines.progress import tracked
 from baselines.tables.neural.head import Head
-from baselines.tables.settings import Network
+from baselines.tables.settings import NetworkRecipe
 from scorer.core.counts import Floats
 
 Tokens = Sequence[list[int]]
@@ -19,8 +19,9 @@ _TOKENISED_AT_ONCE = 256
 
 
 class Classifier(nn.Module):
-    def __init__(self, encoder: Any, tokenizer: Any, classes: int, settings: Network) -> None:
+    def __init__(self, encoder: Any, tokenizer: Any, classes: int, recipe: NetworkRecipe) -> None:
         super().__init__()
+        settings, self.micro_batch_size = recipe.model, recipe.training.micro_batch_size
         self.encoder, self.tokenizer, self.settings = encoder, tokenizer, settings
         self.head = Head(
             encoder.config.hidden_size, classes, settings.pooling, settings.head, settings.dropout
@@ -60,7 +61,10 @@ class Classifier(nn.Module):
         """The function's output for each row, computed without gradients in batches of like length."""
         self.eval()
         device = self.head.output.weight.device
-        batches = by_length(range(len(rows)), lambda row: len(rows[row]), _BATCH_TOKENS[device.type])
+        tokens = _BATCH_TOKENS[device.type]
+        if self.micro_batch_size:
+            tokens = min(tokens, self.micro_batch_size * self.settings.max_length)
+        batches = by_length(range(len(rows)), lambda row: len(rows[row]), tokens)
         outputs = torch.empty(0)
         with torch.no_grad():
             for batch in tracked(batches, title):

@@ -152,7 +152,7 @@ def new_model(recipe: NetworkRecipe, classes: int) -> Classifier:
         raise InputError(
             f"{recipe.backbone} has {layers} layers; lower model.frozen_layers, or set model.frozen=true"
         )
-    return Classifier(encoder, tokenizer, classes, settings)
+    return Classifier(encoder, tokenizer, classes, recipe)
 
 
 def read_classifier(run: NetworkRun) -> Classifier:
@@ -162,7 +162,7 @@ def read_classifier(run: NetworkRun) -> Classifier:
             encoder, tokenizer = load_backbone(str(folder.resolve()), run.recipe.seed, dtype=dtype)
         except InputError as error:
             raise OSError from error
-    model = Classifier(encoder, tokenizer, len(run.task.labels), run.recipe.model)
+    model = Classifier(encoder, tokenizer, len(run.task.labels), run.recipe)
     _read_head(model.head, run)
     return model
 

@@ -15,7 +15,7 @@ def cleaning_tokenizer(tokenizer: PreTrainedTokenizerBase, settings: Data) -> Pr
     if not tokenizer.is_fast:
         return tokenizer
     cleaner = cleaning_normalizer(settings)
-    backend = _without_lost_tokens(tokenizer.backend_tokenizer, cleaner)
+    backend = _with_tokens_found_after(cleaner, tokenizer.backend_tokenizer)
     backend.normalizer = normalizers.Sequence([step for step in (cleaner, backend.normalizer) if step])
     return PreTrainedTokenizerFast(
         tokenizer_object=backend, truncation_side=tokenizer.truncation_side, **tokenizer.special_tokens_map
@@ -43,16 +43,17 @@ def cleaning_normalizer(settings: Data) -> normalizers.Normalizer:
     )
 
 
-def _without_lost_tokens(backend: Tokenizer, cleaner: normalizers.Normalizer) -> Tokenizer:
-    """Disables the added tokens that no cleaned text holds, such as ModernBERT's runs of spaces.
-
-    Left in, they would be cleaned too, or be found before the cleaning, and so match in the wrong places.
-    """
+def _with_tokens_found_after(cleaner: normalizers.Normalizer, backend: Tokenizer) -> Tokenizer:
+    """The tokenizer with its added tokens set to match where they would in a text that is clean already."""
     stored, kept = json.loads(backend.to_str()), []
     for token in stored["added_tokens"]:
-        if token["special"] or cleaner.normalize_str(token["content"]) == token["content"]:
-            kept.append(token)
-        elif backend.model.token_to_id(token["content"]) is None:
+        content = token["content"]
+        if token["special"] or cleaner.normalize_str(content) == content:
+            # Found before the cleaning, a "[SEP]" would cut the text in two, and each part would be stripped.
+            unchanged = not backend.normalizer or backend.normalizer.normalize_str(content) == content
+            kept.append(token | {"normalized": token["normalized"] or unchanged})
+        # No clean text holds the others, such as ModernBERT's runs of spaces, so they must never match.
+        elif backend.model.token_to_id(content) is None:
             # Tokens outside the vocabulary are numbered in turn, so this one's place must stay taken.
             kept.append(token | {"content": f"<|unused {token['id']}|>", "normalized": False})
     return Tokenizer.from_str(json.dumps(stored | {"added_tokens": kept}))

@@ -26,7 +26,12 @@ PIECES = [
     "liver",
     "e\u0301",
 ]
-PIECES += [*"\u0623\u0649\u0629\u0640\u064e\u0663\ufefb\ufe70\ufb01", "\u0627\u0654", "|||EMAIL_ADDRESS|||"]
+PIECES += [
+    *"\u0623\u0649\u0629\u0640\u064e\u0663\ufefb\ufe70\ufb01",
+    "\u0627\u0654",
+    "|||EMAIL_ADDRESS|||",
+    "</s>",
+]
 TEXTS = [text for text, _ in synthetic_rows(10, 3)] + ["liver " * 900]
 
 
