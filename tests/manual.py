@@ -162,6 +162,12 @@ def label_tables():
         write_file(f"{name}.csv", table_text(["Id", "text", "label"], rows))
 
 
+def answers():
+    """The page's own example."""
+    shown = next(block for block in blocks(ROOT / "docs/aligning.md") if block.language == "json")
+    write_file("answers.jsonl", shown.code)
+
+
 def solution():
     write_file("solution.csv", "Id,label\n1,Home\n2,Ward\n")
 
@@ -196,6 +202,7 @@ def published_corpora():
 # What each page takes its reader to have.
 ASSUMED = {
     "README.md": [environment],
+    "aligning.md": [answers],
     "baselines.md": [span_corpus, label_tables],
     "classifiers.md": [label_tables],
     "deployment.md": [event],

@@ -65,6 +65,7 @@ def test_the_members_of_what_they_return():
         "load_gold": gold,
         "evaluate": scorer.evaluate(gold, files["weaker"]),
         "compare": scorer.compare(gold, files, resamples=20),
+        "align": scorer.align({"note": "Start aspirin."}, {"note": [{"text": "aspirin", "label": 5}]}),
         "InputError": scorer.InputError("a problem"),
         "load": baselines.load(ROOT / "tests/baselines/labels/released/quick-1"),
     }
