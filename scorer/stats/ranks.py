@@ -11,6 +11,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from statistics import fmean, median
 from typing import Any
 
 import numpy as np
@@ -22,13 +23,18 @@ from scorer.stats.resampling import LEVEL, TIE
 
 # Stored beside a board's statistics. Change it with the method, and they are computed again.
 METHOD = "stepdown-max-t-1"
+# The second figure is the lowest that benchmarks/rank_simulation.py measures.
+RELIABILITY = (
+    f"The method aims to get all the ranges right at once on {LEVEL:.0%} of boards. "
+    "In simulations it did so on 93% or more."
+)
 
 
 def explanation(unit: str) -> str:
     return (
         f"One system is clearly ahead of another if its lead is too large to be luck in the choice of test "
-        f"{unit}s. A rank range runs from the best to the worst rank that those clear leads allow. With "
-        f"{LEVEL:.0%} confidence, all the ranges hold the true ranks at once."
+        f"{unit}s. A rank range runs from the best to the worst rank that those clear leads allow. "
+        f"{RELIABILITY}"
     )
 
 
@@ -94,6 +100,11 @@ def ranks_of(scores: Sequence[float]) -> list[int]:
     """The observed ranks. Equal scores share the better rank."""
     figures = np.array(scores)
     return [1 + int((figures > own + TIE).sum()) for own in scores]
+
+
+def hardest_first_key(name: str, scores: Sequence[float]) -> tuple[float, float, str]:
+    """Sorts classes by the teams' median score on them, then by the mean, then by name."""
+    return round(median(scores), 12), round(fmean(scores), 12), name
 
 
 def range_text(best: int, worst: int) -> str:

@@ -1,14 +1,17 @@
 """A board's entries across subgroups or classes. It holds only what their own pages show."""
 
+import hashlib
 import math
 from dataclasses import dataclass
-from statistics import fmean
+from functools import cached_property
+from statistics import median
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session, undefer
 
+from scorer.stats.ranks import hardest_first_key, ranks_of
 from server.boards.standings import Board, Standing
-from server.boards.visibility import Breakdown
+from server.boards.visibility import Breakdown, GroupFigure
 from server.store.models import Scoring
 
 
@@ -25,11 +28,29 @@ class Facet:
     def label(self) -> str:
         return f"{self.dimension}: {self.name}" if self.dimension else self.name
 
+    @cached_property
+    def slug(self) -> str:
+        """Its part of an address. The name itself could be too long for a file's, or hold a slash."""
+        return hashlib.sha256(f"{self.dimension or ''}\n{self.name}".encode()).hexdigest()[:12]
+
 
 @dataclass(frozen=True)
 class Facets:
     groups: list[Facet]
     classes: list[Facet]
+
+    def table(self, name: str) -> list[Facet]:
+        return self.groups if name == "groups" else self.classes
+
+
+@dataclass(frozen=True)
+class Spread:
+    """How the teams did on one subgroup or class. `leaders` have the highest score."""
+
+    highest: float
+    median: float
+    lowest: float
+    leaders: list[Standing]
 
 
 def breakdowns_of(session: Session, board: Board) -> dict[int | str, Breakdown]:
@@ -44,23 +65,56 @@ def breakdowns_of(session: Session, board: Board) -> dict[int | str, Breakdown]:
 
 
 def facets_of(breakdowns: dict[int | str, Breakdown]) -> Facets:
-    """In the order first met. A subgroup's size is that in the first breakdown that has it."""
-    groups: dict[object, Facet] = {}
-    classes: dict[object, Facet] = {}
-    for key, breakdown in breakdowns.items():
-        for group in breakdown.groups:
-            new = Facet(group.name or "", {}, group.dimension, group.items)
-            groups.setdefault((group.dimension, group.name), new).scores[key] = group.score or 0.0
-        for name, score in breakdown.classes.items():
-            classes.setdefault(name, Facet(name, {})).scores[key] = score
-    return Facets([*groups.values()], [*classes.values()])
+    """In the order first met. Each has the size that it has in the first breakdown that holds it."""
+
+    def gathered(figures: dict[int | str, list[GroupFigure]]) -> list[Facet]:
+        facets: dict[tuple[str | None, str | None], Facet] = {}
+        for key, own in figures.items():
+            for each in own:
+                if (each.dimension, each.name) not in facets:
+                    facets[each.dimension, each.name] = Facet(each.name or "", {}, each.dimension, each.items)
+                facets[each.dimension, each.name].scores[key] = each.score or 0.0
+        return [*facets.values()]
+
+    return Facets(
+        gathered({key: each.groups for key, each in breakdowns.items()}),
+        gathered({key: each.classes for key, each in breakdowns.items()}),
+    )
 
 
-def weakest_first(facets: list[Facet], key: int | str | None = None) -> list[Facet]:
-    """By the score under one key, or else by the mean. Those without such a score come last."""
-    if key is None:
-        return sorted(facets, key=lambda facet: fmean(facet.scores.values()))
+def board_facets(session: Session, board: Board) -> Facets:
+    """The classes come hardest first, as in the overview."""
+    facets = facets_of(breakdowns_of(session, board))
+    facets.classes.sort(
+        key=lambda facet: hardest_first_key(facet.name, [score for _, score in _contest(board, facet)])
+    )
+    return facets
+
+
+def weakest_first(facets: list[Facet], key: int | str) -> list[Facet]:
+    """By the score under one key. Those without such a score come last."""
     return sorted(facets, key=lambda facet: facet.scores.get(key, math.inf))
+
+
+def order_on(board: Board, facet: Facet) -> list[tuple[int | None, Standing]]:
+    """The entries by their score on one facet, each team with its rank there."""
+    entries = [entry for entry in board.entries if entry.id in facet.scores]
+    teams = [entry.id for entry in entries if not entry.baseline]
+    ranks = dict(zip(teams, ranks_of([facet.scores[number] for number in teams]), strict=True))
+    return [(ranks.get(each.id), each) for each in sorted(entries, key=lambda each: -facet.scores[each.id])]
+
+
+def spread_of(board: Board, facet: Facet) -> Spread:
+    contest = _contest(board, facet)
+    scores = [score for _, score in contest]
+    highest = max(scores)
+    return Spread(highest, median(scores), min(scores), [each for each, score in contest if score == highest])
+
+
+def _contest(board: Board, facet: Facet) -> list[tuple[Standing, float]]:
+    """The teams' scores. The baselines' count only while no team has one."""
+    scored = [(entry, facet.scores[entry.id]) for entry in board.entries if entry.id in facet.scores]
+    return [(entry, score) for entry, score in scored if not entry.baseline] or scored
 
 
 def metric_facets(board: Board) -> list[Facet]:
@@ -94,11 +148,20 @@ def verdict(board: Board, first: Standing, second: Standing) -> str:
     return "behind" if board.clearly_ahead(second, first) else "level"
 
 
+def rivals(board: Board, entry: Standing) -> dict[str, list[Standing]]:
+    """The other teams, by this entry's verdict against each."""
+    found: dict[str, list[Standing]] = {}
+    for other in board.ranked:
+        if other.id != entry.id:
+            found.setdefault(verdict(board, entry, other), []).append(other)
+    return found
+
+
 def side_by_side(board: Board, facets: list[Facet]) -> list[dict[str, object]]:
     """All that the static site's script needs to compare any two entries. A verdict is its first letter."""
     return [
         {
-            "team": entry.team,
+            "name": entry.name,
             "scores": [facet.scores.get(entry.id) for facet in facets],
             "verdicts": "".join(verdict(board, entry, other)[0] for other in board.entries),
         }

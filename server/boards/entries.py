@@ -22,7 +22,7 @@ def entry_ids(session: Session, view: View, part: str, team_id: int | None = Non
     if rule.scores == "live" and part != FINAL:
         return _best_public(session, view, teams)
     if rule.final_entry == "best":
-        # Which run is best follows from the final scores, so it is hidden for as long as they are.
+        # Which run is best follows from the final results, so it is hidden for as long as they are.
         return _best_final(session, view, teams) if FINAL in view.parts else {}
     # In a blind phase, falling back on the best would tell a team which of its hidden scores is highest.
     fallback = _latest if rule.scores == "blind" else _best_public
@@ -35,6 +35,19 @@ def run_counts(session: Session, view: View) -> dict[int, int]:
         Submission.phase == view.phase.key, _competes(view)
     )
     return dict(session.execute(query.group_by(Submission.team_id)).all())
+
+
+def led_its_team(session: Session, view: View, submission: Submission) -> bool:
+    """Whether a live board has shown this upload, as the best of its team's until then."""
+    if view.entry_rule.scores != "live":
+        return False
+    runs = select(Submission.team_id, Scoring.score, Submission.arrival, Submission.id).where(
+        Submission.phase == view.phase.key,
+        Submission.team_id == submission.team_id,
+        Submission.id <= submission.id,
+        _competes(view),
+    )
+    return submission.id in _highest(session.execute(runs).all(), view.entry_rule.decimals).values()
 
 
 def _competes(view: View) -> ColumnElement[bool]:

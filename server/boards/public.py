@@ -2,10 +2,11 @@
 
 from sqlalchemy.orm import Session
 
-from server.boards.across import Facets, breakdowns_of, facets_of
+from server.boards.across import Facets, board_facets
 from server.boards.standings import Board, standings
 from server.boards.statistics import refresh_in_background
 from server.boards.visibility import view_of
+from server.event.deadlines import featured_phase
 from server.event.event import Event
 from server.event.rules import Phase, Rules
 
@@ -30,9 +31,18 @@ def public_facets(event: Event, phase: Phase, part: str | None) -> tuple[Board, 
         rules = event.rules
         with event.database.read() as session:
             board = _board(session, rules, phase, part)
-            return board, facets_of(breakdowns_of(session, board))
+            return board, board_facets(session, board)
 
     return event.cached(("facets", phase.key, part), build)
+
+
+def leading_board(boards: dict[str, Board], statuses: dict[str, str]) -> Board:
+    """Of one task's boards, that for the home page. Results give way to a later test, but not to practice."""
+    published = [name for name, status in statuses.items() if status == "published"]
+    if not published:
+        return boards[featured_phase(statuses)]
+    tests = [name for name, status in statuses.items() if status != "upcoming" and boards[name].view.is_test]
+    return boards[max([*published, *tests], key=list(statuses).index)]
 
 
 def _board(session: Session, rules: Rules, phase: Phase, part: str | None) -> Board:

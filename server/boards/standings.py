@@ -7,8 +7,9 @@ from typing import Any
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from scorer.results.overview.runs import baseline_name
 from scorer.stats.ranks import METHOD, RankSets
-from server.boards.entries import EXACT, entry_ids, run_counts
+from server.boards.entries import EXACT, entry_ids, led_its_team, run_counts
 from server.boards.feedback import ranks_on_feedback
 from server.boards.visibility import Figures, View
 from server.errors import NotFound
@@ -34,6 +35,11 @@ class Standing:
     shuffled_worst_group: float | None = None
     rank_range: tuple[int, int] | None = None
     tier: int | None = None
+
+    @property
+    def name(self) -> str:
+        """One team may have several baselines, so theirs name the system too."""
+        return baseline_name(self.team, self.system) if self.baseline else self.team
 
 
 @dataclass
@@ -143,6 +149,19 @@ def standings(session: Session, view: View, part: str | None = None) -> Board:
 def entry_on_board(session: Session, view: View, part: str, submission: Submission) -> bool:
     ranked = entry_ids(session, view, part, submission.team_id).values()
     return submission.team.status == APPROVED and (submission.baseline or submission.id in ranked)
+
+
+def present_entry(session: Session, board: Board, number: int) -> Standing | None:
+    """The entry with that number or, if its team has improved on it since, the team's entry now.
+
+    Whose upload a number is stays hidden unless a board has shown it.
+    """
+    if entry := next((entry for entry in board.entries if entry.id == number), None):
+        return entry
+    former = session.get(Submission, number)
+    if former and led_its_team(session, board.view, former):
+        return next((entry for entry in board.ranked if entry.team_id == former.team_id), None)
+    return None
 
 
 def _teams_taking_part(session: Session, view: View) -> int:

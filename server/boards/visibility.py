@@ -16,7 +16,7 @@ from server.store.models import GoldVersion, Publication, Scoring
 
 @dataclass(frozen=True)
 class GroupFigure:
-    """A worst group that is withheld has at most its score."""
+    """A subgroup's figure, or a class's, which has no dimension. What is withheld is None."""
 
     dimension: str | None = None
     name: str | None = None
@@ -34,7 +34,7 @@ class Figures:
 @dataclass(frozen=True)
 class Breakdown:
     groups: list[GroupFigure]
-    classes: dict[str, float]
+    classes: list[GroupFigure]
 
 
 class EntryRule(NamedTuple):
@@ -48,7 +48,7 @@ class EntryRule(NamedTuple):
     @property
     def text(self) -> str:
         if self.final_entry == "best":
-            return "Each team is ranked on whichever of its uploads has the best final score."
+            return "Each team is ranked on whichever of its uploads does best in the final results."
         fallback = "its latest upload" if self.scores == "blind" else "its upload with the best public score"
         return f"Each team is ranked on the upload that it chose, or else on {fallback}."
 
@@ -73,6 +73,13 @@ class View:
     def detailed(self) -> bool:
         """Whether figures for each class and subgroup may be shown."""
         return self.organiser or self.published_at is not None or self.phase.feedback == "detailed"
+
+    @property
+    def is_test(self) -> bool:
+        """Whether the phase is a contest. Unless its name tells, a contest is one that hides its results."""
+        name = self.phase.name.lower()
+        hides_results = self.phase.scores == "blind" or self.version.private_items > 0
+        return "practice" not in name and ("test" in name or hides_results)
 
     @property
     def parts(self) -> tuple[str, ...]:
@@ -115,13 +122,19 @@ class View:
         if not self.detailed or part is None or part not in self.parts or scoring.score is None:
             return None
         groups, classes = (scoring.breakdown[part][key] for key in ("groups", "classes"))
-        if self.scheme.secret_classes and not (self.organiser or self.published_at):
+        revealed = self.organiser or self.published_at is not None
+        if self.scheme.secret_classes and not revealed:
             classes = []
         sizes = {each["name"]: each["items"] for each in classes}
         shown = self._shown(sizes, sum(sizes.values()))
         return Breakdown(
             [self._group(each) for each in groups if (part, each["dimension"], each["name"]) in self._groups],
-            {each["name"]: self.rounded(each["score"]) for each in classes if each["name"] in shown},
+            [
+                # A class's size is a fact about the answers, so it waits for publication.
+                GroupFigure(None, name, each["items"] if revealed else None, self.rounded(each["score"]))
+                for each in classes
+                if (name := each["name"]) in shown
+            ],
         )
 
     @cached_property

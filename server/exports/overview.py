@@ -1,6 +1,7 @@
 """The tables and figures of an overview paper, for each phase. The analysis itself is the scorer's."""
 
 import tempfile
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -78,9 +79,18 @@ def _runs(session: Session, view: View, loaded: LoadedGold) -> list[SystemRun]:
         .where(Scoring.submission_id == Submission.id, Scoring.version_id == view.version.id)
         .order_by(Submission.received_at, Submission.id)
     )
+    scored = [(each, counts) for each, counts in session.execute(query) if counts]
+    baselines = Counter((each.team_id, each.system) for each, _ in scored if each.baseline)
+
+    def name(run: Submission) -> str:
+        """A baseline is named as on the board, unless that would give two of them one name."""
+        if run.baseline and baselines[run.team_id, run.system] == 1:
+            return run.system
+        return f"{run.system} (entry {run.id})" if run.system else f"Entry {run.id}"
+
     return [
         SystemRun(
-            f"{each.system} (entry {each.id})" if each.system else f"Entry {each.id}",
+            name(each),
             Counts.from_bytes(counts, loaded.gold.columns),
             _predictions(session, each, loaded) if each.id in final else None,
             team=each.team.name,
@@ -90,8 +100,7 @@ def _runs(session: Session, view: View, loaded: LoadedGold) -> list[SystemRun]:
             baseline=each.baseline,
             public=each.id in public,
         )
-        for each, counts in session.execute(query).all()
-        if counts
+        for each, counts in scored
     ]
 
 

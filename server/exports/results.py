@@ -59,7 +59,7 @@ def _breakdown_csv(session: Session, boards: list[Board]) -> bytes:
             if breakdown := breakdowns.get(entry.id):
                 start = [entry.id, entry.team, board.part]
                 rows += [[*start, *vars(group).values()] for group in breakdown.groups]
-                rows += [[*start, "category", name, None, f1] for name, f1 in breakdown.classes.items()]
+                rows += [[*start, "category", x.name, x.items, x.score] for x in breakdown.classes]
     return csv_bytes(["entry", "team", "part", "dimension", "name", "items", "score"], rows)
 
 

@@ -19,7 +19,7 @@ from server.gold.versions import current_versions
 # The key in a request's environment that makes its page a frozen one, with no forms and no countdowns.
 EXPORTED_AT = "medtask.exported_at"
 # Users' text cannot match: its quotes are escaped.
-_LINK = re.compile(r' (href|src)="(/(?!/)[^"#?]*)(?:\?([^"#]*))?(?:#([^"]*))?"')
+_LINK = re.compile(r' (href|src)="(/(?!/)[^"#?]*)([^"]*)"')
 _NEEDS_NO_SERVER = re.compile(r"/|/terms|/(pages|tasks|entries|static|images)/.+")
 _HOME = "index.html"
 
@@ -85,6 +85,4 @@ def _relative(page: str, files: dict[str, str | None], link: re.Match[str]) -> s
     if not (name := files[_path_of(link)]):
         return ""
     address = quote(posixpath.relpath("/" + name, "/" + posixpath.dirname(page)))
-    # No server reads a query here, so the page's script finds it after the #.
-    fragment = link[4] or link[3]
-    return f' {link[1]}="{address}#{fragment}"' if fragment else f' {link[1]}="{address}"'
+    return f' {link[1]}="{address}{link[3]}"'

@@ -5,7 +5,7 @@ from typing import Any
 
 from scorer.output.tables import Strong, TextTable, csv_bytes
 from scorer.stats.ranks import explanation, range_text
-from server.boards.across import Facet, best_of, metric_facets
+from server.boards.across import Facet, Facets, best_of, metric_facets, order_on
 from server.boards.feedback import FED_BACK
 from server.boards.standings import Board, Standing
 from server.boards.visibility import Figures, View
@@ -42,6 +42,31 @@ def _csv_cells(board: Board, entry: Standing) -> dict[str, object]:
         "received_at": entry.received_at,
         "part": board.part,
     }
+
+
+def facets_csv(board: Board, facets: list[Facet]) -> bytes:
+    """A row for each entry in each subgroup or category, with its rank there."""
+    header = ["dimension", "name", "items", "rank", "team", "system", "baseline", "score", "entry"]
+    rows = (
+        [*_facet_cells(facet), rank, each.team, each.system, each.baseline, facet.scores[each.id], each.id]
+        for facet in facets
+        for rank, each in order_on(board, facet)
+    )
+    return csv_bytes(header, rows)
+
+
+def comparison_csv(board: Board, facets: Facets, first: Standing, second: Standing) -> bytes:
+    def figures(facet: Facet) -> list[float | None]:
+        a, b = facet.scores.get(first.id), facet.scores.get(second.id)
+        return [a, b, None if a is None or b is None else board.view.rounded(a - b)]
+
+    rows = [["overall", facet.name, None, *figures(facet)] for facet in metric_facets(board)]
+    rows += [[*_facet_cells(facet), *figures(facet)] for facet in (*facets.groups, *facets.classes)]
+    return csv_bytes(["dimension", "name", "items", first.name, second.name, "difference"], rows)
+
+
+def _facet_cells(facet: Facet) -> list[str | float | None]:
+    return [facet.dimension or "category", facet.name, facet.items]
 
 
 def rank_range_text(entry: Standing) -> str:

@@ -1,12 +1,12 @@
 """One upload's page. It is the receipt for its team, and public only while it stands on a board."""
 
 from apiflask import APIBlueprint
-from flask import render_template
+from flask import abort, make_response, render_template
 from sqlalchemy.orm import Session
 
 from server.boards.across import facets_of
 from server.boards.public import public_board
-from server.boards.standings import entry_on_board
+from server.boards.standings import entry_on_board, present_entry
 from server.boards.visibility import View, view_of
 from server.errors import NotFound
 from server.event.rules import Rules
@@ -25,9 +25,9 @@ def show(number: int) -> str:
         view = view_for(session, rules, submission)
         own = submission.team_id == team_id
         parts = [part for part in view.parts if own or entry_on_board(session, view, part, submission)]
-        if not (own or parts):
-            raise NotFound(NO_SUCH_ENTRY)
-        context = entry_context(session, view, submission, parts, insider=own)
+        context = entry_context(session, view, submission, parts, insider=own) if own or parts else None
+    if context is None:
+        abort(make_response(_replaced(view, number), 404))
     boards = {part: public_board(event(), view.phase, part) for part in parts}
     places = {
         part: (board, entry)
@@ -36,6 +36,16 @@ def show(number: int) -> str:
         if entry.id == number and board.view.version.id == view.version.id
     }
     return render_template("entry.html", places=places, **context)
+
+
+def _replaced(view: View, number: int) -> str:
+    """A link from a board that has moved on leads to the team's present entry."""
+    board = public_board(event(), view.phase)
+    with event().database.read() as session:
+        entry = present_entry(session, board, number)
+    if not entry:
+        raise NotFound(NO_SUCH_ENTRY)
+    return render_template("entry_replaced.html", phase=view.phase, number=number, entry=entry)
 
 
 def view_for(session: Session, rules: Rules, submission: Submission, *, organiser: bool = False) -> View:

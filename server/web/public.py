@@ -1,5 +1,6 @@
 """The pages that anyone may see. They are the same for everyone but for the menu and one highlighted row."""
 
+import re
 from typing import Any
 
 from apiflask import APIBlueprint
@@ -8,15 +9,15 @@ from flask import session as cookie
 from markupsafe import Markup
 
 from server import times
-from server.boards.across import weakest_first
-from server.boards.public import public_board, public_facets
-from server.boards.standings import Board, Standing
+from server.boards.across import Facets
+from server.boards.public import leading_board, public_board, public_facets
+from server.boards.standings import Board, Standing, present_entry
 from server.boards.statistics import refresh_in_background
 from server.errors import NotFound, Unavailable
 from server.event.deadlines import ended_phases, featured_phase, public_statuses
 from server.event.images import IMAGE_TYPES, shown_images
 from server.event.rules import Phase
-from server.exports.tables import board_csv, board_latex
+from server.exports.tables import board_csv, board_latex, comparison_csv, facets_csv
 from server.gold.versions import FINAL, PUBLIC
 from server.store.database import MOVED
 from server.web.context import event, viewing_team_id
@@ -24,6 +25,9 @@ from server.web.rendering import exported_at
 
 routes = APIBlueprint("public", __name__, enable_openapi=False)
 _PART = "/tasks/<task>/<phase>/<any(final, public):part>"
+_TABLE = f"{_PART}/<any(groups, classes):table>"
+# With more subgroups or categories than this, each gets a row and not a column.
+_MOST_COLUMNS = 12
 
 
 def statuses() -> dict[str, dict[str, str]]:
@@ -40,13 +44,13 @@ def statuses() -> dict[str, dict[str, str]]:
 @routes.get("/")
 def home() -> str:
     rules, by_task = event().rules, statuses()
-    boards = []
-    for task, phases in by_task.items():
-        published = [name for name, status in phases.items() if status == "published"]
-        shown = published[-1] if published else featured_phase(phases)
-        boards.append(public_board(event(), rules.phase(task, shown)))
-    boards.sort(key=lambda board: not board.is_published_final)
-    return render_template("home.html", statuses=by_task, boards=boards)
+    boards = {
+        task: {name: public_board(event(), rules.phase(task, name)) for name in phases}
+        for task, phases in by_task.items()
+    }
+    leading = [leading_board(boards[task], phases) for task, phases in by_task.items()]
+    leading.sort(key=lambda board: not board.is_published_final)
+    return render_template("home.html", statuses=by_task, boards=boards, leading=leading)
 
 
 @routes.get("/tasks")
@@ -94,25 +98,60 @@ def public_results(task: str, phase: str, kind: str) -> Response:
     return _download(event().rules.phase(task, phase), PUBLIC, kind)
 
 
-@routes.get(f"{_PART}/<any(groups, classes):table>")
+@routes.get(_TABLE)
 def across(task: str, phase: str, part: str, table: str) -> str:
     chosen = event().rules.phase(task, phase)
 
-    def with_table() -> tuple[Board, Markup]:
-        shown, facets = public_facets(event(), chosen, _part(chosen, part))
-        columns = facets.groups if table == "groups" else weakest_first(facets.classes)
-        write = get_template_attribute("board_table.html", "across_table")
-        return shown, write(shown, columns, _entry_prefix("entry.show"))
+    def with_table() -> tuple[Board, bool, Markup]:
+        shown, facets = _facets(chosen, part)
+        rows = facets.table(table)
+        if as_list := len(rows) > _MOST_COLUMNS:
+            return (
+                shown,
+                as_list,
+                get_template_attribute("facet_tables.html", "facet_list")(shown, table, rows),
+            )
+        write = get_template_attribute("facet_tables.html", "facet_columns")
+        return shown, as_list, write(shown, rows, _entry_prefix("entry.show"))
 
-    shown, rendered = event().cached((table, chosen.key, part), with_table)
-    return _render("across.html", shown, table=_marked(rendered), tab=table)
+    shown, as_list, rendered = event().cached((table, chosen.key, part), with_table)
+    return _render("across.html", shown, table=_marked(rendered), tab=table, as_list=as_list)
+
+
+@routes.get(f"{_TABLE}.csv")
+def across_csv(task: str, phase: str, part: str, table: str) -> Response:
+    chosen = event().rules.phase(task, phase)
+
+    def write() -> bytes:
+        shown, facets = _facets(chosen, part)
+        return facets_csv(shown, facets.table(table))
+
+    return _attachment(event().cached(("csv", table, chosen.key, part), write), [task, phase, part, table])
+
+
+@routes.get(f"{_TABLE}/<slug>")
+def facet(task: str, phase: str, part: str, table: str, slug: str) -> str:
+    shown, facets = _facets(event().rules.phase(task, phase), part)
+    found = next((each for each in facets.table(table) if each.slug == slug), None) or abort(404)
+    rendered = get_template_attribute("facet_tables.html", "facet_ranking")(
+        shown, found, _entry_prefix("entry.show")
+    )
+    return _render("facet.html", shown, table=_marked(rendered), tab=table, facet=found)
 
 
 @routes.get(f"{_PART}/compare")
 def compare(task: str, phase: str, part: str) -> str:
-    chosen = event().rules.phase(task, phase)
-    shown, facets = public_facets(event(), chosen, _part(chosen, part))
+    shown, facets = _facets(event().rules.phase(task, phase), part)
     return _render("compare.html", shown, tab="compare", facets=facets, pair=_pair(shown))
+
+
+@routes.get(f"{_PART}/compare.csv")
+def compare_csv(task: str, phase: str, part: str) -> Response:
+    shown, facets = _facets(event().rules.phase(task, phase), part)
+    if len(pair := _pair(shown)) < 2:
+        raise NotFound("There are not yet two entries to compare.")
+    name = [task, phase, part, f"{pair[0].id}-and-{pair[1].id}"]
+    return _attachment(comparison_csv(shown, facets, *pair), name)
 
 
 @routes.get("/healthz")
@@ -139,22 +178,32 @@ def _part(phase: Phase, part: str | None) -> str | None:
     return FINAL if parts == (FINAL,) else part
 
 
+def _facets(phase: Phase, part: str) -> tuple[Board, Facets]:
+    return public_facets(event(), phase, _part(phase, part))
+
+
 def _pair(board: Board) -> list[Standing]:
     """The two entries asked for. Where one is not named, it is the best of the others."""
-    by_id = {str(entry.id): entry for entry in (*board.ranked, *board.entries)}
-    asked = [request.args.get(side) for side in "ab"]
-    if any(number and number not in by_id for number in asked):
-        raise NotFound("That entry is not on this board. Its team may have a better one by now.")
-    others = (entry for number, entry in by_id.items() if number not in asked)
-    pair = [by_id[number] if number else next(others, None) for number in asked]
-    return [entry for entry in pair if entry]
+
+    def asked(number: str) -> Standing:
+        with event().database.read() as session:
+            if re.fullmatch("[0-9]{1,9}", number) and (entry := present_entry(session, board, int(number))):
+                return entry
+        raise NotFound("That entry is not on this board.")
+
+    named = [asked(number) if (number := request.args.get(side)) else None for side in "ab"]
+    others = (each for each in sorted(board.entries, key=lambda each: each.baseline) if each not in named)
+    return [entry for each in named if (entry := each or next(others, None))]
 
 
 def _download(phase: Phase, part: str | None, kind: str) -> Response:
     write, shown = board_csv if kind == "csv" else board_latex, _part(phase, part)
     content = event().cached((kind, phase.key, shown), lambda: write(public_board(event(), phase, shown)))
-    name = "-".join(filter(None, [phase.task, phase.name, part]))
-    disposition = {"Content-Disposition": f'attachment; filename="{name}.{kind}"'}
+    return _attachment(content, [phase.task, phase.name, *filter(None, [part])], kind)
+
+
+def _attachment(content: bytes, name: list[str], kind: str = "csv") -> Response:
+    disposition = {"Content-Disposition": f'attachment; filename="{"-".join(name)}.{kind}"'}
     return Response(content, mimetype="text/csv" if kind == "csv" else "text/plain", headers=disposition)
 
 

@@ -9,7 +9,7 @@ from flask import Flask, request
 from markupsafe import Markup
 
 from scorer.reading.problems import plural
-from scorer.stats.ranks import explanation
+from scorer.stats.ranks import RELIABILITY, explanation
 from server import times
 from server.boards import across
 from server.boards.feedback import FED_BACK
@@ -72,6 +72,7 @@ def install(app: Flask) -> None:
         fed_back_note=FED_BACK,
         best_is_flattered=BEST_IS_FLATTERED,
         rank_explanation=explanation,
+        rank_reliability=RELIABILITY,
     )
     app.context_processor(_page_context)
 

@@ -90,7 +90,7 @@ def test_the_static_site_needs_no_server(season, clock):
         text = page.read_text("utf-8")
         assert "<form" not in text and "nothing at this address" not in text
         assert "as of 1 Mar 2030, 12:00 UTC" in text
-        for link in re.findall(r'(?:href|src)="(?!https://example.org/x)([^"#]+)', text):
+        for link in re.findall(r'(?:href|src)="(?!https://example.org/x)([^"#?]+)', text):
             assert not link.startswith(("/", "http")) and (page.parent / link).is_file()
     home = (site / "index.html").read_text("utf-8")
     for part in ("<a>Data</a>", '"terms.html">As a file', '"tasks/triage.html">Relative', "are out, with"):
@@ -139,7 +139,9 @@ def test_the_overview_has_the_boards_ranking_and_every_run(season):
     season.add_task("--name", "empty", labels=LABELS[::-1])
     season.accepted(season.team("Cheats"), answers())
     season.run("team disqualify", "Cheats")
-    season.run("baseline", season.accepted(season.team("Organisers"), answers(range(40)))["id"])
+    token = season.team("Organisers")
+    for wrong, system in [(40, ""), (30, "Forest"), (25, "Forest")]:
+        season.run("baseline", season.accepted(token, answers(range(wrong)), system=system)["id"])
     describe(season.event, 2, 3, {"code_url": "https://example.org/code", "outside_data": "no"}, None)
     season.publish()
     output = season.root / "overview"
@@ -151,7 +153,13 @@ def test_the_overview_has_the_boards_ranking_and_every_run(season):
     for said in ("Entry 1", "Entry 2", "(baseline)", "example.org/code", "Uses no outside data"):
         assert said in page
     assert "Cheats" not in page
-    ranking = [row for row in rows(output / "triage/main/tables/ranking.csv") if row["Rank"]]
+    placings = rows(output / "triage/main/tables/ranking.csv")
+    assert [row["Team"] for row in placings if not row["Rank"]] == [
+        "Organisers: Forest (entry 7) (baseline)",
+        "Organisers: Forest (entry 6) (baseline)",
+        "Organisers (baseline)",
+    ]
+    ranking = [row for row in placings if row["Rank"]]
     assert [
         (row["Team"], float(row["Accuracy"]), [int(row[f"Rank range: {end}"]) for end in ("from", "to")])
         for row in ranking

@@ -15,6 +15,7 @@ from scorer.core.gold import Cohort
 from scorer.kinds.records.gold import RecordGold
 from scorer.kinds.records.task import RecordTask
 from scorer.tasks.packs import pack_bytes
+from server.boards.across import Facet
 from server.demo.corpora import write_notes
 from server.store.models import Base
 from server.teams.accounts import register, sha256
@@ -22,6 +23,8 @@ from tests.server.kit import DEADLINE, LABELS, PRIVATE, answers, label_pack
 
 SITES = ["islet"] * 2 + ["north", "south"] * 19
 OUT = ("waiting", "withdrawn", "disqualified")
+# The subgroups and classes whose own pages are asked for. The islet is too small to be shown.
+FACETS = [Facet("north", {}, "site"), Facet("islet", {}, "site"), Facet("home", {}), Facet("codecanary", {})]
 SECRETS = r"@canary|reasoncanary|(team|organiser)_[0-9a-f]{40}"
 
 
@@ -33,6 +36,7 @@ def paths(season, method, task, numbers):
         "number": numbers,
         "name": ["listcanary.txt", "later.txt", "event.db"],
         "filename": ["site.css"],
+        "slug": [facet.slug for facet in FACETS],
     }
     for rule in season.app.url_map.iter_rules():
         if method in rule.methods:
@@ -45,7 +49,7 @@ def paths(season, method, task, numbers):
 
 
 def queries(path, entries):
-    if path.endswith("/compare"):
+    if path.endswith(("/compare", "/compare.csv")):
         return ["", *(f"?a={number}&b={number % entries + 1}" for number in range(1, entries + 1))]
     return ["", "?part=public", "?part=final"] if path.endswith("/leaderboard") else [""]
 
@@ -133,11 +137,13 @@ def test_each_role_sees_what_is_its_own_and_no_more(sqlite_season, clock):
             season.publish("--phase", "main")
         for role, pages in public_surface(season, tokens, "triage", 3).items():
             text, where = text_of(pages), (state, role)
-            assert not re.search(f"{SECRETS}|latercanary|SQLite format|network address", text), where
+            assert not re.search(f"{SECRETS}|latercanary|islet|SQLite format|network address", text), where
             assert ("datacanary" in text) == (role in ("owner", "rival")), where
             assert ("listcanary" in pages["/team"][1] + pages["/api/v1/tasks/triage/files"][1]) == (
                 role in ("owner", "rival")
             )
+            north = pages[f"/tasks/triage/main/final/groups/{FACETS[0].slug}"]
+            assert north[0] == (200 if state == "published" else 404)
             assert ("4,321" in text) == (where == ("open", "owner"))
             assert ("ownersystem" in text) == (role == "owner" or state == "published"), where
             for own in (
@@ -286,7 +292,8 @@ def test_no_note_file_contact_or_hidden_score_is_where_it_should_not_be(season, 
                 assert (own in text) == (role == "owner")
             assert ("span_recall" in text) == (state == "published")
             assert not re.search(f"notecanary|{SECRETS}", text)
-            assert ("start_offset" in text) == (role == "owner")
+            but_samples = {path: page for path, page in pages.items() if not path.endswith("/sample")}
+            assert ("start_offset" in text_of(but_samples)) == (role == "owner")
         text = organisers_surface(season, "medexact", 2)
         assert private in text and "filecanary" in text and "@canary" in text
         assert "notecanary" not in text and "SYNTHETIC DISCHARGE" not in text

@@ -13,7 +13,7 @@ from server.event.event import Event
 from server.organising import publication
 from server.store.models import Publication
 from server.teams.accounts import add_team
-from tests.server.kit import DEADLINE, LABELS, PRIVATE, Season, answers, label_pack
+from tests.server.kit import DEADLINE, LABELS, PRIVATE, Season, answers, label_pack, words
 
 RELEASED = Path(__file__).with_name("released")
 
@@ -66,9 +66,8 @@ def test_ranges_leads_and_tiers_agree(season):
     assert "Either <bdi>A</bdi> or <bdi>B</bdi> could be first." in page
     assert [page.count(f"Tier {tier}") for tier in (1, 2, 3)] == [2, 2, 1]
     assert page.count("clearly ahead of 3") == 2
-    assert "ahead of 1 team, clearly behind 2, and cannot be told apart from 1" in (
-        season.client.get("/entries/3").text
-    )
+    entry = words(season.client.get("/entries/3"))
+    assert "Clearly behind A and B Too close to call D Clearly ahead of E" in entry
 
 
 def test_no_request_waits_for_the_resampling(season, resampling):

@@ -48,7 +48,11 @@ class Placing:
 
     @property
     def name(self) -> str:
-        return f"{self.run.name or self.run.team} (baseline)" if self.run.baseline else self.run.owner
+        return baseline_name(self.run.team, self.run.name) if self.run.baseline else self.run.owner
+
+
+def baseline_name(team: str, system: str) -> str:
+    return f"{': '.join(filter(None, [team, system]))} (baseline)"
 
 
 class Results:

@@ -9,7 +9,7 @@ from scorer.reading.problems import plural
 from scorer.results.overview.figures import ranking_figure, shake_up_figure, significance_figure
 from scorer.results.overview.runs import Results
 from scorer.results.overview.sections import Between, Cell, PValue, Section
-from scorer.stats.ranks import explanation, ranks_of
+from scorer.stats.ranks import explanation, hardest_first_key, ranks_of
 
 _CLASSES_SHOWN = 100
 
@@ -101,7 +101,7 @@ def subgroups(results: Results) -> Iterator[Section]:
     yield Section("subgroups", "Teams by subgroup", note, header, rows, mark_best=True)
 
 
-def classes(results: Results) -> Iterator[Section]:
+def classes(results: Results, decimals: int) -> Iterator[Section]:
     present = sorted((x for x in results.teams[0].scores.classes if x.support), key=lambda x: -x.support)
     if len(present) < 2:
         return
@@ -116,17 +116,19 @@ def classes(results: Results) -> Iterator[Section]:
         [[placing.name, *(own[each.label] for each in present)] for placing, own in f1.items()],
         mark_best=True,
     )
-    summary: list[tuple[float, list[Cell]]] = []
+    summary: list[tuple[tuple[float, float, str], list[Cell]]] = []
     for each in present:
         scores = [f1[team][each.label] for team in results.teams]
         best = [team.name for team, score in zip(results.teams, scores, strict=True) if score == max(scores)]
         leader = best[0] if len(best) == 1 else plural(len(best), "team")
-        middle = float(median(scores))
-        summary.append((middle, [each.name, leader, each.support, max(scores), middle, min(scores)]))
+        # A board knows only the rounded scores, and must give the same order.
+        key = hardest_first_key(each.name, [round(score, decimals) for score in scores])
+        figures = max(scores), float(median(scores)), min(scores)
+        summary.append((key, [each.name, leader, each.support, *figures]))
     yield Section(
         "classes",
         "Classes, the hardest first",
-        f"The highest, median and lowest {title} among the teams.",
+        f"The highest, median and lowest {title} among the teams. The hardest has the lowest median.",
         ["Class", "Best team", f"Gold {results.gold.mark}s", "Highest", "Median", "Lowest"],
         [row for _, row in sorted(summary, key=lambda each: each[0])],
         text_columns=2,

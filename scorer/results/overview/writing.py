@@ -76,7 +76,7 @@ def _sections(results: Results, note: str, decimals: int) -> Iterator[Section]:
     yield from standings.significance(results)
     yield from standings.public_and_private(results, decimals)
     yield from standings.subgroups(results)
-    yield from standings.classes(results)
+    yield from standings.classes(results, decimals)
     if len(results.teams) > 1:
         given = answers.Answers(results)
         yield from answers.agreement(given)
