@@ -55,6 +55,10 @@ class Inputs(ABC, Generic[P]):
         """Check predictions that are already Python objects."""
 
     @abstractmethod
+    def sample(self) -> Source:
+        """A submission with made-up answers, which shows the format."""
+
+    @abstractmethod
     def stored(self) -> dict[str, object]:
         """What a pack holds of the released inputs."""
 

@@ -14,7 +14,7 @@ from server.store.models import Publication
 
 
 def publish(event: Event, actor: str, phase: Phase) -> None:
-    """Show the final scores to everyone, and take no more uploads. Intervals follow from `statistics`."""
+    """Show the final results to everyone, and take no more uploads. Intervals follow from `statistics`."""
     rules = event.rules
     with event.database.read() as session:
         _refuse_while_open(session, phase)

@@ -110,7 +110,9 @@ class BaselineJson(_Body):
 
 class EntryJson(BaselineJson):
     rank: int
-    rank_range: list[int] | None = Field(description="Best and worst rank, at 95%. Final boards only.")
+    rank_range: list[int] | None = Field(
+        description="Best and worst rank that the clear leads allow. Final boards only."
+    )
     best_of: int | None = Field(description="How many uploads this is the best of, where the best counts.")
     tier: int | None = Field(description="Each team is clearly ahead of all in later tiers. Final only.")
 

@@ -2,6 +2,7 @@
 
 from apiflask import APIBlueprint
 from flask import Response, request, url_for
+from flask.typing import ResponseReturnValue
 from sqlalchemy.orm import Session
 
 from server.exports.archives import upload_name
@@ -23,12 +24,12 @@ def _own(number: int) -> Submission:
         return find_submission(session, number, team_id)
 
 
-def _receipt(number: int) -> str:
+def _receipt(number: int) -> ResponseReturnValue:
     _own(number)
     return entry.show(number)
 
 
-def _page_of_choice(number: int) -> str:
+def _page_of_choice(number: int) -> ResponseReturnValue:
     if "on_receipt" in request.args:
         return _receipt(number)
     phase = event().rules.phase_by_key(_own(number).phase)

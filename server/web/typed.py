@@ -73,9 +73,9 @@ def typed_fields() -> dict[str, str]:
     """The form's fields, without its files and secrets."""
     if "copied_body" not in g:
         return {}
-    start, fields = g.copied_body.start(), {}
+    fields: dict[str, str] = {}
     with suppress(ValueError):
-        for name, value in _fields_in(start):
+        for name, value in _fields_in(g.copied_body.start()):
             if name not in _SECRETS and len(fields) < _MOST_FIELDS:
                 fields[name] = value
     return fields

@@ -43,7 +43,7 @@ class SpanGold(Gold[SpanPredictions]):
     item = "note"
     mark = "span"
     class_title = "Span F1"
-    file_format = "a JSON file of spans"
+    file_format = "spans as JSON, JSON Lines, brat .ann files, PubTator or CoNLL"
 
     def __init__(
         self, task: SpanTask, documents: dict[str, Document], split: list[str] | None, cohort: Cohort

@@ -1,6 +1,7 @@
 """Span submissions: reading and checking them against the notes, and writing them."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -9,6 +10,7 @@ from typing import Any
 
 from scorer.core.gold import Inputs
 from scorer.kinds.coverage import Coverage
+from scorer.kinds.samples import sample_ids
 from scorer.kinds.spans.listings import (
     Listing,
     ListingReader,
@@ -59,6 +61,14 @@ class SpanInputs(Inputs[SpanPredictions]):
         problems = Problems()
         listings = json_listings(list(predictions), "predictions", problems)
         return self._check(listings, "predictions", problems, [], strict=False)
+
+    def sample(self) -> Source:
+        """It marks the first word of the first note, and nothing in the others."""
+        first, *others = sample_ids(self.ids, has_split=self.split is not None)
+        word = re.search(r"\w+", self.notes[first])
+        marked = [(word.start(), word.end(), next(iter(self.task.labels)))] if word else []
+        records = span_records({first: marked, **{name: [] for name in others}})
+        return Source("sample.json", span_submission(records).encode())
 
     def stored(self) -> dict[str, object]:
         return {"notes": self.notes}
