@@ -211,6 +211,17 @@ def test_a_link_to_an_entry_that_its_team_has_improved_on_leads_to_the_present_o
     assert season.client.get(f"{address}?a=1").status_code == 404
 
 
+def test_nothing_says_whose_a_blind_phases_earlier_upload_was(season):
+    season.add_task("--blind")
+    token = season.team("Canary")
+    for wrong in (10, 5):
+        season.accepted(token, answers(range(wrong)))
+    season.publish()
+    for path in ("/entries/1", "/tasks/triage/main/final/compare?a=1"):
+        response = season.client.get(path)
+        assert response.status_code == 404 and "Canary" not in response.text
+
+
 def test_only_entries_on_the_board_can_be_compared(season):
     season.add_task()
     token = season.team("A")
