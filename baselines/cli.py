@@ -1,6 +1,7 @@
 """The `baselines` command."""
 
 import json
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -26,11 +27,9 @@ _task = click.option("--task", metavar="NAME|TOML", help="Another task than the 
 _set = click.option(
     "--set", "overrides", multiple=True, metavar="KEY=VALUE", help="Change a setting; may be repeated."
 )
-_input = click.option("--input", required=True, metavar="PATH", help="A folder of notes, or a table.")
+_input = partial(click.option, "--input", metavar="PATH", help="A folder of notes, or a table.")
 _split_file = click.option("--split_file", metavar="FILE", help="Only the notes with these ids.")
-_output = click.option(
-    "--output", required=True, type=click.Path(dir_okay=False), help="The submission file to write."
-)
+_output = click.option("--output", required=True, type=click.Path(dir_okay=False), help="The file to write.")
 _tokenizer = click.option(
     "--tokenizer",
     type=click.Choice(TOKENIZERS),
@@ -146,18 +145,23 @@ def tune(run: Path, overrides: tuple[str, ...], out: Path, data: str | None) -> 
 @main.command()
 @click.argument("run", type=_PATH)
 @click.option("--output", required=True, type=_PATH, help="The new folder to write.")
-def export(run: Path, output: Path) -> None:
+@click.option("--data", metavar="PATH", help="The run's training data, if it has moved.")
+@_set
+def export(run: Path, output: Path, data: str | None, overrides: tuple[str, ...]) -> None:
     """Write a trained RUN as a model that transformers.pipeline loads, with the task's label names.
+
+    It is written only if it answers the run's held-out texts as `predict` does. --set can change the
+    prediction.* settings.
 
     \b
     Example:
       baselines export runs/cpu --output my-model
     """
     require("baselines")
-    from baselines.runs import actions
+    from baselines.runs import exporting
     from baselines.runs.folder import Run
 
-    actions.export(Run.open(run), output)
+    exporting.export(Run.open(run).overridden(overrides), output, data)
     click.echo(f"Model saved to: {output}")
 
 
@@ -168,11 +172,13 @@ def _echo_result(run: "Run") -> None:
 
 @main.command()
 @click.argument("run", type=_PATH)
-@_input
+@_input(default="")
 @_split_file
 @_output
 @_set
 @_confidence
+@click.option("--probabilities", is_flag=True, help="Write a table with every label's probability.")
+@click.option("--held_out", is_flag=True, help="In place of --input: write that table for the held-out rows.")
 @click.option(
     "--rerank_url",
     metavar="URL",
@@ -191,20 +197,22 @@ def predict(run: Path, output: str, **request: Any) -> None:
     from baselines.runs.folder import Run
     from baselines.runs.system import Request
 
-    _save(output, actions.predict(Run.open(run), Request(**request)))
+    asked = Request(**request)
+    what = "Probabilities" if asked.probabilities or asked.held_out else "Submission"
+    _save(output, actions.predict(Run.open(run), asked), what)
 
 
 @main.command()
 @click.argument("members", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
-@_input
+@_input(required=True)
 @_split_file
 @_output
-@click.option("--data", metavar="PATH", help="Spans: the data whose validation split tunes the ensemble.")
+@click.option("--data", metavar="PATH", help="The labelled data whose held-out items tune the ensemble.")
 @click.option(
     "--validation",
     multiple=True,
     type=_PATH,
-    help="The validation predictions of a member that is a file; once for each, in their order.",
+    help="The held-out predictions of a member that is a file; once for each, in their order.",
 )
 @click.option(
     "--support",
@@ -226,11 +234,12 @@ def ensemble(
     tokenizer: str | None,
     **request: Any,
 ) -> None:
-    """Combine MEMBERS, run folders or submission files: a vote on spans, or a blend of labels.
+    """Combine MEMBERS, which are run folders, submission files or tables of probabilities.
 
     \b
     Example:
       baselines ensemble runs/a runs/b runs/c --data MedDec --input notes --output vote.json
+      baselines ensemble runs/a mine.csv --validation mine-held-out.csv --input test.csv --output blend.csv
     """
     require("baselines")
     from baselines.runs import actions
@@ -278,6 +287,6 @@ def _settings(overrides: tuple[str, ...], tokenizer: str | None) -> dict[str, An
     return parse_overrides(overrides) | ({"tokenizer": tokenizer} if tokenizer else {})
 
 
-def _save(output: str, submission: str) -> None:
-    write_file(output, submission)
-    click.echo(f"Submission saved to: {output}", err=True)
+def _save(output: str, text: str, what: str = "Submission") -> None:
+    write_file(output, text)
+    click.echo(f"{what} saved to: {output}", err=True)

@@ -72,8 +72,11 @@ class KindEntry(NamedTuple):
 
 KINDS = {
     "spans": KindEntry("baselines.spans.ensemble:ensemble", ("split_file", "confidence", "tokenizer")),
-    "labels": KindEntry("baselines.tables.ensemble:ensemble", ("confidence", "rerank_url", "rerank_model")),
-    "multilabel": KindEntry("baselines.tables.ensemble:ensemble", ()),
+    "labels": KindEntry(
+        "baselines.tables.ensemble:ensemble",
+        ("probabilities", "held_out", "confidence", "rerank_url", "rerank_model"),
+    ),
+    "multilabel": KindEntry("baselines.tables.ensemble:ensemble", ("probabilities", "held_out")),
 }
 
 

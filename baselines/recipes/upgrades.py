@@ -15,6 +15,9 @@ def upgraded_recipe(stored: Stored, run_format: int) -> Stored:
             _rename_span_settings(recipe)
         else:
             _keep_table_defaults(recipe)
+    # A single part meant a score that was not cross-fitted, which tuning no longer gives.
+    if (tuning := _table(recipe.get("tuning", {}))).get("cross_fit") == 1:
+        del tuning["cross_fit"]
     return recipe
 
 

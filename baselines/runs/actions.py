@@ -1,4 +1,4 @@
-"""Planning, predicting, exporting and ensembling, whatever the system."""
+"""Planning, predicting and ensembling, whatever the system."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -10,7 +10,6 @@ from baselines.recipes.systems import KINDS
 from baselines.runs.folder import Run
 from baselines.runs.system import Ensemble, Request, System
 from scorer.core.task import Task
-from scorer.reading.files import new_folder
 from scorer.reading.problems import InputError
 from scorer.tasks.loading import DEFAULT_TASK
 from scorer.tasks.task_files import load_task
@@ -45,18 +44,13 @@ def plan_run(recipe_name: str, out: Path, task: str | None, *overrides: Mapping[
 
 def predict(run: Run, request: Request) -> str:
     _check_options(run.task, vars(request))
+    if bool(request.input) == request.held_out:
+        raise InputError("give either --input or --held_out")
+    labelling = request.confidence or request.rerank_url or request.rerank_model
+    if labelling and (request.probabilities or request.held_out):
+        raise InputError("a table of probabilities has no labels; leave out --confidence and --rerank_url")
     run = run.overridden(request.overrides)
     return System.of(run).predict(request)
-
-
-def export(run: Run, output: Path) -> None:
-    if len(run.parts()) > 1:
-        raise InputError(
-            f"{run.folder}: predicts with {len(run.parts())} models, and a pipeline holds one; "
-            "train with --set refit=true"
-        )
-    with new_folder(output) as folder:
-        System.of(run).export(folder)
 
 
 def ensemble(
@@ -82,6 +76,8 @@ def ensemble(
     plan = Ensemble(
         chosen, members, request, data, validation, support, select, tokenizer or chosen_in_training
     )
+    if validation and len(validation) != len(plan.files):
+        raise InputError(f"give --validation once for each member that is a file: {len(plan.files)} in all")
     return resolve_name(KINDS[chosen.kind].ensemble)(plan)
 
 

@@ -60,7 +60,10 @@ class Fitted:
 class Request:
     """What to predict. `overrides` are `--set` values for the recipe's `prediction` table."""
 
+    # Empty with `held_out`, which asks for the probabilities of the rows that the run held out.
     input: str
+    held_out: bool = False
+    probabilities: bool = False
     split_file: str | None = None
     confidence: bool = False
     rerank_url: str | None = None
@@ -70,7 +73,7 @@ class Request:
 
 @dataclass(frozen=True)
 class Ensemble(Generic[R, T]):
-    """Members are runs or submission files. `validation` has a file for each member that is a file."""
+    """Members are runs or files. `validation` has the held-out twin of each member that is a file."""
 
     task: T
     members: Sequence[Run[R, T] | Path]
@@ -80,6 +83,31 @@ class Ensemble(Generic[R, T]):
     support: float | None = None
     select: bool = False
     tokenizer: str | None = None
+
+    @property
+    def runs(self) -> list[Run[R, T]]:
+        return [member for member in self.members if isinstance(member, Run)]
+
+    @property
+    def files(self) -> list[Path]:
+        return [member for member in self.members if isinstance(member, Path)]
+
+    @property
+    def names(self) -> list[Path]:
+        return [member.folder if isinstance(member, Run) else member for member in self.members]
+
+    def voters(self) -> list[tuple[Path, list[bool]]]:
+        """Each member, and which of the votes are its own, since it may be listed more than once."""
+        return [(name, [name.samefile(other) for other in self.names]) for name in self.names]
+
+
+@dataclass(frozen=True)
+class Exported:
+    """How `transformers.pipeline` loads an export, and how its output for a text reads as `load`'s answer."""
+
+    task: str
+    options: Mapping[str, object]
+    as_answer: Callable[[Sequence[Mapping[str, object]]], object]
 
 
 D = TypeVar("D", bound=Dataset, default=Dataset)
@@ -127,7 +155,7 @@ class System(ABC, Generic[R, T, D]):
     def predict(self, request: Request) -> str:
         """The text of a submission file, from the models of `run.parts()`."""
 
-    def export(self, folder: Path) -> None:
+    def export(self, folder: Path) -> Exported:
         """Fill the folder with a model for `transformers.pipeline`."""
         raise InputError(
             f"{self.run.folder}: a linear model is no transformer, so a pipeline cannot load it; "

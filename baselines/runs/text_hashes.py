@@ -36,10 +36,19 @@ def keep_record(run: Run, dataset: Dataset, folds: Sequence[Fold], inherited: Te
 
 
 def seen(run: Run, texts: Sequence[str]) -> list[bool] | None:
-    """Whether the models that predict trained on each text. Runs of format 1 have no record."""
+    """Whether the models that predict trained on each text."""
+    return _recorded(run, "trained", texts)
+
+
+def was_held_out(run: Run, texts: Sequence[str]) -> list[bool] | None:
+    return _recorded(run, "held_out", texts)
+
+
+def _recorded(run: Run, key: str, texts: Sequence[str]) -> list[bool] | None:
+    """Runs of format 1 have no record."""
     if not (run.folder / _RECORD).is_file():
         return None
-    return np.isin(text_hashes(texts), run.read_arrays(_RECORD)["trained"]).tolist()
+    return np.isin(text_hashes(texts), run.read_arrays(_RECORD)[key]).tolist()
 
 
 def continued_run(run: Run) -> Run | None:

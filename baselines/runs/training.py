@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 
 from baselines.progress import is_main_process, say
+from baselines.runs.cross_fitting import group_numbers
 from baselines.runs.folder import AlreadyTrainedError, Run, digest_of
 from baselines.runs.folds import plan_folds
 from baselines.runs.system import Dataset, Fold, Metrics, System
@@ -30,6 +31,7 @@ def train(run: Run, source: str) -> None:
     started = time.monotonic()
     try:
         with _memory_advice():
+            run = run.resumed()
             metrics = _train(run, source)
     except AlreadyTrainedError:
         say(f"{run.folder} is already trained, with this recipe and data")
@@ -74,9 +76,10 @@ def _memory_advice() -> Iterator[None]:
         if isinstance(error, RuntimeError) and not _EXHAUSTED.search(str(error)):
             raise
         raise InputError(
-            "out of memory. For a neural recipe, lower training.batch_size and raise training.accumulation "
-            "to match, or set training.gradient_checkpointing=true or training.lora_rank=8. "
-            "For any recipe, a lower train_fraction helps"
+            "out of memory. For a neural recipe, repeat the command with --set "
+            "training.gradient_checkpointing=true or training.micro_batch_size=2, or for a tagger a lower "
+            "prediction.batch_tokens: it resumes, and takes the same steps. A new run can save more with "
+            "training.lora_rank=8 and training.weights=bf16 or, for any recipe, a lower train_fraction"
         ) from None
 
 
@@ -127,7 +130,8 @@ def _fit_once(
     done = f"{run.checkpoints.name}/{name}.json"
     if not (run.folder / done).is_file() and (fitted := system.fit(part, dataset, fold)):
         if number:
-            run.keep_held_out(number, fitted.outputs)
+            groups = group_numbers(dataset.groups)[list(fold.held_out)]
+            run.keep_held_out(number, fitted.outputs | {"groups": groups})
         run.write_json(done, fitted.figures)
         if part.folder != run.folder:
             shutil.rmtree(part.checkpoints, ignore_errors=True)

@@ -1,12 +1,13 @@
 """An ensemble of runs and submission files, tuned only on notes that no member trained on."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from pathlib import Path
+from dataclasses import dataclass, replace
+from functools import cache, lru_cache
 
 import numpy as np
 
 from baselines.progress import say
+from baselines.runs.cross_fitting import CrossFit, Step, cross_fit, group_numbers
 from baselines.runs.ensemble_selection import select
 from baselines.runs.folder import Run, digest_of
 from baselines.runs.system import Ensemble
@@ -18,16 +19,26 @@ from baselines.spans.settings import SpanRecipe, SpanRun
 from baselines.spans.system import SpanSystem
 from baselines.spans.voting import vote
 from scorer.cli.shared import warn
-from scorer.core.counts import Floats
+from scorer.core.counts import Counts, Floats, Mask
+from scorer.core.scores import score_rows
 from scorer.kinds.spans.gold import SpanGold
 from scorer.kinds.spans.task import SpanTask
 from scorer.reading.problems import InputError, plural
 
 SpanEnsemble = Ensemble[SpanRecipe, SpanTask]
 _HALF = 0.5
-_SUPPORTS = [step / 20 for step in range(1, 21)]
+# Nearest to a half first, so that a tie changes least.
+_SUPPORTS = sorted((step / 20 for step in range(1, 21)), key=lambda support: abs(support - _HALF))
 # So that --support 0.67 asks for two members of three.
 _ROUNDING = 0.005
+
+
+@dataclass(frozen=True)
+class Vote:
+    weights: tuple[float, ...]
+    support: float = _HALF
+    # Without them, every span counts as certain.
+    confidences: bool = False
 
 
 def ensemble(plan: SpanEnsemble) -> str:
@@ -36,20 +47,13 @@ def ensemble(plan: SpanEnsemble) -> str:
     notes = read_input(plan.request)
     # Files are read first, so that a bad one is refused before any model runs.
     files = {
-        path: read_file(path, notes, plan.task, "choose the notes with --split_file")
-        for path in plan.members
-        if isinstance(path, Path)
+        path: read_file(path, notes, plan.task, "choose the notes with --split_file") for path in plan.files
     }
-    if data:
-        weights, support = _tuned(plan, data)
-    else:
-        weights, support = np.ones(len(plan.members)), plan.support or _HALF
-        say(f"Not tuned: keeping the spans that at least {support:.0%} of the members find")
-    chosen = [member for member, weight in zip(plan.members, weights, strict=True) if weight]
-    members = [SpanSystem.of(one).finder()(notes) if isinstance(one, Run) else files[one] for one in chosen]
-    if not data:
-        members = [_certain(member) for member in members]
-    agreed = _supported(_votes(members, weights[weights > 0]), support)
+    chosen = _tuned(plan, data) if data else _untuned(plan)
+    used = [member for member, weight in zip(plan.members, chosen.weights, strict=True) if weight]
+    members = [SpanSystem.of(one).finder()(notes) if isinstance(one, Run) else files[one] for one in used]
+    votes = _votes(members, [*filter(None, chosen.weights)], chosen.confidences)
+    agreed = _supported(votes, chosen.support)
     return submission(plan.task, agreed, plan.request.confidence)
 
 
@@ -57,7 +61,7 @@ def _tuning_data(plan: SpanEnsemble) -> str | None:
     if plan.support and (plan.data or plan.select):
         option = "--data" if plan.data else "--select"
         raise InputError(f"--support takes the place of tuning with {option}; give one of them")
-    sources = (member.source for member in plan.members if isinstance(member, Run) and plan.select)
+    sources = (run.source for run in plan.runs if plan.select)
     data = plan.data or next(filter(None, sources), None)
     if not data and (plan.validation or plan.select):
         option = "--select" if plan.select else "--validation"
@@ -65,37 +69,77 @@ def _tuning_data(plan: SpanEnsemble) -> str | None:
     return data
 
 
-def _tuned(plan: SpanEnsemble, data: str) -> tuple[Floats, float]:
-    files = [member for member in plan.members if isinstance(member, Path)]
-    if plan.validation and len(plan.validation) != len(files):
-        raise InputError(f"give --validation once for each member that is a file: {len(files)} in all")
+def _untuned(plan: SpanEnsemble) -> Vote:
+    support = plan.support or _HALF
+    for name, own in plan.voters():
+        # With most of the votes it decides every boundary too.
+        if (share := sum(own) / len(own)) > _HALF and 1 - share < support - _ROUNDING <= share:
+            raise InputError(f"the others could never outvote {name}, so the result would be its own spans")
+    say(f"Not tuned: keeping the spans that at least {support:.0%} of the members find")
+    return Vote((1.0,) * len(plan.members), support)
+
+
+def _tuned(plan: SpanEnsemble, data: str) -> Vote:
+    files = plan.files
     labelled = read_labelled(plan.task, data, needs_validation=bool(files))
     gold = labelled.gold(_fair_items(plan, labelled, data))
     notes = gold.inputs.notes
     advice = "to tune, give each file's predictions for the validation notes with --validation"
     read_files = iter([read_file(path, notes, plan.task, advice) for path in plan.validation or files])
     members = [_held_out(one, notes) if isinstance(one, Run) else next(read_files) for one in plan.members]
-    names = [member.folder if isinstance(member, Run) else member for member in plan.members]
-    for name, predicted in zip(names, members, strict=True):
-        say(f"{name}: validation score {report(gold, predicted).score:.4f}")
-    weights = np.ones(len(members))
-    if plan.select:
-        weights = select(len(members), lambda tried: _best_support(gold, _votes(members, tried))[0])
-        say(
-            "Weights: "
-            + ", ".join(f"{name} {weight:.2f}" for name, weight in zip(names, weights, strict=True))
+    tuned, score = _fit(gold, members, plan.select)
+    for name, predicted, weight in zip(plan.names, members, tuned.weights, strict=True):
+        say(f"{name}: weight {weight:.2f}, validation score {report(gold, predicted).score:.4f}")
+    on = f"at support {tuned.support:g}, on {plural(len(notes), 'note')}"
+    say(f"Ensemble: validation score {score:.4f}, {on}")
+    return tuned
+
+
+def _fit(gold: SpanGold, members: Sequence[Predicted], selecting: bool) -> tuple[Vote, float]:
+    """The vote and its cross-fitted score. The parts try much the same votes, so their counts are kept."""
+
+    @lru_cache(maxsize=1)
+    def clusters(weights: tuple[float, ...], confidences: bool) -> tuple[Predicted, dict[int, Counts]]:
+        """Beside them go the counts for each number of spans kept, since many supports keep the same."""
+        return _votes(members, weights, confidences), {}
+
+    @cache
+    def count(tried: Vote) -> Counts:
+        votes, known = clusters(tried.weights, tried.confidences)
+        kept = _supported(votes, tried.support)
+        if (number := sum(map(len, kept.values()))) not in known:
+            known[number] = report(gold, kept).counts
+        return known[number]
+
+    def score(tried: Vote, rows: Mask) -> float:
+        return score_rows(gold, count(tried), rows).score
+
+    def best_support(start: Vote, rows: Mask) -> Vote:
+        return max(
+            (Vote(start.weights, support, True) for support in _SUPPORTS), key=lambda own: score(own, rows)
         )
-    score, support = _best_support(gold, _votes(members, weights))
-    say(f"Ensemble: validation score {score:.4f}, at support {support:g}, on {plural(len(notes), 'note')}")
-    return weights, support
+
+    def selected(_: Vote, rows: Mask) -> Vote:
+        def weighted(weights: Floats) -> Vote:
+            return best_support(Vote(tuple(weights.tolist())), rows)
+
+        return weighted(select(len(members), lambda weights: score(weighted(weights), rows)))
+
+    steps: dict[str, Step[Vote]] = {"support": best_support}
+    if selecting:
+        steps["weights"] = selected
+    even = Vote((1 / len(members),) * len(members))
+    tuned = cross_fit(lambda _: even, steps, gold, count, group_numbers(gold.patients), CrossFit())
+    tuned.announce()
+    return tuned.final, score_rows(gold, tuned.counts(count)).score
 
 
 def _fair_items(plan: SpanEnsemble, labelled: LabelledNotes, data: str) -> list[int]:
     """The validation notes and those that every member held out, less any that a member has only learnt."""
     notes = dict(zip(labelled.names, labelled.texts, strict=True))
-    held_by_all = np.full(len(notes), all(isinstance(member, Run) for member in plan.members))
+    held_by_all = np.full(len(notes), not plan.files)
     fair = np.ones(len(notes), dtype=bool)
-    for run in (member for member in plan.members if isinstance(member, Run)):
+    for run in plan.runs:
         kept = kept_spans(run, notes)
         held = np.array([name in kept for name in notes])
         held_by_all &= held
@@ -125,22 +169,13 @@ def _held_out(run: SpanRun, notes: Mapping[str, str]) -> Predicted:
     return {**kept, **(SpanSystem.of(run).finder()(others) if others else {})}
 
 
-def _best_support(gold: SpanGold, votes: Predicted) -> tuple[float, float]:
-    """The best score, and the support nearest to a half that gives it."""
-    scores: dict[int, tuple[float, float]] = {}
-    for support in sorted(_SUPPORTS, key=lambda support: abs(support - _HALF)):
-        kept = _supported(votes, support)
-        if (count := sum(map(len, kept.values()))) not in scores:
-            scores[count] = report(gold, kept).score, support
-    return max(scores.values(), key=lambda pair: pair[0])
-
-
 def _certain(predicted: Predicted) -> Predicted:
     return {name: [span._replace(confidence=1.0) for span in spans] for name, spans in predicted.items()}
 
 
-def _votes(members: Sequence[Predicted], weights: Floats) -> Predicted:
-    return {name: vote([member[name] for member in members], weights.tolist()) for name in members[0]}
+def _votes(members: Sequence[Predicted], weights: Sequence[float], confidences: bool) -> Predicted:
+    members = members if confidences else [*map(_certain, members)]
+    return {name: vote([member[name] for member in members], weights) for name in members[0]}
 
 
 def _supported(votes: Predicted, support: float) -> Predicted:

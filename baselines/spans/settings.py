@@ -1,6 +1,6 @@
 """The settings of the two span systems."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
@@ -14,6 +14,7 @@ from baselines.recipes.settings import (
     Share,
     Training,
 )
+from baselines.runs.cross_fitting import CrossFit
 from baselines.runs.folder import Run
 from scorer.kinds.spans.task import SpanTask
 
@@ -39,8 +40,8 @@ class Decoding(Settings):
         return {name: list(getattr(self, name)) for name in ("thresholds", "min_length", "max_length")}
 
 
-class SpanTuning(Settings):
-    """What is tried on validation. A prediction setting changes only for a better score."""
+class SpanTuning(CrossFit):
+    """The prediction settings that are tried on validation."""
 
     outside_bias: list[float] = Field(default_factory=list)
     # Each of these is tried with every bias.
@@ -51,8 +52,6 @@ class SpanTuning(Settings):
     # The categories whose limit is sought near their 5th and 95th percentile in training.
     min_length: list[int] = Field(default_factory=list)
     max_length: list[int] = Field(default_factory=list)
-    # Above 1, the metrics score each of so many parts of the held-out notes with settings tuned on the rest.
-    cross_fit: PositiveInt = 1
 
 
 class Folding(Settings):
@@ -159,6 +158,11 @@ class TaggerTuning(SpanTuning):
 
 
 class TaggerRecipe(SpanRecipe, BackboneRecipe):
+    checkpoint_settings: ClassVar[tuple[str, ...]] = (
+        *(f"prediction.{name}" for name in (*Decoding.model_fields, "views", "routed", "whole_words")),
+        "tuning.checkpoint_views",
+    )
+
     preparation: Preparation = Preparation()
     windows: Windows = Windows()
     model: TaggerArchitecture = TaggerArchitecture()

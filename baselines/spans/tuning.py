@@ -1,20 +1,21 @@
 """Choosing the prediction settings by the task's own score on the held-out notes."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from itertools import compress
 from typing import Any, TypeVar
 
 import numpy as np
 
-from baselines.progress import tracked
+from baselines.runs.cross_fitting import cross_fit, group_numbers
 from baselines.runs.system import Metrics
 from baselines.spans.answers import Predicted, report, validation_metrics
 from baselines.spans.data import SpanData
 from baselines.spans.decoding import Scored, check_categories, scored_length
 from baselines.spans.held_out import keep_spans
 from baselines.spans.settings import Decoding, SpanRun, SpanTuning, TaggerPrediction, TaggerTuning
-from baselines.spans.tags import Tagset
-from scorer.core.counts import Mask
+from baselines.spans.tags import Found, Tagset
+from scorer.core.counts import Counts, Mask
 from scorer.core.scores import score_rows
 from scorer.kinds.spans.task import SpanTask
 from scorer.reading.problems import InputError
@@ -48,58 +49,61 @@ def tune_run(
     settings: D,
     decode: Callable[[Mapping[str, Scored], D, SpanTask], Predicted],
 ) -> Metrics:
-    """Keeps the tuned settings, and the spans that they give, in the run. Returns its metrics."""
+    """Keeps the tuned settings, and the cross-fitted spans, in the run. Returns its metrics."""
     gold = data.labelled.gold(list(held_out))
     notes = dict(zip(gold.ids, held_out.values(), strict=True))
     training = [item for item in data.usable if item not in held_out] or data.usable
-    tuning = run.recipe.tuning
+    tuning, groups = run.recipe.tuning, group_numbers([data.groups[item] for item in held_out])
+    known: dict[str, Counts] = {}
 
-    def tuned_on(rows: Mask | None) -> D:
-        def score(candidate: D) -> float:
-            return score_rows(gold, report(gold, decode(notes, candidate, run.task)).counts, rows).score
+    def count(candidate: D) -> Counts:
+        """Every part tries much the same candidates, so each is decoded once."""
+        if (key := candidate.model_dump_json()) not in known:
+            known[key] = report(gold, decode(notes, candidate, run.task)).counts
+        return known[key]
 
-        return tune(settings, list(searches(tuning, data, training)), score)
+    def step(own: Sequence[Search], start: D, rows: Mask) -> D:
+        return tune(start, own, lambda candidate: score_rows(gold, count(candidate), rows).score)
 
-    parts = _parts([data.groups[item] for item in held_out], tuning.cross_fit)
-    tuned = tuned_on(None)
-    predicted = dict(decode(notes, tuned, run.task))
-    run.keep_tuned(tuned)
+    steps = {name: partial(step, own) for name, own in searches(tuning, data, training).items()}
+    tuned = cross_fit(lambda _: settings, steps, gold, count, groups, tuning)
+    tuned.announce()
+    predicted: dict[str, Sequence[Found]] = {}
+    for own, part in zip(tuned.by_part, tuned.parts, strict=True):
+        predicted |= decode(dict(compress(notes.items(), part)), own, run.task)
+    run.keep_tuned(tuned.final)
     keep_spans(run, gold.inputs.notes, predicted)
-    for part in parts:
-        own = {name: notes[name] for name, inside in zip(notes, part, strict=True) if inside}
-        predicted |= decode(own, tuned_on(~part), run.task)
-    return validation_metrics(gold, predicted)
+    return validation_metrics(gold, predicted) | tuned.metrics()
 
 
 def tune(settings: D, searches: Sequence[Search], score: Callable[[D], float]) -> D:
     """One search at a time, keeping each change that raises the score."""
     best = score(settings)
-    for search in tracked(searches, "Tuning"):
+    for search in searches:
         for candidate in [settings.model_copy(update=change) for change in search(settings)]:
             if candidate != settings and (tried := score(candidate)) > best:
                 settings, best = candidate, tried
     return settings
 
 
-def searches(tuning: SpanTuning, data: SpanData, training: Sequence[int]) -> Iterator[Search]:
+def searches(tuning: SpanTuning, data: SpanData, training: Sequence[int]) -> dict[str, list[Search]]:
+    """The steps that the recipe asks for. Each is kept or dropped as a whole."""
+    steps: dict[str, list[Search]] = {}
     for branch, candidates in _view_weights(tuning).items():
-        yield partial(_reweighted, branch, candidates)
-    yield partial(_decodings, tuning)
-    for category in Tagset.of(data.labelled.task).categories if tuning.thresholds else ():
-        yield partial(_for_category, "thresholds", category, tuning.thresholds)
+        if candidates:
+            steps[f"{branch}_weights"] = [partial(_reweighted, branch, candidates)]
+    if tuning.outside_bias or tuning.overlaps or tuning.repeats:
+        steps["decoding"] = [partial(_decodings, tuning)]
+    if tuning.thresholds:
+        categories = Tagset.of(data.labelled.task).categories
+        steps["thresholds"] = [
+            partial(_for_category, "thresholds", own, tuning.thresholds) for own in categories
+        ]
     for limit, percentile in _LENGTH_PERCENTILES.items():
         for category in getattr(tuning, limit):
-            yield partial(_for_category, limit, category, _length_grid(data, training, category, percentile))
-
-
-def _parts(groups: Sequence[Any], count: int) -> list[Mask]:
-    """For cross-fitting: whole groups, dealt in turn."""
-    if count == 1:
-        return []
-    distinct, indices = np.unique(groups, return_inverse=True)
-    if len(distinct) < count:
-        raise InputError(f"tuning.cross_fit = {count}: too few patients or notes are held out; lower it")
-    return [indices % count == part for part in range(count)]
+            lengths = _length_grid(data, training, category, percentile)
+            steps.setdefault(limit, []).append(partial(_for_category, limit, category, lengths))
+    return steps
 
 
 def _decodings(tuning: SpanTuning, settings: Decoding) -> list[dict[str, Any]]:

@@ -1,17 +1,14 @@
 """A run's logits on the rows that it held out, as they are stored for tuning and blending."""
 
 import json
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import reduce
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from baselines.runs.folder import Arrays, Run, reading
 from baselines.tables.data import Classes, Rows, among
-from scorer.core.counts import Floats, Ints
+from scorer.core.counts import Floats, Ints, Mask
 from scorer.core.gold import Groups
-from scorer.reading.problems import InputError
 
 DECISION = "decision.json"
 _GROUP = "group "
@@ -25,15 +22,29 @@ class HeldOut:
     ids: list[str]
     classes: Classes
     subgroups: Groups
+    # A number for each row, which the rows of one patient or one text share.
+    groups: Ints
     logits: Floats
     # The training rows of each of the task's labels, in a fold on average.
     counts: Ints
     # The table's digest: runs that share it can be blended.
     table: bytes
 
-    def only(self, indices: Ints) -> "HeldOut":
-        chosen = self.numbers[indices], [self.ids[index] for index in indices], self.classes[indices]
-        return HeldOut(*chosen, among(self.subgroups, indices), self.logits[indices], self.counts, self.table)
+    def only(self, rows: Mask) -> "HeldOut":
+        indices = np.flatnonzero(rows)
+        return replace(
+            self,
+            numbers=self.numbers[rows],
+            ids=[self.ids[index] for index in indices],
+            classes=self.classes[rows],
+            subgroups=among(self.subgroups, indices),
+            groups=self.groups[rows],
+            logits=self.logits[rows],
+        )
+
+    def names(self) -> list[str]:
+        """The rows' ids, or their numbers where the training and validation tables repeat an id."""
+        return self.ids if len({*self.ids}) == len(self.ids) else [*map(str, self.numbers.tolist())]
 
 
 def held_out_arrays(rows: Rows, logits: Floats, counts: Ints, digest: str) -> Arrays:
@@ -71,20 +82,6 @@ def read_held_out(run: Run) -> HeldOut:
         dimension, name = json.loads(key.removeprefix(_GROUP))
         subgroups.setdefault(dimension, {})[name] = joined(key)
     logits = joined("logits").astype(np.float64)
-    return HeldOut(numbers, ids, joined("classes"), subgroups, logits, counts, folds[0]["table"].tobytes())
-
-
-def shared_held_out(runs: Sequence[Run]) -> list[HeldOut]:
-    """Each run's logits on the rows that all of them held out, so that none has trained on any."""
-    stored = [read_held_out(run) for run in runs]
-    for run, held in zip(runs, stored, strict=True):
-        if held.table != stored[0].table:
-            raise InputError(
-                f"{run.folder}: trained on other --data than {runs[0].folder}; no blend can be tuned"
-            )
-    rows = reduce(np.intersect1d, (held.numbers for held in stored))
-    if 2 * len(rows) < min(len(held.numbers) for held in stored):
-        raise InputError(
-            "the runs held out different rows; train them with the same data.split and data.split_seed"
-        )
-    return [held.only(np.flatnonzero(np.isin(held.numbers, rows))) for held in stored]
+    # Runs of formats 1 and 2 stored no groups.
+    groups, table = joined("groups") if "groups" in folds[0] else numbers, folds[0]["table"].tobytes()
+    return HeldOut(numbers, ids, joined("classes"), subgroups, groups, logits, counts, table)

@@ -7,19 +7,18 @@ from baselines.runs.folder import Run
 from baselines.runs.system import Metrics
 from baselines.tables.data import Rows
 from baselines.tables.held_out import HeldOut
-from baselines.tables.rules.rule import Assessment, Decision, Rule
-from scorer.core.counts import Floats
+from baselines.tables.rules.rule import Assessment, Decided, Rule
 from scorer.core.scores import ClassScores
 from scorer.output.escaping import spreadsheet_text
 from scorer.reading.files import write_file
 from scorer.reading.tables import table_text
 
-# A split's name, then its rows and the model's logits for them.
-Splits = dict[str, tuple[Rows | HeldOut, Floats]]
+# A split's name, then its rows with their raw and their tuned labels.
+Splits = dict[str, tuple[Rows | HeldOut, Decided, Decided]]
 
 
-def write_reports(run: Run, rule: Rule, decision: Decision, splits: Splits) -> Metrics:
-    assessed = {split: rule.assess(rows, logits, decision) for split, (rows, logits) in splits.items()}
+def write_reports(run: Run, rule: Rule, splits: Splits) -> Metrics:
+    assessed = {split: rule.assess(*splits[split]) for split in splits}
     headline: Metrics = {}
     details: Metrics = {}
     for split, assessment in assessed.items():
@@ -28,15 +27,15 @@ def write_reports(run: Run, rule: Rule, decision: Decision, splits: Splits) -> M
         prefix = "test_" if split == "test" else ""
         headline[f"{prefix}score"] = assessment.readings["tuned"]["score"]
         headline[f"{prefix}raw_score"] = assessment.readings["raw"]["score"]
-        details[split] = {"rows": len(splits[split][1]), **assessment.readings}
+        details[split] = {"rows": len(splits[split][0].ids), **assessment.readings}
     write_file(run.folder / "metrics.csv", _readings(assessed, rule))
     return headline | details
 
 
-def write_mistakes(run: Run, rule: Rule, decision: Decision, held: HeldOut) -> None:
+def write_mistakes(run: Run, rule: Rule, tuned: Decided, held: HeldOut) -> None:
     rows = (
         [held.numbers[row], *map(spreadsheet_text, [held.ids[row], *cells])]
-        for row, cells in rule.mistakes(held, decision)
+        for row, cells in rule.mistakes(held, tuned)
     )
     header = ["row", "id", *rule.mistake_columns]
     write_file(run.folder / "validation" / "misclassified.csv", table_text(header, rows))

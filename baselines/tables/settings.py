@@ -1,6 +1,6 @@
 """The recipes of the systems that read tables. Finished runs store them, so a new setting needs a default."""
 
-from typing import Literal, Self
+from typing import ClassVar, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
@@ -14,6 +14,7 @@ from baselines.recipes.settings import (
     Share,
     Training,
 )
+from baselines.runs.cross_fitting import CrossFit
 from baselines.runs.folder import Run
 from scorer.kinds.table_task import TableTask
 
@@ -38,7 +39,7 @@ class Data(Settings):
     test: str | None = None
 
 
-class Tuning(Settings):
+class Tuning(CrossFit):
     """For one label a row: what is fitted on validation, in this order."""
 
     temperature: bool = True
@@ -54,7 +55,7 @@ class Tuning(Settings):
     abstain_below: Share = 0.7
 
 
-class CutTuning(Settings):
+class CutTuning(CrossFit):
     """For several labels a row: what is fitted on validation, after one cut for all labels."""
 
     # Whether to try giving a row its likeliest label where none passes the cut.
@@ -200,6 +201,8 @@ class ClassifierPrediction(OneLabelPrediction, NetworkPrediction):
 
 
 class NetworkRecipe(TableRecipe, BackboneRecipe):
+    checkpoint_settings: ClassVar[tuple[str, ...]] = ("tuning.balanced", "tuning.at_least_one")
+
     model: Network = Network()
     training: Training = Training()
     prediction: NetworkPrediction = NetworkPrediction()

@@ -10,13 +10,14 @@ from typing_extensions import TypeVar
 from baselines.runs.folder import Run, digest_of
 from baselines.runs.system import Answerer, Metrics, Request, System
 from baselines.tables.data import LabelData, read_dataset, read_inputs, read_test
-from baselines.tables.held_out import DECISION, read_held_out
+from baselines.tables.held_out import DECISION, HeldOut, read_held_out
 from baselines.tables.int8_check import settle_int8
 from baselines.tables.models import Model, before_tuning, int8_is_unsettled
+from baselines.tables.probabilities import probability_table
 from baselines.tables.pseudo import pseudo_labelled
 from baselines.tables.reports import Splits, write_mistakes, write_reports
 from baselines.tables.rerank import Reranker
-from baselines.tables.rules.rule import Decision, LabelLists, Rule
+from baselines.tables.rules.rule import Decided, Decision, LabelLists, Rule, cross_fitted
 from baselines.tables.settings import OneLabelPrediction, TableRecipe
 from baselines.tables.text import clean
 from scorer.core.counts import Floats
@@ -27,6 +28,10 @@ T = TypeVar("T", bound=TableTask, default=TableTask)
 # With thousands of labels, the logits of a whole test set would not fit in memory.
 _CELLS_AT_ONCE = 20_000_000
 _TEST = "test.safetensors"
+
+
+def rows_at_once(task: TableTask) -> int:
+    return max(1, _CELLS_AT_ONCE // len(task.labels))
 
 
 class TableSystem(System[R, T, LabelData]):
@@ -55,13 +60,16 @@ class TableSystem(System[R, T, LabelData]):
         run, rule, held = self.run, self.rule, read_held_out(self.run)
         if int8_is_unsettled(run):
             run, held = settle_int8(run, held, dataset().rows, rule, self.load_model)
-        decision = rule.fit(held)
-        run.write_json(DECISION, asdict(decision))
-        write_mistakes(run, rule, decision, held)
-        splits: Splits = {"validation": (held, held.logits)}
+        tuned, raw = rule.fit(held), rule.decision_type.raw(held.counts)
+        tuned.announce()
+        run.write_json(DECISION, asdict(tuned.final))
+        decided = cross_fitted(tuned, held.logits)
+        write_mistakes(run, rule, decided, held)
+        splits: Splits = {"validation": (held, raw.decide(held.logits), decided)}
         if test := read_test(run, rule.read_table):
-            splits["test"] = test, type(self)(run)._test_logits(test.texts)
-        return write_reports(run, rule, decision, splits)
+            logits = type(self)(run)._test_logits(test.texts)
+            splits["test"] = test, raw.decide(logits), tuned.final.decide(logits)
+        return write_reports(run, rule, splits) | tuned.metrics()
 
     def _test_logits(self, texts: Sequence[str]) -> Floats:
         """Kept, so that tuning again runs no model. They serve while the texts and settings are the same."""
@@ -80,7 +88,7 @@ class TableSystem(System[R, T, LabelData]):
         self, texts: Sequence[str], models: Sequence[Model] = ()
     ) -> Iterator[tuple[list[str], Floats]]:
         """The texts cleaned, with their logits, as many at a time as there is room for."""
-        size = max(1, _CELLS_AT_ONCE // len(self.run.task.labels))
+        size = rows_at_once(self.run.task)
         if len(texts) > size and not models:
             # Otherwise each piece would load them again.
             models = list(self.load_models())
@@ -93,8 +101,26 @@ class TableSystem(System[R, T, LabelData]):
         tuned = self.rule.stored(self.run)
         return tuned.raw(tuned.counts) if self.run.recipe.prediction.decision == "raw" else tuned
 
+    def probabilities(self, texts: Sequence[str], models: Sequence[Model] = ()) -> Iterator[Floats]:
+        decision = self.decision()
+        return (decision.probabilities(logits) for _, logits in self.pieces(texts, models))
+
+    def held_out_probabilities(self) -> tuple[HeldOut, Floats]:
+        """Neither the model nor the tuning behind a row has seen its label."""
+        held = read_held_out(self.run)
+        if self.run.recipe.prediction.decision == "raw":
+            return held, self.decision().probabilities(held.logits)
+        # Runs of formats 1 and 2 dropped no step.
+        tuned = self.rule.fit(held, self.run.metrics.get("tuning", {}).get("dropped", ()))
+        return held, tuned.spliced(lambda decision, rows: decision.probabilities(held.logits[rows]))
+
     def predict(self, request: Request) -> str:
+        if request.held_out:
+            held, probabilities = self.held_out_probabilities()
+            return probability_table(self.run.task, held.names(), [probabilities])
         inputs = read_inputs(self.run, request.input)
+        if request.probabilities:
+            return probability_table(self.run.task, inputs.ids, self.probabilities(inputs.texts))
         return self.rule.submission(inputs.ids, *self.label(inputs.texts, request))
 
     def label(self, texts: Sequence[str], request: Request) -> tuple[LabelLists, list[float]]:
@@ -109,7 +135,7 @@ class TableSystem(System[R, T, LabelData]):
                 classes = decision.classes(logits)
             labels += self.rule.label_lists(classes)
             if request.confidence:
-                confidence += decision.confidence(logits, classes).tolist()
+                confidence += Decided(classes, decision.chances(logits)).confidence().tolist()
         return labels, confidence
 
     def _reranker(self, request: Request) -> Reranker | None:
@@ -122,11 +148,11 @@ class TableSystem(System[R, T, LabelData]):
         models, decision, rule = list(self.load_models()), self.decision(), self.rule
 
         def answer(texts: Sequence[str], probabilities: bool) -> Sequence[object]:
-            pieces = (logits for _, logits in self.pieces(texts, models))
             written = self.run.task.written
             if probabilities:
-                rows = (row for logits in pieces for row in decision.probabilities(logits).tolist())
+                rows = (row for piece in self.probabilities(texts, models) for row in piece.tolist())
                 return [dict(zip(map(written, self.run.task.labels), row, strict=True)) for row in rows]
+            pieces = (logits for _, logits in self.pieces(texts, models))
             lists = [labels for logits in pieces for labels in rule.label_lists(decision.classes(logits))]
             return [written(own[0]) if rule.one_label else [*map(written, own)] for own in lists]
 

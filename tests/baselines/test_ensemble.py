@@ -72,7 +72,22 @@ def test_runs_and_files_vote_together(baselines, meddec, quick_run, files, tmp_p
         "ensemble", quick_run, files["val"][0], "--data", meddec, *notes_of(meddec, "val"), "--output", out
     )
     run, file, together = map(float, re.findall(r"validation score ([\d.]+)", output))
-    assert round(score_of(meddec, "val", out), 4) == together > max(run, file)
+    assert score_of(meddec, "val", out) >= together > max(run, file)
+
+
+def test_a_vote_that_one_member_decides_is_refused(baselines, meddec, files, tmp_path):
+    first, second, _ = files["test"]
+    command = [
+        "ensemble",
+        first,
+        second,
+        first,
+        *notes_of(meddec, "test"),
+        "--output",
+        tmp_path / "vote.json",
+    ]
+    assert "could never outvote" in baselines(*command, status=1)
+    baselines(*command, "--support", "0.33")
 
 
 def test_a_file_for_other_notes_is_refused(baselines, meddec, files, tmp_path):
@@ -91,9 +106,10 @@ def test_selection_leaves_out_a_harmful_member(baselines, meddec, quick_run, fil
     )
     options = [*notes_of(meddec, "val"), "--output", tmp_path / "vote.json"]
     output = baselines("ensemble", quick_run, empty, files["val"][0], "--select", *options)
-    *alone, together = map(float, re.findall(r"validation score ([\d.]+)", output))
-    assert round(score_of(meddec, "val", tmp_path / "vote.json"), 4) == together > max(alone)
-    assert "empty.json 0.00" in output
+    *_, together = map(float, re.findall(r"validation score ([\d.]+)", output))
+    # The printed score is cross-fitted, so it lacks what the choice gains on its own notes.
+    assert score_of(meddec, "val", tmp_path / "vote.json") > together
+    assert "empty.json: weight 0.00" in output
     assert "--select needs --data" in baselines("ensemble", *files["val"], "--select", *options, status=1)
 
 
@@ -141,4 +157,4 @@ def test_members_with_folds_are_tuned_on_all_notes_from_their_stored_spans(basel
     options = ["--data", meddec, *notes_of(meddec, "test"), "--output", tmp_path / "vote.json"]
     output = baselines("ensemble", tmp_path / "a", tmp_path / "b", *options)
     assert "on 35 notes" in output
-    assert output.count(f": validation score {read_json(tmp_path / 'a/metrics.json')['score']:.4f}\n") == 2
+    assert output.count(f", validation score {read_json(tmp_path / 'a/metrics.json')['score']:.4f}\n") == 2

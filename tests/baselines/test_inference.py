@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from baselines.neural.backbone import load_backbone
 from baselines.spans.decoding import Scored
 from baselines.spans.inference import route, view_notes, whole_words
-from baselines.spans.network import TaggerNetwork
+from baselines.spans.network import TaggerNetwork, TagHead
 from baselines.spans.settings import Preparation, TaggerArchitecture, TaggerPrediction
 from baselines.spans.windows import Reader, Window, biased_batches, tile, tiled_batches
 from scorer.kinds.spans.task import SpanTask
@@ -61,7 +61,8 @@ def test_tokens_point_into_the_original_note(backbone):
 
 @pytest.mark.parametrize("convolutions", [[], [3, 5, 7]])
 def test_batched_views_give_the_logits_of_one_window_at_a_time(backbone, convolutions):
-    network = TaggerNetwork(backbone[0], 5, TaggerArchitecture(convolutions=convolutions)).eval()
+    head = TagHead(backbone[0].config.hidden_size, 5, TaggerArchitecture(convolutions=convolutions))
+    network = TaggerNetwork(backbone[0], head).eval()
     reader = Reader(backbone[1], Preparation())
     settings = TaggerPrediction(views=[{"size": 12}, {"size": 12, "offset": 5}, {"size": 8}])
     for note in view_notes(network, reader, ["started on xyzol 20 mg daily. " * 2, "ok"], settings):

@@ -63,14 +63,15 @@ def test_a_refit_checks_int8_on_the_models_that_held_notes_out(baselines, meddec
         assert read_json(tmp_path / run / "prediction.json")["int8"] is ("predicts with it" in said)
 
 
-def test_cross_fitting_does_not_report_what_tuning_gains_on_its_own_notes(baselines, train, tmp_path):
-    run = train("medexact-quick", train_fraction=0.1, tuning__thresholds="[0.4, 0.5, 0.6, 0.7, 0.8]")
-    baselines("tune", run, *sets(tuning__cross_fit=2), "--out", tmp_path / "fair")
-    assert read_json(tmp_path / "fair/metrics.json")["score"] < read_json(run / "metrics.json")["score"]
-    assert read_json(tmp_path / "fair/prediction.json") == read_json(run / "prediction.json")
-    assert "too few patients" in baselines(
-        "tune", run, *sets(tuning__cross_fit=9), "--out", tmp_path / "x", status=1
+def test_the_score_lacks_what_tuning_gains_on_its_own_notes(baselines, meddec, train, tmp_path):
+    run = train("medexact-quick", train_fraction=0.1, tuning="{thresholds=[0.4, 0.5, 0.6, 0.7, 0.8]}")
+    baselines("tune", run, *sets(tuning__keep_all="true"), "--out", tmp_path / "forced")
+    baselines("predict", tmp_path / "forced", *notes_of(meddec, "val"), "--output", tmp_path / "val.json")
+    assert read_json(tmp_path / "forced/metrics.json")["score"] < score_of(
+        meddec, "val", tmp_path / "val.json"
     )
+    assert "thresholds" in read_json(run / "metrics.json")["tuning"]["dropped"]
+    assert not read_json(run / "prediction.json")["thresholds"]
 
 
 def test_python_gets_the_spans_of_the_submission(baselines, meddec, quick_run, tmp_path):

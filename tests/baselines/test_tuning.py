@@ -1,3 +1,5 @@
+from itertools import chain
+
 import pytest
 
 from baselines.runs.actions import plan_run
@@ -31,7 +33,7 @@ def test_tuning_finds_the_settings_that_remove_mistakes_and_changes_no_other(dat
     start = TaggerPrediction(views=[{"size": 8}, {"size": 16}], min_length={6: 500})
     grids = {"thresholds": [0.3, 0.5, 0.95], "anchor_weights": [[0, 1], [1, 0]], "outside_bias": [1]}
     tuning = TaggerTuning(max_length=[3], min_length=[6], **grids)
-    gold, plan = data.labelled.gold(data.validation), [*searches(tuning, data, data.usable)]
+    gold, plan = data.labelled.gold(data.validation), [*chain(*searches(tuning, data, data.usable).values())]
     tuned = tune(start, plan, lambda settings: report(gold, gold_and_mistakes(gold, settings)).score)
     assert (tuned.thresholds, tuned.min_length, tuned.outside_bias) == ({5: 0.5}, {}, 0)
     assert [view.anchor for view in tuned.views] == [1, 0]

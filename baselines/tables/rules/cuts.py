@@ -5,15 +5,13 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, logit
 from sklearn.linear_model import LogisticRegression
 
-from baselines.progress import tracked
 from baselines.tables.rules.rule import Decision, LabelLists
-from baselines.tables.settings import CutTuning
-from scorer.core.counts import Floats, Ints, Mask
+from scorer.core.counts import Counts, Floats, Ints, Mask
 from scorer.core.gold import Cohort, Groups
-from scorer.core.scores import Scores, score_rows
+from scorer.core.scores import score_rows
 from scorer.kinds.multilabel.gold import MultilabelGold
 from scorer.kinds.multilabel.submission import MultilabelPredictions
 from scorer.kinds.table_task import MultilabelTask
@@ -22,7 +20,9 @@ from scorer.kinds.table_task import MultilabelTask
 _AMOUNTS = np.geomspace(0.25, 4, 25)
 _OWN_AMOUNTS = (0.7, 0.85, 1.0, 1.2, 1.45)
 # In standard deviations of the logits, for each factor of e in a label's frequency.
-_LEANS = (0.0, 0.125, 0.25, 0.5, 1.0)
+LEANS = (0.0, 0.125, 0.25, 0.5, 1.0)
+# The logit to which `at_least_one` lifts a row's likeliest label.
+_JUST_ABOVE = 1e-3
 _CALIBRATION_CELLS = 200_000
 # The exported shift of a label without training rows. A lower one would overflow the pipeline's sigmoid.
 _NEVER = -50.0
@@ -34,34 +34,36 @@ class Cuts(Decision):
 
     cuts: list[float]
     at_least_one: bool = False
-    # A probability is the logistic function of `slope` times the logit, plus `shift`.
+    # A probability is the logistic function of `slope` times the logit's lead over its cut.
     slope: float = 1.0
-    shift: float = 0.0
 
     @classmethod
     def raw(cls, counts: Ints | Sequence[int]) -> Self:
         return cls([int(count) for count in counts], [0.0] * len(counts))
 
-    def adjusted_logits(self, logits: Floats) -> Floats:
+    def margins(self, logits: Floats) -> Floats:
         # Nothing speaks for a label without training rows.
-        return logits - np.where(np.array(self.counts) > 0, self.cuts, np.inf)
+        return self.slope * (logits - np.where(np.array(self.counts) > 0, self.cuts, np.inf))
+
+    def adjusted_logits(self, logits: Floats) -> Floats:
+        margins = self.margins(logits)
+        if self.at_least_one:
+            likeliest = np.arange(len(margins)), margins.argmax(axis=1)
+            margins[likeliest] = margins[likeliest].clip(min=_JUST_ABOVE)
+        return margins
 
     def classes(self, logits: Floats) -> Mask:
-        margins = self.adjusted_logits(logits)
-        chosen = margins > 0
-        if self.at_least_one:
-            chosen[np.arange(len(chosen)), margins.argmax(axis=1)] = True
-        return chosen
-
-    def calibrated(self, logits: Floats) -> Floats:
-        return self.slope * logits + self.shift
+        return self.adjusted_logits(logits) > 0
 
     def probabilities(self, logits: Floats) -> Floats:
-        return expit(self.calibrated(logits)) * (np.array(self.counts) > 0)
+        return expit(self.adjusted_logits(logits))
+
+    @staticmethod
+    def logits_of(probabilities: Floats) -> Floats:
+        return logit(probabilities)
 
     def scale_and_shift(self) -> tuple[float, Floats]:
-        """The logistic function of such a logit is above 0.5 where the run's logit is above its cut."""
-        return self.slope, (self.slope * self.adjusted_logits(np.zeros(len(self.cuts)))).clip(min=_NEVER)
+        return self.slope, self.margins(np.zeros(len(self.cuts))).clip(min=_NEVER)
 
 
 def label_lists(task: MultilabelTask, chosen: Mask) -> LabelLists:
@@ -75,28 +77,26 @@ def positive_weights(counts: Ints, rows: int, balance: float) -> Floats:
 
 
 class SetJudge:
-    """The scorer, on rows whose labels are known. Predictions are flat indices into rows by labels."""
+    """The scorer, on rows whose labels are known. Cells are flat indices into rows by labels."""
 
     def __init__(self, task: MultilabelTask, classes: Mask, subgroups: Groups) -> None:
         self.classes = classes
         ids = [str(row) for row in range(len(classes))]
         self.gold = MultilabelGold(task, ids, label_lists(task, classes), Cohort(groups=subgroups))
 
-    def scores(self, cells: Ints) -> Scores:
-        return score_rows(self.gold, self.gold.count(MultilabelPredictions(cells, [])))
+    def count(self, chosen: Mask) -> Counts:
+        return self.gold.count(MultilabelPredictions(np.flatnonzero(chosen), []))
 
-    def score(self, cells: Ints) -> float:
-        return self.scores(cells).score
+    def score(self, chosen: Mask) -> float:
+        return self.score_cells(np.flatnonzero(chosen))
 
-
-def fit_cuts(judge: SetJudge, logits: Floats, counts: Ints, settings: CutTuning) -> Cuts:
-    cuts, _ = shared_cut(judge, logits, counts, settings)
-    frequent = (judge.classes.sum(axis=0) >= settings.threshold_rows) & (np.asarray(counts) > 0)
-    return _calibrated(_own_cuts(cuts, np.flatnonzero(frequent), judge, logits), judge, logits)
+    def score_cells(self, cells: Ints) -> float:
+        return score_rows(self.gold, self.gold.count(MultilabelPredictions(cells, []))).score
 
 
-def shared_cut(judge: SetJudge, logits: Floats, counts: Ints, settings: CutTuning) -> tuple[Cuts, float]:
-    """The best single cut, perhaps lowered for the rarer labels, and its score."""
+def with_shared_cut(start: Cuts, logits: Floats, judge: SetJudge, leans: Sequence[float] = (0.0,)) -> Cuts:
+    """The best single cut. A lean lowers it for the rarer labels."""
+    counts = start.counts
     raw, known = Cuts.raw(counts), np.asarray(counts) > 0
     frequency = np.log(np.maximum(counts, 1)) * logits[:, known].std()
     # A cut is placed by the labels that count: the others may be far more, or far fewer.
@@ -104,20 +104,20 @@ def shared_cut(judge: SetJudge, logits: Floats, counts: Ints, settings: CutTunin
     counted = known & np.isin(list(task.labels), task.scored_labels or list(task.labels))
     counted = counted if counted.any() else known
     candidates = []
-    for lean in _LEANS if settings.logit_adjustment else _LEANS[:1]:
-        margins = replace(raw, cuts=(lean * frequency).tolist()).adjusted_logits(logits)
+    for lean in leans:
+        margins = replace(raw, cuts=(lean * frequency).tolist()).margins(logits)
         levels = _levels(margins[:, counted], judge.classes[:, counted].sum() * _AMOUNTS)
         cells = np.flatnonzero(margins > levels.min())
         likeliest = margins.argmax(axis=1) + np.arange(len(margins)) * len(known)
-        for always in (False, True) if settings.at_least_one else (False,):
-            each = (cells[margins.flat[cells] > level] for level in levels)
-            scores = [judge.score(np.union1d(own, likeliest) if always else own) for own in each]
-            # F1 jumps with single rows, so of equal scores the one with the best neighbours wins.
-            around = np.convolve(np.pad(scores, 1, "edge"), [1, 1, 1], "valid")
-            best = max(range(len(levels)), key=lambda index: (scores[index], around[index]))
-            cuts = (lean * frequency + levels[best]).tolist()
-            candidates.append((replace(raw, cuts=cuts, at_least_one=always), scores[best]))
-    return max(candidates, key=lambda candidate: candidate[1])
+        each = (cells[margins.flat[cells] > level] for level in levels)
+        scores = [
+            judge.score_cells(np.union1d(own, likeliest) if start.at_least_one else own) for own in each
+        ]
+        # F1 jumps with single rows, so of equal scores the one with the best neighbours wins.
+        around = np.convolve(np.pad(scores, 1, "edge"), [1, 1, 1], "valid")
+        best = max(range(len(levels)), key=lambda index: (scores[index], around[index]))
+        candidates.append((replace(start, cuts=(lean * frequency + levels[best]).tolist()), scores[best]))
+    return max(candidates, key=lambda candidate: candidate[1])[0]
 
 
 def _levels(values: Floats, amounts: Floats) -> Floats:
@@ -125,30 +125,29 @@ def _levels(values: Floats, amounts: Floats) -> Floats:
     return np.quantile(values, np.clip(1 - np.round(amounts) / values.size, 0, 1), method="midpoint")
 
 
-def _own_cuts(cuts: Cuts, indices: Ints, judge: SetJudge, logits: Floats) -> Cuts:
+def with_own_cuts(cuts: Cuts, logits: Floats, judge: SetJudge, least_rows: int) -> Cuts:
     """One label at a time, keeping only what raises the score."""
+    frequent = (judge.classes.sum(axis=0) >= max(1, least_rows)) & (np.array(cuts.counts) > 0)
     rows, width = logits.shape
     levels, cells = list(cuts.cuts), np.flatnonzero(cuts.classes(logits))
-    start = best = judge.score(cells)
-    for index in tracked(indices.tolist(), "Tuning"):
+    best = judge.score_cells(cells)
+    for index in np.flatnonzero(frequent).tolist():
         others = cells[cells % width != index]
         for level in _levels(logits[:, index], judge.classes[:, index].sum() * np.array(_OWN_AMOUNTS)):
             candidate = np.union1d(others, np.arange(rows)[logits[:, index] > level] * width + index)
-            if (score := judge.score(candidate)) > best + 1e-12:
+            if (score := judge.score_cells(candidate)) > best + 1e-12:
                 levels[index], cells, best = float(level), candidate, score
-    own = replace(cuts, cuts=levels)
-    # The search left `at_least_one` aside, and that can undo its gain.
-    return own if judge.score(np.flatnonzero(own.classes(logits))) > start else cuts
+    return replace(cuts, cuts=levels)
 
 
-def _calibrated(cuts: Cuts, judge: SetJudge, logits: Floats) -> Cuts:
-    """Platt scaling, pooled over the labels. A sample of the absent ones stands for them all."""
-    known = np.array(cuts.counts) > 0
-    values, present = logits[:, known].ravel(), judge.classes[:, known].ravel()
+def with_slope(logits: Floats, classes: Mask, counts: Ints) -> Cuts:
+    """Platt scaling's slope, pooled over the labels. A sample of the absent ones stands for them all."""
+    cuts, known = Cuts.raw(counts), np.asarray(counts) > 0
+    values, present = logits[:, known].ravel(), classes[:, known].ravel()
     if present.all() or not present.any():
         return cuts
     every = 1 + len(values) // _CALIBRATION_CELLS
     kept = present | (np.random.default_rng(0).integers(every, size=len(values), dtype=np.int32) == 0)
     weights = np.where(present[kept], 1, every)
     platt = LogisticRegression(C=100).fit(values[kept, None], present[kept], sample_weight=weights)
-    return replace(cuts, slope=max(float(platt.coef_[0, 0]), 1e-3), shift=float(platt.intercept_[0]))
+    return replace(cuts, slope=max(float(platt.coef_[0, 0]), 1e-3))

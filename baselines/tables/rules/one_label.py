@@ -1,20 +1,27 @@
 """The rule for tasks that give each row one label."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
-from baselines.runs.ensemble_selection import select
+from baselines.runs.cross_fitting import Tuned
 from baselines.tables.data import Classes, LabelData, Labelled, Rows
 from baselines.tables.held_out import HeldOut
-from baselines.tables.rules.blend import Blend
-from baselines.tables.rules.rule import Assessment, Decision, LabelLists, Rule
-from baselines.tables.rules.thresholds import Judge, Thresholds, fit_thresholds
+from baselines.tables.rules.rule import Assessment, Decided, Decision, LabelLists, Rule
+from baselines.tables.rules.thresholds import (
+    Judge,
+    Thresholds,
+    balancing,
+    with_tau,
+    with_temperature,
+    with_thresholds,
+)
 from baselines.tables.settings import Data, Tuning
 from baselines.tables.sources import open_table, read_people, with_columns
 from scorer.core.answers import majority
 from scorer.core.counts import Floats, Ints
+from scorer.core.metrics import MACRO_F1
 from scorer.core.scores import score_rows
 from scorer.kinds.labels.calibration import expected_calibration_error
 from scorer.kinds.labels.rows import read_examples
@@ -28,6 +35,7 @@ from scorer.tasks.evaluation import Report, read_predictions
 class OneLabelRule(Rule):
     decision_type = Thresholds
     one_label = True
+    tuning: Tuning
     metric_columns = ("coverage", "accuracy", "macro_f1", "weighted_f1", "ece", "brier")
     mistake_columns = ("gold", "predicted", "confidence")
 
@@ -50,63 +58,62 @@ class OneLabelRule(Rule):
     def counts(self, rows: Rows) -> Ints:
         return np.bincount(rows.classes, minlength=len(self.task.labels))
 
-    def _tuning_judge(self, rows: Rows | HeldOut) -> Judge:
+    def judge(self, rows: Rows | HeldOut) -> Judge:
         return Judge(self.task, rows.classes, rows.subgroups, self.tuning.balanced)
 
     def untuned_score(self, rows: Rows | HeldOut, logits: Floats, counts: Ints) -> float:
-        return self._tuning_judge(rows).score(Thresholds.raw(counts).classes(logits))
+        return self.judge(rows).score(Thresholds.raw(counts).classes(logits))
 
-    def fit(self, held: HeldOut) -> Thresholds:
-        return fit_thresholds(self._tuning_judge(held), held.logits, held.counts, self.tuning)
+    def calibration(self, held: HeldOut) -> Thresholds:
+        if not self.tuning.temperature:
+            return Thresholds.raw(held.counts)
+        return with_temperature(held.logits, held.classes, held.counts)
 
-    def describe(self, held: HeldOut, decision: Decision) -> str:
-        chosen = decision.classes(held.logits)
-        plain = f"validation score {Judge(self.task, held.classes, held.subgroups).score(chosen):.4f}"
-        if not self.tuning.balanced:
-            return plain
-        return f"{plain} ({self._tuning_judge(held).score(chosen):.4f} balanced)"
+    def fit(self, held: HeldOut, dropped: Collection[str] | None = None) -> Tuned[Decision]:
+        def tau(decision: Thresholds, rows: HeldOut) -> Thresholds:
+            return with_tau(decision, rows.logits, self.judge(rows), self.tuning.lowest_tau)
 
-    def assess(self, rows: Rows | HeldOut, logits: Floats, decision: Decision) -> Assessment:
+        def thresholds(decision: Thresholds, rows: HeldOut) -> Thresholds:
+            # The least number of rows is meant for all the held-out rows, of which a fit may see a share.
+            least = self.tuning.threshold_rows * len(rows.ids) // len(held.ids)
+            return with_thresholds(decision, rows.logits, self.judge(rows), least)
+
+        each = {"logit_adjustment": tau, "thresholds": thresholds}
+        asked = {name: step for name, step in each.items() if getattr(self.tuning, name)}
+        return self._cross_fit(held, self.calibration, asked, dropped)
+
+    def reweighting(self, held: HeldOut) -> Floats | None:
+        """A test set for macro-F1 often has another mix of classes, so no gain may rest on this one."""
+        plain_macro = self.task.metric == MACRO_F1.name and not self.tuning.balanced
+        return balancing(held.classes) if plain_macro else None
+
+    def describe(self, held: HeldOut, classes: Classes) -> str:
+        plain = f"validation score {Judge(self.task, held.classes, held.subgroups).score(classes):.4f}"
+        return f"{plain} ({self.judge(held).score(classes):.4f} balanced)" if self.tuning.balanced else plain
+
+    def assess(self, rows: Rows | HeldOut, raw: Decided, tuned: Decided) -> Assessment:
         judge = Judge(self.task, rows.classes, rows.subgroups)
-        _, raw = report_of(judge, Thresholds.raw(decision.counts), logits)
-        report, tuned = report_of(judge, decision, logits)
-        readings = {"raw": raw, "tuned": tuned, "abstaining": abstaining(report, self.tuning.abstain_below)}
+        report, figures = report_of(judge, tuned)
+        confident = abstaining(report, self.tuning.abstain_below)
+        readings = {"raw": report_of(judge, raw)[1], "tuned": figures, "abstaining": confident}
         labels, cells = list(self.task.labels), judge.gold.confusion(report.predictions)
         indices = range(len(labels))
         matrix = ([labels[gold], *(cells[gold, predicted] for predicted in indices)] for gold in indices)
         confusion = table_text(["gold", *map(str, labels)], matrix)
         return Assessment(readings, report.scores.classes, {"confusion.csv": confusion})
 
-    def mistakes(self, held: HeldOut, decision: Decision) -> Iterator[tuple[int, list[str]]]:
+    def mistakes(self, held: HeldOut, tuned: Decided) -> Iterator[tuple[int, list[str]]]:
         """The most confident first, since those are where the gold is most often wrong."""
-        names, predicted = list(self.task.labels.values()), decision.classes(held.logits)
-        confidence = decision.confidence(held.logits, predicted)
+        names, predicted = list(self.task.labels.values()), tuned.classes
+        confidence = tuned.confidence()
         for row in np.argsort(-confidence, kind="stable").tolist():
             if predicted[row] != held.classes[row]:
                 yield row, [names[held.classes[row]], names[predicted[row]], f"{confidence[row]:.4f}"]
 
     def for_blend(self, members: Sequence[Rule]) -> Rule:
-        """The members are calibrated already, so only the logit adjustment is tuned."""
-        each = [rule.tuning for rule in members if isinstance(rule, OneLabelRule)]
-        tuning = Tuning(
-            temperature=False,
-            logit_adjustment=True,
-            lowest_tau=min(own.lowest_tau for own in each),
-            balanced=any(own.balanced for own in each),
-        )
-        return OneLabelRule(self.task, tuning)
-
-    def blend(self, members: Floats, held: HeldOut, counts: Ints, *, by_score: bool) -> Blend:
-        if not by_score:
-            return Blend.fit(members, held.classes, counts.min(axis=0))
-        judge = self._tuning_judge(held)
-
-        def score(weights: Floats) -> float:
-            blend = Blend.weighted(weights, counts)
-            logits = blend(members)
-            return judge.score(fit_thresholds(judge, logits, blend.counts, self.tuning).classes(logits))
-
-        return Blend.weighted(select(len(members), score), counts)
+        """The members' own tuning is in their probabilities, so the blend may lean either way from there."""
+        balanced = any(rule.tuning.balanced for rule in members if isinstance(rule, OneLabelRule))
+        return OneLabelRule(self.task, Tuning(logit_adjustment=True, lowest_tau=-1, balanced=balanced))
 
     def vote(self, answers: Sequence[list[int]]) -> list[int]:
         return majority(answers, one_answer=True)
@@ -122,12 +129,11 @@ class OneLabelRule(Rule):
         return label_submission(ids, [self.task.written(label) for (label,) in labels], confidence or None)
 
 
-def report_of(judge: Judge, decision: Decision, logits: Floats) -> tuple[Report, dict[str, float]]:
-    """The scorer's report of the decision's labels, and its figures with those of calibration."""
-    predicted = decision.classes(logits)
-    confidence = decision.confidence(logits, predicted)
+def report_of(judge: Judge, decided: Decided) -> tuple[Report, dict[str, float]]:
+    """The scorer's report of the labels, and its figures with those of calibration."""
+    predicted, confidence = decided.classes, decided.confidence()
     report = Report(judge.gold, LabelPredictions(predicted, confidence, []))
-    errors = decision.probabilities(logits)
+    errors = decided.chances.copy()
     errors[np.arange(len(errors)), judge.classes] -= 1
     calibration = {
         "ece": expected_calibration_error(confidence, predicted == judge.classes),

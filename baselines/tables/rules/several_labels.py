@@ -1,20 +1,29 @@
 """The rule for tasks that give a row any number of labels."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from baselines.runs.ensemble_selection import select
+from baselines.runs.cross_fitting import Tuned
 from baselines.tables.data import Classes, LabelData, Labelled, Rows
 from baselines.tables.held_out import HeldOut
-from baselines.tables.rules.blend import Blend
-from baselines.tables.rules.cuts import Cuts, SetJudge, fit_cuts, label_lists, shared_cut
-from baselines.tables.rules.rule import Assessment, Decision, LabelLists, Rule
+from baselines.tables.rules.cuts import (
+    LEANS,
+    Cuts,
+    SetJudge,
+    label_lists,
+    with_own_cuts,
+    with_shared_cut,
+    with_slope,
+)
+from baselines.tables.rules.rule import Assessment, Decided, Decision, LabelLists, Rule
 from baselines.tables.settings import CutTuning, Data
 from baselines.tables.sources import open_table, people, with_columns
 from scorer.core.counts import Floats, Ints
+from scorer.core.scores import score_rows
 from scorer.kinds.labels.rows import text_columns
 from scorer.kinds.multilabel.submission import MultilabelInputs, cells_of, multilabel_submission
 from scorer.kinds.multilabel.tables import LabelSetReader
@@ -26,6 +35,7 @@ from scorer.tasks.evaluation import read_predictions
 class MultilabelRule(Rule):
     decision_type = Cuts
     one_label = False
+    tuning: CutTuning
     mistake_columns = ("missed", "spurious")
 
     def __init__(self, task: MultilabelTask, tuning: CutTuning) -> None:
@@ -57,44 +67,52 @@ class MultilabelRule(Rule):
     def counts(self, rows: Rows) -> Ints:
         return rows.classes.sum(axis=0)
 
-    def _judge(self, rows: Rows | HeldOut) -> SetJudge:
+    def judge(self, rows: Rows | HeldOut) -> SetJudge:
         return SetJudge(self.task, rows.classes, rows.subgroups)
 
     def untuned_score(self, rows: Rows | HeldOut, logits: Floats, counts: Ints) -> float:
         """At the best cut: early in training no logit is above 0, and every checkpoint would score 0."""
-        one_cut = self.tuning.model_copy(update={"logit_adjustment": False})
-        return shared_cut(self._judge(rows), logits, counts, one_cut)[1]
+        judge = self.judge(rows)
+        start = replace(Cuts.raw(counts), at_least_one=self.tuning.at_least_one)
+        return judge.score(with_shared_cut(start, logits, judge).classes(logits))
 
-    def fit(self, held: HeldOut) -> Cuts:
-        return fit_cuts(self._judge(held), held.logits, held.counts, self.tuning)
+    def calibration(self, held: HeldOut) -> Cuts:
+        return with_slope(held.logits, held.classes, held.counts)
 
-    def describe(self, held: HeldOut, decision: Decision) -> str:
-        score = self._judge(held).score(np.flatnonzero(decision.classes(held.logits)))
-        return f"validation score {score:.4f}"
+    def fit(self, held: HeldOut, dropped: Collection[str] | None = None) -> Tuned[Decision]:
+        def shared(cuts: Cuts, rows: HeldOut) -> Cuts:
+            return with_shared_cut(cuts, rows.logits, self.judge(rows))
 
-    def assess(self, rows: Rows | HeldOut, logits: Floats, decision: Decision) -> Assessment:
-        judge, decisions = self._judge(rows), {"raw": Cuts.raw(decision.counts), "tuned": decision}
-        scores = {name: judge.scores(np.flatnonzero(one.classes(logits))) for name, one in decisions.items()}
+        def leaning(cuts: Cuts, rows: HeldOut) -> Cuts:
+            return with_shared_cut(cuts, rows.logits, self.judge(rows), LEANS)
+
+        def own(cuts: Cuts, rows: HeldOut) -> Cuts:
+            # The least number of rows is meant for all the held-out rows, of which a fit may see a share.
+            least = self.tuning.threshold_rows * len(rows.ids) // len(held.ids)
+            return with_own_cuts(cuts, rows.logits, self.judge(rows), least)
+
+        # `at_least_one` has nothing to fit, so it comes first, and the cuts are sought under it.
+        asked: dict[str, Callable[[Cuts, HeldOut], Cuts]] = {}
+        if self.tuning.at_least_one:
+            asked["at_least_one"] = lambda cuts, _: replace(cuts, at_least_one=True)
+        asked["shared cut"] = shared
+        if self.tuning.logit_adjustment:
+            asked["logit_adjustment"] = leaning
+        return self._cross_fit(held, self.calibration, asked | {"own cuts": own}, dropped)
+
+    def assess(self, rows: Rows | HeldOut, raw: Decided, tuned: Decided) -> Assessment:
+        judge, decided = self.judge(rows), {"raw": raw, "tuned": tuned}
+        scores = {name: score_rows(judge.gold, judge.count(one.classes)) for name, one in decided.items()}
         readings = {name: own.metrics | {"score": own.score} for name, own in scores.items()}
         return Assessment(readings, scores["tuned"].classes, {})
 
-    def mistakes(self, held: HeldOut, decision: Decision) -> Iterator[tuple[int, list[str]]]:
+    def mistakes(self, held: HeldOut, tuned: Decided) -> Iterator[tuple[int, list[str]]]:
         """The rows with the most wrong labels first."""
-        names, chosen = np.array(list(self.task.labels.values())), decision.classes(held.logits)
+        names, chosen = np.array(list(self.task.labels.values())), tuned.classes
         wrong = chosen != held.classes
         for row in np.argsort(-wrong.sum(axis=1), kind="stable").tolist():
             if wrong[row].any():
                 yield row, [";".join(names[wrong[row] & side[row]]) for side in (held.classes, chosen)]
-
-    def blend(self, members: Floats, held: HeldOut, counts: Ints, *, by_score: bool) -> Blend:
-        judge = self._judge(held)
-
-        def score(weights: Floats) -> float:
-            blend = Blend.weighted(weights, counts)
-            return shared_cut(judge, blend(members), blend.counts, CutTuning(logit_adjustment=False))[1]
-
-        even = np.full(len(members), 1 / len(members))
-        return Blend.weighted(select(len(members), score) if by_score else even, counts)
 
     def vote(self, answers: Sequence[list[int]]) -> list[int]:
         """The labels that at least half of the members give."""

@@ -6,14 +6,12 @@ from typing import Self
 
 import numpy as np
 from scipy.optimize import minimize_scalar
-from scipy.special import softmax
+from scipy.special import log_softmax, softmax
 
-from baselines.progress import tracked
+from baselines.runs.cross_fitting import weighted
 from baselines.tables.models import NEVER
-from baselines.tables.rules.blend import log_loss, log_prior
 from baselines.tables.rules.rule import Decision
-from baselines.tables.settings import Tuning
-from scorer.core.counts import Floats, Ints
+from scorer.core.counts import Counts, Floats, Ints
 from scorer.core.gold import Groups
 from scorer.core.scores import score_rows
 from scorer.kinds.labels.gold import LabelGold
@@ -40,11 +38,16 @@ class Thresholds(Decision):
     def raw(cls, counts: Ints | Sequence[int]) -> Self:
         return cls([int(count) for count in counts], [_NEUTRAL_THRESHOLD] * len(counts))
 
-    def calibrated(self, logits: Floats) -> Floats:
-        return logits / self.temperature
-
     def probabilities(self, logits: Floats) -> Floats:
-        return softmax(self.calibrated(logits), axis=1)
+        return softmax(self.adjusted_logits(logits), axis=1)
+
+    @staticmethod
+    def logits_of(probabilities: Floats) -> Floats:
+        return np.log(probabilities)
+
+    def chances(self, logits: Floats) -> Floats:
+        """Tau and the thresholds favour some labels for the score's sake, which makes them no likelier."""
+        return softmax(logits / self.temperature, axis=1)
 
     def adjusted_logits(self, logits: Floats) -> Floats:
         adjusted = logits / self.temperature - self.tau * log_prior(self.counts) - np.log(self.thresholds)
@@ -67,47 +70,55 @@ class Judge:
         labels = np.array(list(task.labels))[classes].tolist()
         self.classes = classes
         self.gold = LabelGold(task, [str(row) for row in range(len(labels))], labels, groups=subgroups)
-        self._weights = 1 / np.bincount(classes)[classes] if balanced else np.ones(len(classes))
+        self._weights = balancing(classes) if balanced else np.ones(len(classes))
+
+    def count(self, predicted: Ints) -> Counts:
+        return weighted(self.gold.count(LabelPredictions(predicted, None, [])), self._weights)
 
     def score(self, predicted: Ints) -> float:
         """The score that ranks the task."""
-        counts = self.gold.count(LabelPredictions(predicted, None, []))
-        return score_rows(self.gold, replace(counts, value=counts.value * self._weights[counts.item])).score
+        return score_rows(self.gold, self.count(predicted)).score
 
 
-def fit_thresholds(judge: Judge, logits: Floats, counts: Ints, settings: Tuning) -> Thresholds:
-    decision = Thresholds.raw(counts)
-    if settings.temperature:
-        decision = replace(decision, temperature=_temperature(logits, judge.classes, counts))
-    if settings.logit_adjustment:
-        decision = replace(decision, tau=_tau(decision, logits, judge, settings.lowest_tau))
-    frequent = np.flatnonzero(np.bincount(judge.classes, minlength=len(counts)) >= settings.threshold_rows)
-    return _with_thresholds(decision, frequent, logits, judge) if settings.thresholds else decision
+def balancing(classes: Ints) -> Floats:
+    """A weight for each row, with which every class weighs the same."""
+    return 1 / np.bincount(classes)[classes]
 
 
-def _temperature(logits: Floats, classes: Ints, counts: Ints) -> float:
+def log_prior(counts: Ints | Sequence[int]) -> Floats:
+    return np.log(np.maximum(counts, 1) / np.sum(counts))
+
+
+def log_loss(logits: Floats, classes: Ints, counts: Ints) -> float:
+    """Over the rows whose label was in training: no setting can make the others likely."""
+    rows = np.flatnonzero(np.asarray(counts)[classes] > 0)
+    return float(-log_softmax(logits, axis=1)[rows, classes[rows]].sum() / max(1, len(rows)))
+
+
+def with_temperature(logits: Floats, classes: Ints, counts: Ints) -> Thresholds:
     def loss(log_temperature: float) -> float:
         return log_loss(logits / np.exp(log_temperature), classes, counts)
 
     best = minimize_scalar(loss, bounds=np.log(_TEMPERATURES), method="bounded").x
-    return float(np.exp(best)) if loss(best) < loss(0) else 1.0
+    return replace(Thresholds.raw(counts), temperature=float(np.exp(best)) if loss(best) < loss(0) else 1.0)
 
 
-def _tau(decision: Thresholds, logits: Floats, judge: Judge, lowest: float) -> float:
+def with_tau(decision: Thresholds, logits: Floats, judge: Judge, lowest: float) -> Thresholds:
     taus = np.arange(round(10 * lowest), 10 * _HIGHEST_TAU + 1) / 10
     scores = [judge.score(replace(decision, tau=tau).classes(logits)) for tau in taus]
     # F1 jumps with single rows of rare classes, so a value is judged together with its neighbours.
     smoothed = [np.mean(scores[max(0, index - 2) : index + 3]) for index in range(len(scores))]
-    return float(max(zip(np.round(smoothed, 12), -abs(taus), taus, strict=True))[2])
+    return replace(decision, tau=float(max(zip(np.round(smoothed, 12), -abs(taus), taus, strict=True))[2]))
 
 
-def _with_thresholds(decision: Thresholds, indices: Ints, logits: Floats, judge: Judge) -> Thresholds:
+def with_thresholds(decision: Thresholds, logits: Floats, judge: Judge, least_rows: int) -> Thresholds:
     """One class at a time, keeping only what raises the score."""
+    indices = np.flatnonzero(np.bincount(judge.classes, minlength=len(decision.counts)) >= least_rows)
     thresholds, adjusted = np.array(decision.thresholds), decision.adjusted_logits(logits)
     best = judge.score(adjusted.argmax(axis=1))
     for _ in range(_THRESHOLD_PASSES):
         before = best
-        for index in tracked(indices.tolist(), "Tuning"):
+        for index in indices.tolist():
             own = adjusted[:, index] + np.log(thresholds[index])
             adjusted[:, index] = -np.inf
             rival, to_beat = adjusted.argmax(axis=1), adjusted.max(axis=1)

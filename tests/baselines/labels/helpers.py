@@ -3,9 +3,11 @@
 import csv
 import random
 
+import numpy as np
 from click.testing import CliRunner
 
 from baselines.cli import main
+from baselines.tables.held_out import HeldOut
 from scorer.reading.tables import table_text
 from tests.baselines.helpers import read_json, sets
 
@@ -27,6 +29,12 @@ def synthetic_rows(count, seed):
         label = row % len(TOPICS) + 1
         words = generator.choices(TOPICS[label], k=3) + generator.choices(FILLER, k=generator.randint(1, 8))
         yield " ".join(generator.sample(words, len(words))), label
+
+
+def held_out(logits, classes, counts, groups=None):
+    rows = np.arange(len(logits))
+    groups = rows if groups is None else groups
+    return HeldOut(rows, [*map(str, rows)], classes, {}, groups, logits, np.array(counts), b"")
 
 
 def write_table(path, rows, header=("text", "label")):

@@ -250,5 +250,5 @@ def test_a_run_that_is_out_of_memory_fails_alone(encoder, corpus, tmp_path, monk
     monkeypatch.setattr(FineTuning, "forward", greedy)
     (tmp_path / "sweep.toml").write_text('recipes = ["abstracts-paper"]\ngrid.training.batch_size = [64, 4]')
     options = ["--data", corpus, "--out", tmp_path, *sets(backbone=encoder, training__steps=1)]
-    assert "lower training.batch_size" in refusal("sweep", tmp_path / "sweep.toml", *options)
+    assert "training.micro_batch_size" in refusal("sweep", tmp_path / "sweep.toml", *options)
     assert [row["seeds"] for row in read_csv(tmp_path / "results.csv")] == ["0", "1"]

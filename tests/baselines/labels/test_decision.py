@@ -5,18 +5,19 @@ import pytest
 from scipy.special import softmax
 from sklearn.metrics import brier_score_loss, f1_score
 
-from baselines.tables.rules.blend import Blend
-from baselines.tables.rules.one_label import abstaining, report_of
-from baselines.tables.rules.thresholds import Judge, Thresholds, fit_thresholds
+from baselines.tables.blend import likeliest_weights
+from baselines.tables.rules.one_label import OneLabelRule, abstaining, report_of
+from baselines.tables.rules.thresholds import Judge, Thresholds
 from baselines.tables.settings import Tuning
 from scorer.kinds.table_task import TableTask
+from tests.baselines.labels.helpers import held_out
 
 TASK = TableTask("three", "labels", "Three", {1: "a", 5: "b", 9: "c"})
 COUNTS = [900, 90, 10]
 
 
 def tune(task, logits, classes, counts, settings):
-    return fit_thresholds(Judge(task, classes), logits, counts, settings)
+    return OneLabelRule(task, settings).fit(held_out(logits, classes, counts)).final
 
 
 def calibrated(rows, seed=0):
@@ -67,7 +68,7 @@ def test_the_balanced_score_weighs_every_class_alike():
 def test_brier_score_and_abstention():
     logits, classes = calibrated(500)
     probabilities = softmax(logits, axis=1)
-    report, figures = report_of(Judge(TASK, classes), Thresholds.raw(COUNTS), logits)
+    report, figures = report_of(Judge(TASK, classes), Thresholds.raw(COUNTS).decide(logits))
     assert figures["brier"] == pytest.approx(brier_score_loss(classes, probabilities))
     kept = probabilities.max(axis=1) >= 0.7
     figures = abstaining(report, 0.7)
@@ -76,8 +77,8 @@ def test_brier_score_and_abstention():
     assert abstaining(report, 1.0) == {"below": 1.0, "coverage": 0.0}
 
 
-def test_a_blend_gives_noise_no_weight_and_restores_the_prior():
+def test_a_blend_gives_noise_no_weight_whatever_the_members_prior():
     logits, classes = calibrated(5000)
     noise = np.random.default_rng(5).normal(size=logits.shape)
-    blend = Blend.fit(np.array([logits - np.log(COUNTS), noise]), classes, COUNTS)
-    assert [*blend.weights, blend.prior_weight] == pytest.approx([1, 0, 1], abs=0.08)
+    weights = likeliest_weights(np.array([logits - np.log(COUNTS), noise]), classes, COUNTS)
+    assert weights == pytest.approx([1, 0], abs=0.08)

@@ -63,12 +63,12 @@ def test_files_vote_and_the_earlier_breaks_a_tie(tmp_path):
     assert [row["Predicted"] for row in read_csv(tmp_path / "out.csv")] == ["2", "5"]
 
 
-def test_selection_drops_a_member_that_never_learnt_a_label(quick_run, corpus, tmp_path):
+def test_a_member_that_never_learnt_a_label_does_not_rule_it_out(quick_run, corpus, tmp_path):
     train("abstracts-quick", corpus, tmp_path / "weak", train_fraction=0.02, model__min_rows=1)
     table, output = corpus / "medical_tc_test.csv", tmp_path / "out.csv"
     options = ["--input", table, "--output", output, "--select"]
-    assert "weak: weight 0.00" in succeed("ensemble", tmp_path / "weak", quick_run, *options)
+    succeed("ensemble", tmp_path / "weak", quick_run, *options)
     assert evaluate(load_gold(table, task="abstracts"), output).score > 0.9
-    assert "only runs have" in refusal(
+    assert "a vote cannot use --select" in refusal(
         "ensemble", quick_run, shutil.copy(output, tmp_path / "a.csv"), *options
     )

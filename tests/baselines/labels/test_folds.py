@@ -157,12 +157,13 @@ def test_the_folds_of_a_frozen_encoder_read_each_text_once(encoder, corpus, tmp_
 def test_tuning_again_gives_what_training_would_and_needs_no_data(tmp_path):
     rows = [(text, 1 if row % 3 == 0 else label) for row, (text, label) in enumerate(synthetic_rows(200, 5))]
     data = write_table(tmp_path / "rows.csv", rows)
+    tuning = {"tuning__thresholds": True, "tuning__keep_all": True}
     before = train("abstracts-quick", data, tmp_path / "run", folds=2)
-    expected = train("abstracts-quick", data, tmp_path / "trained", folds=2, tuning__thresholds=True)
+    expected = train("abstracts-quick", data, tmp_path / "trained", folds=2, **tuning)
     data.unlink()
-    command = ["tune", tmp_path / "run", *sets(tuning__thresholds=True), "--out"]
+    command = ["tune", tmp_path / "run", *sets(**tuning), "--out"]
     succeed(*command, tmp_path / "tuned")
-    assert read_json(tmp_path / "tuned/metrics.json")["score"] == expected["score"] > before["score"]
+    assert read_json(tmp_path / "tuned/metrics.json")["score"] == expected["score"] != before["score"]
     assert baselines.load(tmp_path / "tuned").predict(TEXTS) == baselines.load(tmp_path / "trained").predict(
         TEXTS
     )

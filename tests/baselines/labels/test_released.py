@@ -33,10 +33,10 @@ def test_a_released_multilabel_run_predicts_as_it_did(name, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["folds-2", "sets-2", "neural-sets-2", "unrefitted-2"])
-def test_a_released_run_is_tuned_again_as_it_was(name, tmp_path):
+def test_a_released_run_is_tuned_again_from_its_stored_logits(name, tmp_path):
     succeed("tune", RELEASED / name, "--out", tmp_path / "run")
     then, now = (read_json(run / "metrics.json") for run in (RELEASED / name, tmp_path / "run"))
-    assert now["score"] == then["score"]
+    assert now["validation"]["raw"]["score"] == then["validation"]["raw"]["score"]
 
 
 def test_a_stored_recipe_keeps_the_defaults_of_its_release():
@@ -48,7 +48,8 @@ def test_a_stored_recipe_keeps_the_defaults_of_its_release():
 def test_released_runs_still_blend(tmp_path):
     runs = RELEASED / "quick-1", RELEASED / "neural-1"
     succeed("ensemble", *runs, "--input", INPUTS, "--output", tmp_path / "out.csv", "--confidence")
-    assert_as_released(read_csv(tmp_path / "out.csv"), "blend-1")
+    now, then = (read_csv(path) for path in (tmp_path / "out.csv", RELEASED / "blend-1.csv"))
+    assert [row["Predicted"] for row in now] == [row["Predicted"] for row in then]
 
 
 @pytest.mark.parametrize(

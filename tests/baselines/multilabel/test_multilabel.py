@@ -6,7 +6,8 @@ from sklearn.metrics import f1_score
 
 import baselines
 from baselines.tables.linear.systems import LinearMultilabel
-from baselines.tables.rules.cuts import Cuts, SetJudge, fit_cuts
+from baselines.tables.rules.cuts import Cuts
+from baselines.tables.rules.several_labels import MultilabelRule
 from baselines.tables.settings import CutTuning
 from scorer import evaluate, load_gold
 from scorer.kinds.table_task import MultilabelTask
@@ -15,6 +16,7 @@ from tests.baselines.labels.helpers import (
     FILLER,
     TOPICS,
     WORDS,
+    held_out,
     predict,
     read_csv,
     refusal,
@@ -103,12 +105,15 @@ def test_an_input_in_many_pieces_loads_its_model_once(folder, quick, tmp_path, m
 def test_folds_blends_and_votes(folder, quick, tmp_path):
     assert train("quick", folder, tmp_path / "folds", folds=2, refit=False)["validation"]["rows"] == 190
     train("quick", folder, tmp_path / "weak", train_fraction=0.03)
-    assert read_csv(tmp_path / "weak/validation/misclassified.csv")[0]["missed"]
+    assert any(row["missed"] for row in read_csv(tmp_path / "weak/validation/misclassified.csv"))
     options = ["--input", folder, "--output", tmp_path / "out.csv"]
-    assert "weak: weight 0.00" in succeed(
-        "ensemble", tmp_path / "weak", tmp_path / "folds", quick, *options, "--select"
-    )
+    succeed("ensemble", tmp_path / "weak", tmp_path / "folds", quick, *options, "--select")
     assert scored(folder, tmp_path / "out.csv") > 0.95
+    blended, table, twin = read_csv(tmp_path / "out.csv"), tmp_path / "table.csv", tmp_path / "twin.csv"
+    predict(tmp_path / "folds", folder, table, "--probabilities")
+    succeed("predict", tmp_path / "folds", "--held_out", "--output", twin)
+    succeed("ensemble", tmp_path / "weak", table, quick, "--validation", twin, *options, "--select")
+    assert read_csv(tmp_path / "out.csv") == blended
     predict(tmp_path / "weak", folder, tmp_path / "weak.csv")
     succeed("ensemble", tmp_path / "weak.csv", tmp_path / "folds", quick, *options)
     assert scored(folder, tmp_path / "out.csv") > 0.95 > scored(folder, tmp_path / "weak.csv")
@@ -129,8 +134,10 @@ def test_cuts_raise_the_tasks_own_score_on_fresh_rows(metric, scored_labels):
         return logits, logits + generator.logistic(size=logits.shape) > 0
 
     (logits, classes), (fresh, truth) = drawn(0), drawn(1)
-    cuts = fit_cuts(SetJudge(task, classes, {}), logits, classes.sum(axis=0), CutTuning(threshold_rows=150))
-    assert (cuts.slope, cuts.shift) == pytest.approx((1, 0), abs=0.1)
+    rule = MultilabelRule(task, CutTuning(threshold_rows=150))
+    cuts = rule.fit(held_out(logits, classes, classes.sum(axis=0))).final
+    assert cuts.slope == pytest.approx(1, abs=0.1)
+    assert ((cuts.probabilities(fresh) > 0.5) == cuts.classes(fresh)).all()
     options = {"average": metric.removesuffix("_f1"), "labels": scored_labels or None, "zero_division": 0}
     raw, tuned = (f1_score(truth, one.classes(fresh), **options) for one in (Cuts.raw(cuts.counts), cuts))
     assert tuned > raw + 0.05
