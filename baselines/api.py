@@ -23,9 +23,9 @@ class Predictor:
     def predict(self, texts: Iterable[str], *, probabilities: bool = False) -> list[Any]:
         """For each text, what `baselines predict` would write: a label id, a list of ids, or a list of spans.
 
-        With `probabilities`, a classifier gives a dictionary from every label id to its probability,
-        and a tagger gives each span with its confidence. Where labels' names look like numbers, the names
-        stand in place of the ids.
+        With `probabilities`, a classifier gives a dictionary from every label id to its probability, with the
+        run's tuning in it, and a tagger gives each span with its confidence. Where labels' names look like
+        numbers, the names stand in place of the ids.
         """
         if isinstance(texts, str):
             raise InputError("predict takes a list of texts; for one text, write predict([text])")

@@ -1,6 +1,6 @@
 """What each inference step adds to the one before, from one checkpoint, with paired intervals.
 
-Each step is tuned on validation, as `baselines tune` does it, and scored on another split.
+Each step is tuned on validation, kept whether it wins there or not, and scored on another split.
 
 python benchmarks/tagger_ablation.py RUN DATA
 """
@@ -40,7 +40,7 @@ def steps(run: TaggerRun, routed: list[int]) -> Iterator[tuple[str, dict[str, An
     first_only = [view | {"anchor": float(view is views[0])} for view in views]
     start = {"prediction": _PLAIN | _NO_LIMITS | {"views": first_only}, "tuning": {}}
     yield "one view, best tag for each token", start
-    yield "Viterbi", {"prediction.viterbi": True}
+    yield "Viterbi", {"prediction.viterbi": True, "tuning.keep_all": True}
     yield "whole words", {"prediction.whole_words": True}
     yield "four views", {"prediction.views": views}
     yield "bias for or against O", {"tuning.outside_bias": [1.0, 0.5, -0.5, -1.0]}

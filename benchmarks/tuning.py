@@ -22,6 +22,7 @@ from scorer import evaluate, load_gold
 from scorer.cli import main as scorer
 from scorer.core.gold import AnyGold
 from scorer.kinds.labels.rows import read_examples
+from scorer.kinds.table_task import TableTask
 from scorer.output.tables import TextTable
 from scorer.reading.tables import table_text
 from scorer.tasks.task_files import load_task
@@ -72,6 +73,7 @@ def diseases(corpus: Path, scratch: Path) -> Case:
 def label_sets(corpus: Path, scratch: Path) -> Case:
     """Each abstract once, with all its labels. A seeded fifth of them is the test split."""
     task, labels = load_task("abstracts"), defaultdict(set)
+    assert isinstance(task, TableTask)
     for split in ("train", "test"):
         rows = read_examples(corpus / f"medical_tc_{split}.csv", task, labelled=True)
         for text, label in zip(rows.texts, rows.labels, strict=True):
