@@ -41,7 +41,10 @@ def leading_board(boards: dict[str, Board], statuses: dict[str, str]) -> Board:
     published = [name for name, status in statuses.items() if status == "published"]
     if not published:
         return boards[featured_phase(statuses)]
-    tests = [name for name, status in statuses.items() if status != "upcoming" and boards[name].view.is_test]
+    # Whatever its name, a phase on a gold whose results are out is practice.
+    decided = {boards[name].view.version.signature for name in published}
+    begun = {name: boards[name].view for name, status in statuses.items() if status != "upcoming"}
+    tests = [name for name, view in begun.items() if view.is_test and view.version.signature not in decided]
     return boards[max([*published, *tests], key=list(statuses).index)]
 
 

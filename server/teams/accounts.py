@@ -111,7 +111,7 @@ def register(
 def authenticate(event: Event, token: str, address: str) -> Team | Organiser | None:
     """Whose token this is. An address's guesses count only against the tokens that begin as they do.
 
-    So a token that was partly seen cannot be completed by trying, and no neighbour is locked out.
+    So trying out the rest of a token whose start was seen is slow, and no neighbour is locked out.
     """
     if not (whole := _TOKEN.fullmatch(token.strip())):
         return None

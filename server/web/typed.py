@@ -10,7 +10,7 @@ from contextlib import suppress
 from typing import IO, TYPE_CHECKING
 from urllib.parse import parse_qsl
 
-from flask import g, request
+from flask import current_app, g, request
 from werkzeug.sansio.multipart import Data, Epilogue, Field, File, MultipartDecoder, NeedData
 
 from scorer.reading.files import MEGABYTE
@@ -59,7 +59,12 @@ class _CopiedBody(io.RawIOBase):
 
 
 def is_from_this_site() -> bool:
-    return request.headers.get("Sec-Fetch-Site", "same-origin") in ("same-origin", "none")
+    if site := request.headers.get("Sec-Fetch-Site"):
+        return site in ("same-origin", "none")
+    # Over plain HTTP browsers send only the origin, and a proxy may have changed the host. Another site's
+    # form comes without our cookie.
+    has_cookie = current_app.config["SESSION_COOKIE_NAME"] in request.cookies
+    return has_cookie or request.origin is None or request.origin.partition("://")[2] == request.host
 
 
 def copy_body() -> None:

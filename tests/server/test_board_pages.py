@@ -86,6 +86,15 @@ def test_results_give_way_to_a_running_test_but_not_to_practice(season, clock, l
     assert "Winner" in page and ("Leader" in page) == ("--blind" not in options)
 
 
+def test_a_later_phase_on_the_published_gold_is_practice_whatever_its_name(sqlite_season):
+    season = sqlite_season
+    season.add_task("--phase", "test", private=PRIVATE)
+    season.accepted(season.team("Winner"), answers())
+    season.publish()
+    season.add_task("--phase", "post-test", private=PRIVATE)
+    assert "Test: final results · 1 team Accuracy 1 Winner" in words(season.client.get("/"))
+
+
 def test_the_home_page_gives_dates_with_a_server_and_without(season, clock):
     season.add_task("--opens", "2030-03-05 00:00 UTC", "--closes", DEADLINE)
     opens, closes = (

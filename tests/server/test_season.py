@@ -226,3 +226,31 @@ def test_typed_text_outlives_an_ended_sign_in_and_a_proxys_refusal(sqlite_season
         file.set_input_files(run)
         press(page, "Upload")
         assert season.history(token)["submissions"][0]["description"] == text
+
+
+def test_going_back_never_replaces_a_team_mates_text_unasked(sqlite_season, chromium):
+    season = sqlite_season
+    season.add_task()
+    season.accepted(token := season.team("A"), answers())
+
+    def leave_while_a_mate_saves(text):
+        page.goto("/team")
+        season.upload(token, answers(), description=text)
+        page.go_back()
+
+    with served(season.folder, "--workers", "1") as server, chromium.new_page(base_url=server.url) as page:
+        page.goto("/sign-in?next=/entries/1")
+        page.get_by_label("Token").fill(token)
+        press(page, "Sign in")
+        description = page.get_by_label("Description")
+        description.fill("Saved")
+        press(page, "Save")
+        leave_while_a_mate_saves("Theirs")
+        expect(description).to_have_value("Theirs")
+
+        description.fill("Not saved")
+        leave_while_a_mate_saves("Theirs again")
+        expect(description).to_have_value("Not saved")
+        press(page, "Save")
+        expect(page.get_by_role("alert")).to_contain_text("A team-mate changed")
+        assert season.history(token)["submissions"][0]["description"] == "Theirs again"

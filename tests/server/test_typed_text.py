@@ -152,14 +152,23 @@ def test_a_forms_address_leads_to_its_page(unchanged, action):
 
 
 @pytest.mark.parametrize("action", ["/register", "/sign-in", "/organiser/announcements"])
-def test_another_sites_form_is_not_shown_and_sets_no_cookie(unchanged, action):
-    sent = {
-        "data": {"name": "planted", "announcement": "planted"},
-        "headers": {"Sec-Fetch-Site": "cross-site"},
-    }
+@pytest.mark.parametrize(
+    "headers", [{"Sec-Fetch-Site": "cross-site"}, {"Origin": "http://other.example"}, {"Origin": "null"}]
+)
+def test_another_sites_form_is_not_shown_and_sets_no_cookie(unchanged, action, headers):
+    sent = {"data": {"name": "planted", "announcement": "planted"}, "headers": headers}
     response = unchanged.browser().client.post(action, **sent)
     assert response.status_code == 400
     assert "planted" not in response.text and "Set-Cookie" not in response.headers
+
+
+def test_text_is_kept_over_plain_http_without_a_cookie_or_behind_a_proxy(unchanged):
+    form = opened(unchanged, "/organiser/announcements")
+    form.browser.client.environ_base["HTTP_ORIGIN"] = "http://proxy.example"
+    assert_filled_in(form.send(csrf_token="old"), form)
+    stranger = unchanged.browser()
+    stranger.client.environ_base["HTTP_ORIGIN"] = "http://localhost"
+    assert WORDS in to_copy(form.send(stranger))
 
 
 def test_every_text_field_is_known_and_comes_before_its_forms_file():

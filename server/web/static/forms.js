@@ -8,13 +8,18 @@
   // Pages are never cached, so some browsers would show an empty form after Back.
   for (const form of document.querySelectorAll("form[method=post]")) {
     const key = `typed ${form.getAttribute("action") ?? location.pathname}`;
-    form.addEventListener("submit", () => {
+    // Text comes back only with the wording that it began from, or it could replace a team-mate's unasked.
+    const seen = [...form.querySelectorAll("[name=seen]")];
+    if (seen.length) form.autocomplete = "off";
+    addEventListener("pagehide", () => {
       const edited = [...textFields(form)].filter((field) => field.value !== field.defaultValue);
-      sessionStorage.setItem(key, JSON.stringify(Object.fromEntries(edited.map((field) => [field.name, field.value]))));
+      const typed = Object.fromEntries([...edited, ...seen].map((field) => [field.name, field.value]));
+      if (edited.length) sessionStorage.setItem(key, JSON.stringify(typed));
+      else sessionStorage.removeItem(key);
     });
     if (cameBack) {
       const typed = JSON.parse(sessionStorage.getItem(key)) ?? {};
-      for (const field of textFields(form)) field.value = typed[field.name] ?? field.value;
+      for (const field of [...textFields(form), ...seen]) field.value = typed[field.name] ?? field.value;
     }
   }
 
