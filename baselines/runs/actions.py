@@ -67,6 +67,8 @@ def ensemble(
         raise InputError("an ensemble needs at least two runs or submission files")
     members = [Run.open(path) if path.is_dir() else path for path in paths]
     runs = [member for member in members if isinstance(member, Run)]
+    if data and not (task or runs):
+        task = task_beside("quick", data)
     chosen = runs[0].task if runs and not task else _supported(load_task(task or DEFAULT_TASK))
     for run in runs:
         if (run.task.kind, run.task.labels) != (chosen.kind, chosen.labels):

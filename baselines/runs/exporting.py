@@ -3,6 +3,7 @@
 import gc
 import math
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from baselines.progress import say, tracked
@@ -49,7 +50,7 @@ def _held_out_texts(system: System, source: str | None) -> list[str]:
     if not (where := source or run.source):
         raise InputError(f"{run.folder}: does not say where its data is; {advice}")
     try:
-        dataset = system.read(where)
+        dataset = System.of(_without_other_inputs(run)).read(where)
     except InputError as error:
         raise InputError([*error.problems, advice.capitalize()]) from None
     held = was_held_out(run, dataset.texts)
@@ -57,6 +58,13 @@ def _held_out_texts(system: System, source: str | None) -> list[str]:
     if not items:
         raise InputError(f"{where}: has none of the texts that {run.folder} held out; {advice}")
     return [dataset.texts[item] for item in items[:: math.ceil(len(items) / _MOST_TEXTS)]]
+
+
+def _without_other_inputs(run: Run) -> Run:
+    """Test rows and unlabelled texts are never held out, so it does not matter if they have moved."""
+    settings = run.recipe.model_dump(mode="json") | {"pseudo_labels": {}}
+    settings["data"].pop("test", None)
+    return replace(run, recipe=type(run.recipe).model_validate(settings))
 
 
 def _run_answers(system: System, texts: Sequence[str]) -> list[object]:

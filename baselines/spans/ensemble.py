@@ -141,6 +141,8 @@ def _fair_items(plan: SpanEnsemble, labelled: LabelledNotes, data: str) -> list[
     fair = np.ones(len(notes), dtype=bool)
     for run in plan.runs:
         kept = kept_spans(run, notes)
+        if kept and "tuning" not in run.metrics:
+            warn([f"{run.folder}: its held-out spans are not cross-fitted; use a copy from `baselines tune`"])
         held = np.array([name in kept for name in notes])
         held_by_all &= held
         if (learnt := seen(run, labelled.texts)) is not None:

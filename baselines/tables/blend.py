@@ -32,7 +32,7 @@ class Blend:
         return Blend([self.weights[index] for index in members], [self.scales[index] for index in members])
 
 
-def member_logits(rule: Rule, probabilities: Sequence[Floats]) -> Floats:
+def member_logits(rule: Rule, probabilities: Floats | Sequence[Floats]) -> Floats:
     return rule.decision_type.logits_of(np.clip(probabilities, _LEAST, 1 - _LEAST))
 
 

@@ -1,6 +1,7 @@
 """A run's logits on the rows that it held out, as they are stored for tuning and blending."""
 
 import json
+from collections import Counter
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,6 +10,7 @@ from baselines.runs.folder import Arrays, Run, reading
 from baselines.tables.data import Classes, Rows, among
 from scorer.core.counts import Floats, Ints, Mask
 from scorer.core.gold import Groups
+from scorer.reading.numbers import row_id
 
 DECISION = "decision.json"
 _GROUP = "group "
@@ -43,8 +45,14 @@ class HeldOut:
         )
 
     def names(self) -> list[str]:
-        """The rows' ids, or their numbers where the training and validation tables repeat an id."""
-        return self.ids if len({*self.ids}) == len(self.ids) else [*map(str, self.numbers.tolist())]
+        """The rows' ids. One that the training and the validation table both have says which it is from."""
+        ids = self.ids if any(self.ids) else [*map(str, self.numbers.tolist())]
+        times = Counter(map(row_id, ids))
+        first = {row_id(name): row for row, name in reversed([*enumerate(ids)])}
+        return [
+            name if times[row_id(name)] == 1 else f"{'train' if first[row_id(name)] == row else 'val'}:{name}"
+            for row, name in enumerate(ids)
+        ]
 
 
 def held_out_arrays(rows: Rows, logits: Floats, counts: Ints, digest: str) -> Arrays:

@@ -10,7 +10,8 @@ import numpy as np
 from baselines.runs.cross_fitting import group_numbers
 from baselines.runs.folder import Run
 from baselines.runs.system import Ensemble
-from baselines.tables.data import read_inputs
+from baselines.tables.blend import member_logits
+from baselines.tables.data import Classes, read_inputs
 from baselines.tables.held_out import HeldOut
 from baselines.tables.probabilities import read_probabilities
 from baselines.tables.rules.rule import Rule
@@ -23,6 +24,8 @@ from scorer.reading.numbers import row_id
 from scorer.reading.problems import InputError, plural, shown, some
 
 TableEnsemble = Ensemble[TableRecipe, TableTask]
+# In standard errors, how far above chance a twin must agree with its rows' labels.
+_LEAST_AGREEMENT = 2.0
 
 
 @dataclass(frozen=True, repr=False)
@@ -39,11 +42,14 @@ def read_members(plan: TableEnsemble, ids: Sequence[str], rule: Rule) -> tuple[H
     """The rows that every member held out, and the members with only those."""
     runs = {run.folder: TableSystem.of(run).held_out_probabilities() for run in plan.runs}
     known = _same_table({folder: held for folder, (held, _) in runs.items()}) or _labelled(plan, rule)
+    if plan.files:
+        # Another model may know labels that the training rows lack.
+        known = replace(known, counts=known.counts.clip(min=1))
     twins = iter(plan.validation)
     members = [
         _run_member(one, *runs[one.folder], plan.request.input)
         if isinstance(one, Run)
-        else _table_member(one, next(twins), ids, known, plan.task)
+        else _table_member(one, next(twins), ids, known, plan.task, rule)
         for one in plan.members
     ]
     shared = reduce(np.intersect1d, (member.numbers for member in members))
@@ -70,12 +76,12 @@ def _same_table(runs: dict[Path, HeldOut]) -> HeldOut | None:
 
 def _labelled(plan: TableEnsemble, rule: Rule) -> HeldOut:
     """Where no member is a run, the rows of --data stand in for a run's held-out rows."""
-    if not plan.data:
-        raise InputError("give --data: the labelled table that has the rows of the --validation files")
+    if not plan.data or Path(plan.data).is_dir():
+        raise InputError("give --data: the one labelled table that has the rows of the --validation files")
     table, settings = rule.read_table(plan.data, Data(), "train"), Data()
     rows = table.cleaned(settings)
     groups = group_numbers(group_keys(table.texts, table.patients, settings))
-    counts, logits = rule.counts(rows).clip(min=1), np.empty((len(rows), 0))
+    counts, logits = rule.counts(rows), np.empty((len(rows), 0))
     return HeldOut(rows.numbers, rows.ids, rows.classes, rows.subgroups, groups, logits, counts, b"")
 
 
@@ -86,7 +92,9 @@ def _run_member(run: TableRun, held: HeldOut, probabilities: Floats, source: str
     return BlendMember(run.folder, held.numbers, probabilities, predict)
 
 
-def _table_member(path: Path, twin: Path, ids: Sequence[str], known: HeldOut, task: TableTask) -> BlendMember:
+def _table_member(
+    path: Path, twin: Path, ids: Sequence[str], known: HeldOut, task: TableTask, rule: Rule
+) -> BlendMember:
     if path.resolve() == twin.resolve():
         raise InputError(f"{path}: given as its own --validation, which must be for rows with known labels")
     given, wanted = read_probabilities(path, task), [*map(row_id, ids)]
@@ -103,8 +111,29 @@ def _table_member(path: Path, twin: Path, ids: Sequence[str], known: HeldOut, ta
             f"{twin}: has only {present.sum():,} of the {plural(len(names), 'row')} to tune on, and others "
             "beside them; give it the ids that `baselines predict RUN --held_out` lists, or those of --data"
         )
-    rows, size = np.array([given[name] for name in wanted]), rows_at_once(task)
-    probabilities = np.array([held_out[name] for name in names if name in held_out])
-    return BlendMember(
-        path, known.numbers[present], probabilities, lambda: np.split(rows, range(size, len(rows), size))
+    held, probabilities = (
+        known.only(present),
+        np.array([held_out[name] for name in names if name in held_out]),
     )
+    if _agreement(probabilities, held.classes) <= _LEAST_AGREEMENT:
+        raise InputError(
+            f"{twin}: does no better than chance on the {plural(len(held.ids), 'row')} to tune on; check "
+            "that its ids mean the rows that `baselines predict RUN --held_out` lists"
+        )
+    rows = np.array([given[name] for name in wanted])
+    # A run's probabilities have its cuts in them. Another model's best cut is seldom at a half.
+    logits = member_logits(rule, probabilities)
+    if not rule.one_label and (tuned := rule.fit(replace(held, logits=logits))).kept:
+        probabilities = tuned.spliced(lambda decision, part: decision.probabilities(logits[part]))
+        rows = tuned.final.probabilities(member_logits(rule, rows))
+    size = rows_at_once(task)
+    return BlendMember(
+        path, held.numbers, probabilities, lambda: np.split(rows, range(size, len(rows), size))
+    )
+
+
+def _agreement(probabilities: Floats, classes: Classes) -> float:
+    """Their covariance, in standard errors. It is near 0 where the ids are those of other rows."""
+    truth = classes if classes.ndim > 1 else classes[:, None] == np.arange(probabilities.shape[1])
+    products = ((truth - truth.mean(axis=0)) * (probabilities - probabilities.mean(axis=0))).sum(axis=1)
+    return float(products.sum() / (np.linalg.norm(products) + 1e-12))

@@ -25,7 +25,10 @@ def read_probabilities(path: Path, task: TableTask) -> dict[str, Floats]:
     """Each id's probabilities, in the order of the task's labels."""
     source, ids = Source.read(path), {"id": id_columns(task)}
     header = find_header(source, ids).names
-    labels = {str(label): [str(task.written(label)), name] for label, name in task.labels.items()}
+    labels = {
+        str(label): [name] if task.names_only else [str(label), f"{label}.0", name]
+        for label, name in task.labels.items()
+    }
     if lacking := [names[0] for names in labels.values() if column_name(header, names) is None]:
         raise InputError(
             f"{path}: no column for {plural(len(lacking), 'label')} ({some(lacking)}); a table of "

@@ -91,11 +91,10 @@ class MultilabelRule(Rule):
             least = self.tuning.threshold_rows * len(rows.ids) // len(held.ids)
             return with_own_cuts(cuts, rows.logits, self.judge(rows), least)
 
-        # `at_least_one` has nothing to fit, so it comes first, and the cuts are sought under it.
-        asked: dict[str, Callable[[Cuts, HeldOut], Cuts]] = {}
+        # The shared cut comes first: against a cut that is too high, any step that gives more labels wins.
+        asked: dict[str, Callable[[Cuts, HeldOut], Cuts]] = {"shared cut": shared}
         if self.tuning.at_least_one:
-            asked["at_least_one"] = lambda cuts, _: replace(cuts, at_least_one=True)
-        asked["shared cut"] = shared
+            asked["at_least_one"] = lambda cuts, rows: shared(replace(cuts, at_least_one=True), rows)
         if self.tuning.logit_adjustment:
             asked["logit_adjustment"] = leaning
         return self._cross_fit(held, self.calibration, asked | {"own cuts": own}, dropped)

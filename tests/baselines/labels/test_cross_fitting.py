@@ -83,3 +83,11 @@ def test_no_rows_label_moves_its_own_answer(several):
     again = rule.fit(held_out(logits, classes, counts))
     before, after = (cross_fitted(each, logits).chances for each in (tuned, again))
     assert (before[first] == after[first]).all() and (before[~first] != after[~first]).any()
+
+
+def test_rows_without_a_label_get_none_although_the_raw_cut_is_too_high():
+    generator = np.random.default_rng(0)
+    classes = generator.random((600, 8)) < 0.08
+    logits = 2.0 * classes - 3 + 0.3 * generator.normal(size=classes.shape)
+    cuts = MultilabelRule(SETS, CutTuning()).fit(held_out(logits, classes, EVEN)).final
+    assert (cuts.classes(logits) == classes).all(axis=1).mean() > 0.95

@@ -130,7 +130,9 @@ def test_an_export_that_answers_otherwise_is_refused(tmp_path, monkeypatch):
     rows = list(synthetic_rows(200, 0))
     data = write_table(tmp_path / "rows.csv", [(text.replace(" ", "\n\n"), label) for text, label in rows])
     backbone = write_tiny_model(tmp_path / "backbone", [text for text, _ in rows], "modernbert")
-    train("abstracts-cpu", data, tmp_path / "run", backbone=backbone, training__steps=1)
+    test = write_table(tmp_path / "test.csv", rows[:5])
+    train("abstracts-cpu", data, tmp_path / "run", backbone=backbone, training__steps=1, data__test=test)
+    test.unlink()
     command = ["export", tmp_path / "run", "--output", tmp_path / "out/model"]
     with monkeypatch.context() as patch:
         patch.setattr("baselines.tables.neural.exporting.cleaning_tokenizer", lambda own, settings: own)

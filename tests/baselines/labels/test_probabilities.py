@@ -1,5 +1,6 @@
 """Tables of probabilities: what `predict` writes, and anyone's own model in a blend."""
 
+import random
 import re
 
 import pytest
@@ -141,3 +142,34 @@ def test_a_table_needs_its_own_twin(folder, tmp_path):
     assert "its own --validation" in refused("--validation", folder / "b.csv")
     assert "has only 0 of the 300 rows" in refused("--validation", folder / "a.csv")
     assert "either --input or --held_out" in refusal("predict", folder / "a", "--output", tmp_path / "x.csv")
+
+
+def test_a_twin_is_never_matched_to_other_rows_with_the_same_numbers(tmp_path):
+    for split, count in (("train", 100), ("val", 40), ("test", 20)):
+        rows = list(synthetic_rows(count, count))
+        write_table(tmp_path / f"{split}.csv", random.Random(count).sample(rows, count))
+    for name, folds in (("single", 1), ("folds", 2)):
+        train("abstracts-quick", tmp_path, tmp_path / name, folds=folds)
+        succeed("predict", tmp_path / name, "--held_out", "--output", tmp_path / f"{name}.held")
+    predict(tmp_path / "single", tmp_path / "test.csv", tmp_path / "mine.out", "--probabilities")
+    predict(tmp_path / "single", tmp_path / "train.csv", tmp_path / "other.held", "--probabilities")
+
+    def blended(run, twin, how=refusal):
+        members = [tmp_path / run, tmp_path / "mine.out", "--validation", tmp_path / f"{twin}.held"]
+        return blend(tmp_path, tmp_path / "blend.out", *members, run=how)
+
+    assert {"train:7", "val:7", "77"} < {row["Id"] for row in read_csv(tmp_path / "folds.held")}
+    assert "tuned on 140 rows" in blended("folds", "folds", succeed)
+    assert "has only 0 of" in blended("folds", "single")
+    assert "has only 0 of" in blended("single", "folds")
+    assert "no better than chance" in blended("single", "other")
+
+
+def test_a_table_can_give_a_label_that_no_run_has_learnt(folder, tmp_path):
+    rows = [[*row.values()] for row in read_csv(folder / "train.csv")]
+    write_table(tmp_path / "train.csv", [row for row in rows if row[2] != "2"], HEADER)
+    write_table(tmp_path / "val.csv", [(f"v{name}", text, label) for name, text, label in rows], HEADER)
+    train("abstracts-quick", tmp_path, tmp_path / "run")
+    mine, twin = oracle(folder, "test", tmp_path / "mine.out"), oracle(tmp_path, "val", tmp_path / "twin.out")
+    blend(folder, tmp_path / "out.csv", tmp_path / "run", mine, "--validation", twin, "--select")
+    assert evaluate(load_gold(folder / "test.csv", task="abstracts"), tmp_path / "out.csv").score == 1

@@ -1,4 +1,5 @@
 import random
+import re
 
 import numpy as np
 import pytest
@@ -117,6 +118,20 @@ def test_folds_blends_and_votes(folder, quick, tmp_path):
     predict(tmp_path / "weak", folder, tmp_path / "weak.csv")
     succeed("ensemble", tmp_path / "weak.csv", tmp_path / "folds", quick, *options)
     assert scored(folder, tmp_path / "out.csv") > 0.95 > scored(folder, tmp_path / "weak.csv")
+
+
+def test_a_table_whose_probabilities_are_all_low_is_judged_at_its_own_cut(folder, tmp_path):
+    for split, count, first in (("val", 40, 200), ("test", 30, 300)):
+        rows = [
+            (name, *(0.1 if label in own else 0.001 for label in NAMES))
+            for name, _, own in label_sets(count, first)
+        ]
+        write_table(tmp_path / f"{split}.csv", rows, ("pmid", *NAMES.values()))
+    train("quick", folder, tmp_path / "weak", train_fraction=0.03)
+    members = [tmp_path / "weak", tmp_path / "test.csv", "--validation", tmp_path / "val.csv", "--select"]
+    said = succeed("ensemble", *members, "--input", folder, "--output", tmp_path / "out.csv")
+    assert re.search(r"test.csv: weight \S+ validation score 1.0000", said)
+    assert scored(folder, tmp_path / "out.csv") == 1
 
 
 @pytest.mark.parametrize(
