@@ -62,7 +62,8 @@ def _held_out_texts(system: System, source: str | None) -> list[str]:
 
 def _without_other_inputs(run: Run) -> Run:
     """Test rows and unlabelled texts are never held out, so it does not matter if they have moved."""
-    settings = run.recipe.model_dump(mode="json") | {"pseudo_labels": {}}
+    settings = run.recipe.model_dump(mode="json")
+    del settings["pseudo_labels"]
     settings["data"].pop("test", None)
     return replace(run, recipe=type(run.recipe).model_validate(settings))
 

@@ -63,7 +63,7 @@ def test_tables_are_weighed_as_the_runs_that_wrote_them(folder, tmp_path, option
     twins = [["--validation", folder / f"{run}-held.csv"] for run in "ab"]
     ways = [
         [folder / "a", folder / "b"],
-        [folder / "a", folder / "b.csv", *twins[1]],
+        [folder / "a.csv", folder / "b", *twins[0]],
         [
             folder / "a.csv",
             folder / "b.csv",
