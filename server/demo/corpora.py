@@ -32,6 +32,7 @@ _ABSTRACT_WORDS = (
     "patients study results were with after treatment compared group rate we found in of the".split()
 )
 _QUESTION_WORDS = "هل ما سبب علاج عندي ألم في منذ أيام أريد معرفة هو من مع بعد كيف".split()
+_SITES = ("north", "south", "east")
 LATIN_SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "aeiou"]
 _ARABIC_SYLLABLES = [
     consonant + vowel for consonant in "بتجحدرزسشصطعفقكلمنه" for vowel in ("ا", "و", "ي", "")
@@ -55,14 +56,26 @@ class DemoCorpus:
     description: str = "A linear model."
     # What teams are given.
     released: Sequence[Path] = ()
+    # A development set for a practice phase. It shares no item with the test set.
+    practice: "DemoCorpus | None" = None
 
 
 def write_corpora(folder: Path) -> list[DemoCorpus]:
-    notes = write_notes(folder / "medexact", {"train": 40, "val": 10, "test": 80})
+    notes = write_notes(folder / "medexact", {"train": 40, "val": 30, "test": 80})
     return [
-        replace(notes, released=[_zip_notes(folder / "medexact")]),
-        _write_rows(folder / "abstracts", LATIN_SYLLABLES, _ABSTRACT_WORDS, topic_words=60, rows=(500, 400)),
-        _write_rows(folder / "abjadmed", _ARABIC_SYLLABLES, _QUESTION_WORDS, topic_words=8, rows=(1400, 700)),
+        replace(
+            notes,
+            released=[_zip_notes(folder / "medexact")],
+            practice=_note_split(folder / "medexact", "val"),
+        ),
+        _write_rows(folder / "abstracts", LATIN_SYLLABLES, _ABSTRACT_WORDS, 60, {"train": 500, "test": 400}),
+        _write_rows(
+            folder / "abjadmed",
+            _ARABIC_SYLLABLES,
+            _QUESTION_WORDS,
+            8,
+            {"train": 1400, "dev": 400, "test": 500},
+        ),
     ]
 
 
@@ -86,19 +99,24 @@ def write_notes(folder: Path, sizes: dict[str, int], sentences: int = 24) -> Dem
         write_file(folder / "splits" / f"{split}.txt", "\n".join(ids) + "\n")
     header = ("SUBJECT_ID", "HADM_ID", "ROW_ID", "ETHNICITY", "LANGUAGE", "GENDER")
     write_file(folder / "stats.csv", table_text(header, stats))
-    task = _write_task(
+    _write_task(
         folder, load_task("medexact"), 'metric = "medexact"\nignored = [10, 11]\ntokenizer = "plain"\n'
     )
-    notes, test = str(folder / "raw_text"), ["--split_file", str(folder / "splits" / "test.txt")]
+    return _note_split(folder, "test")
+
+
+def _note_split(folder: Path, split: str) -> DemoCorpus:
+    task, notes = folder / "task.toml", str(folder / "raw_text")
+    chosen = ["--split_file", str(folder / "splits" / f"{split}.txt")]
     gold_files = ["--gold_dir", str(folder / "data"), "--stats_csv", str(folder / "stats.csv")]
     return DemoCorpus(
         "medexact",
         "medexact-quick",
         task,
-        ["--task", str(task), *gold_files, "--raw_text_dir", notes, *test],
+        ["--task", str(task), *gold_files, "--raw_text_dir", notes, *chosen],
         ".json",
         ["--task", str(task), "--data", str(folder)],
-        ["--input", notes, *test],
+        ["--input", notes, *chosen],
         _variants({"a fifth of the data": 0.2, "a twentieth of the data": 0.05}),
     )
 
@@ -111,9 +129,9 @@ def _variants(fractions: dict[str, float]) -> dict[str, list[str]]:
 
 
 def _zip_notes(folder: Path) -> Path:
-    """Every note, and the gold of all but the test split."""
-    hidden = (folder / "splits" / "test.txt").read_text("utf-8").split()
-    answers = [path for path in folder.glob("data/*") if path.stem not in hidden]
+    """Every note, and the gold of the training split."""
+    training = (folder / "splits" / "train.txt").read_text("utf-8").split()
+    answers = [path for path in folder.glob("data/*") if path.stem in training]
     with zipfile.ZipFile(folder / "notes.zip", "w", zipfile.ZIP_DEFLATED) as archive:
         for path in sorted([*folder.glob("raw_text/*"), *folder.glob("splits/*"), *answers]):
             archive.write(path, path.relative_to(folder))
@@ -142,7 +160,7 @@ def _note(generator: random.Random, words: list[str], sentences: int) -> tuple[s
 
 
 def _write_rows(
-    folder: Path, syllables: list[str], common: list[str], topic_words: int, rows: tuple[int, int]
+    folder: Path, syllables: list[str], common: list[str], topic_words: int, sizes: dict[str, int]
 ) -> DemoCorpus:
     generator = random.Random(_SEED)
     built_in = load_task(folder.name)
@@ -156,27 +174,29 @@ def _write_rows(
         return " ".join(generator.sample(words, len(words))), label
 
     # Three rows of each label come first, so that none is missing from training.
-    train = [example(label) for label in labels * 3 + generator.choices(labels, long_tail, k=rows[0])]
-    test = [example(label) for label in generator.choices(labels, long_tail, k=rows[1])]
-    gold = [
-        (row, label, generator.choice(("Public", "Private")), generator.choice(("north", "south", "east")))
-        for row, (_, label) in enumerate(test)
-    ]
+    train = [example(label) for label in labels * 3 + generator.choices(labels, long_tail, k=sizes["train"])]
     write_file(folder / "train.csv", table_text(("text", "label"), train))
-    write_file(folder / "test.csv", table_text(("Id", "text"), enumerate(text for text, _ in test)))
-    write_file(folder / "solution.csv", table_text(("Id", "label", "Usage", "group_site"), gold))
     task = _write_task(folder, built_in)
-    return DemoCorpus(
-        built_in.name,
-        f"{built_in.name}-quick",
-        task,
-        ["--task", str(task), "--gold", str(folder / "solution.csv")],
-        ".csv",
-        ["--task", str(task), "--data", str(folder / "train.csv")],
-        ["--input", str(folder / "test.csv")],
-        _variants({"half the data": 0.5, "a fifth of the data": 0.2}),
-        released=[folder / "train.csv", folder / "test.csv"],
-    )
+
+    def scored(split: str) -> DemoCorpus:
+        rows = [example(label) for label in generator.choices(labels, long_tail, k=sizes[split])]
+        gold = [(row, label, generator.choice(_SITES)) for row, (_, label) in enumerate(rows)]
+        texts, solution = folder / f"{split}.csv", folder / f"{split}-solution.csv"
+        write_file(texts, table_text(("Id", "text"), enumerate(text for text, _ in rows)))
+        write_file(solution, table_text(("Id", "label", "group_site"), gold))
+        return DemoCorpus(
+            built_in.name,
+            f"{built_in.name}-quick",
+            task,
+            ["--task", str(task), "--gold", str(solution)],
+            ".csv",
+            ["--task", str(task), "--data", str(folder / "train.csv")],
+            ["--input", str(texts)],
+            _variants({"half the data": 0.5, "a fifth of the data": 0.2}),
+            released=[folder / f"{name}.csv" for name in sizes],
+        )
+
+    return replace(scored("test"), practice=scored("dev") if "dev" in sizes else None)
 
 
 def invent_words(generator: random.Random, syllables: list[str], count: int) -> list[str]:

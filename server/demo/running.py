@@ -60,9 +60,7 @@ def _build_and_serve(folder: Path, port: int) -> None:
     event = Event.open(folder / "event")
     team_token = play_season(event, systems)
     sample = folder / "try-me.csv"
-    write_file(
-        sample, next(each for each in systems if each.corpus.name == "abstracts").blend(0.95, "sample")
-    )
+    write_file(sample, systems["abstracts"]["test"].blend(0.95, "sample"))
     listener = serving.listen(_HOST, port)
     banner = _BANNER.format(
         address=serving.address_of(listener),

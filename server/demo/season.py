@@ -1,15 +1,12 @@
-"""The demo's event: invented teams, and three weeks of their uploads."""
+"""The demo's event: invented teams, and five weeks of their uploads."""
 
 import io
 import random
 from datetime import timedelta
 from pathlib import Path
 
-import numpy as np
-
-from scorer.core.gold import IGNORED, PRIVATE
 from scorer.reading.files import Source, write_file
-from scorer.tasks.packs import pack_bytes, read_pack
+from scorer.tasks.packs import read_pack
 from server import times
 from server.boards.statistics import refresh_statistics
 from server.demo.systems import DemoSystems
@@ -60,28 +57,35 @@ def write_rules(folder: Path) -> None:
         write_file(folder / "pages" / page.name, page.read_bytes())
 
 
-def play_season(event: Event, systems: list[DemoSystems]) -> str:
+def play_season(event: Event, systems: dict[str, dict[str, DemoSystems]]) -> str:
     """Returns the token of the team that is yours to try."""
     today = times.now().replace(hour=23, minute=59, second=59, microsecond=0)
-    past = {"opens": today - timedelta(days=22), "closes": today - timedelta(days=8), "total_quota": 10}
+    blind = {
+        "scores": "blind",
+        "opens": today - timedelta(days=22),
+        "closes": today - timedelta(days=8),
+        "total_quota": 10,
+    }
     running = {"scores": "live", "closes": today + timedelta(days=14), "daily_quota": 5}
-    practice = running | {"feedback": "detailed"}
+    practice = running | {"opens": today - timedelta(days=36), "feedback": "detailed"}
     phases: dict[str, dict[str, dict[str, object]]] = {
-        "medexact": {"test": {"scores": "live", **past}, "practice": practice},
+        "medexact": {"practice": practice, "test": blind},
         "abstracts": {"test": running},
-        "abjadmed": {"test": {"scores": "blind", "final_entry": "best", **past}, "practice": practice},
+        "abjadmed": {"practice": practice, "test": blind | {"final_entry": "best"}},
         "linking": {"test": running},
     }
     tokens = {name: accounts.add_team(event, ACTOR, name) for name in ("Organisers", *_TEAMS)}
     terms = accounts.sha256(event.rules.text(event.rules.terms))
     accounts.register(event, "Late Arrivals", "team@example.org", "", terms, ACTOR)
-    for each in systems:
-        name, title = each.corpus.name, read_pack(Source.read(each.pack)).task.title
-        for phase, settings in phases[name].items():
-            add_phase(event, ACTOR, name, title, phase, _gold_for(phase, each), settings)
+    for name, by_phase in systems.items():
+        for phase, each in by_phase.items():
+            settings = phases[name][phase]
+            live = settings["scores"] == "live"
+            gold = _gold_for(f"{name}-{phase}", each.pack, live_test=phase == "test" and live)
+            add_phase(event, ACTOR, name, gold.gold.task.title, phase, gold, settings)
             _fill(event, event.rules.phase(name, phase), each)
         _add_task_page(event, name)
-        for path in each.corpus.released:
+        for path in by_phase["test"].corpus.released:
             add_file(event, ACTOR, NewFile(name, None, path.name, io.BytesIO(path.read_bytes())))
     publish(event, ACTOR, event.rules.phase("medexact", "test"))
     refresh_statistics(event)
@@ -94,17 +98,11 @@ def _add_task_page(event: Event, task: str) -> None:
     write_file(path, path.read_text("utf-8").replace(heading, f'{heading}page = "pages/{task}.md"\n'))
 
 
-def _gold_for(phase: str, systems: DemoSystems) -> NewGold:
-    """A practice phase has no private part, so that it never stands in the way of publishing the test."""
-    pack = Source.read(systems.pack)
-    gold, choice = read_pack(pack), SplitChoice()
-    if phase == "practice":
-        gold.usage = np.where(gold.usage == PRIVATE, IGNORED, gold.usage)
-        pack = Source(pack.name, pack_bytes(gold))
-        gold, choice = read_pack(pack), SplitChoice(no_private=True)
-    elif PRIVATE not in gold.usage:
-        choice = SplitChoice(share=0.7, seed=1)
-    return NewGold(f"{systems.corpus.name}-{phase}", pack, gold, choice)
+def _gold_for(name: str, pack: Path, *, live_test: bool) -> NewGold:
+    """Only a test that shows scores as it runs needs a private part."""
+    source = Source.read(pack)
+    choice = SplitChoice(share=0.7, seed=1) if live_test else SplitChoice(no_private=True)
+    return NewGold(name, source, read_pack(source), choice)
 
 
 def _fill(event: Event, phase: Phase, systems: DemoSystems) -> None:
@@ -118,7 +116,7 @@ def _fill(event: Event, phase: Phase, systems: DemoSystems) -> None:
         name = f"predictions{systems.corpus.suffix}"
         incoming = Incoming(team_id, io.BytesIO(data), name, moment, system, description)
         number = accept(event, phase, incoming).submission_id
-        describe(event, team_id, number, {"code_url": "https://example.org/code", "outside_data": "no"}, None)
+        describe(event, team_id, number, {"code_url": "https://example.org/code", "outside_data": "no"})
         return number
 
     for name, file in list(systems.files.items())[1:]:
@@ -127,7 +125,7 @@ def _fill(event: Event, phase: Phase, systems: DemoSystems) -> None:
         )
         mark_baseline(event, ACTOR, number, True)
     for team, best in _TEAMS.items():
-        for day, progress in enumerate((0.3, 0.6, 0.5, 1.0, 0.85), 1):
+        for day, progress in enumerate((0.3, 0.6, 0.5, 0.85, 1.0), 1):
             share = best * progress
             description = f"The strongest baseline on {share:.0%} of the items, and the weakest on the rest."
             upload(team, day, systems.blend(share, f"{phase.key} {team} {day}"), f"Blend v{day}", description)

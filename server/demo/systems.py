@@ -32,19 +32,26 @@ class DemoSystems:
         return b"".join(each[0] if generator.random() < share else each[-1] for each in lines)
 
 
-def build_systems(corpora: list[DemoCorpus], folder: Path) -> list[DemoSystems]:
-    built, jobs = [], []
+def build_systems(corpora: list[DemoCorpus], folder: Path) -> dict[str, dict[str, DemoSystems]]:
+    """By task, then by phase."""
+    built, jobs = {}, []
     for corpus in corpora:
-        files = dict(corpus.ready)
+        phases = built[corpus.name] = {
+            phase: DemoSystems(split, folder / f"{corpus.name}-{phase}.pack", dict(split.ready))
+            for phase, split in (("practice", corpus.practice), ("test", corpus))
+            if split
+        }
         for number, (name, settings) in enumerate(corpus.variants.items()):
             run = str(folder / f"{corpus.name}-{number}")
-            files[name] = Path(run + corpus.suffix)
-            train = ["baselines", "train", corpus.recipe, *corpus.train_options, *settings, "--out", run]
-            predict = ["baselines", "predict", run, *corpus.predict_options, "--output", str(files[name])]
-            jobs.append((f"Trained {corpus.recipe} on {name}", [train, predict]))
-        built.append(DemoSystems(corpus, folder / f"{corpus.name}.pack", files))
-        pack = ["scorer", "pack", *corpus.gold_options, "--output", str(built[-1].pack)]
-        jobs.append((f"Packed the gold of {corpus.name}", [pack]))
+            commands = [["baselines", "train", corpus.recipe, *corpus.train_options, *settings, "--out", run]]
+            for phase, each in phases.items():
+                file = each.files[name] = Path(f"{run}-{phase}{corpus.suffix}")
+                commands.append(
+                    ["baselines", "predict", run, *each.corpus.predict_options, "--output", str(file)]
+                )
+            jobs.append((f"Trained {corpus.recipe} on {name}", commands))
+        packs = [["scorer", "pack", *x.corpus.gold_options, "--output", str(x.pack)] for x in phases.values()]
+        jobs.append((f"Packed the gold of {corpus.name}", packs))
     with ThreadPoolExecutor(default_workers()) as pool:
         for done, message in enumerate(pool.map(lambda job: _run(job[0], job[1], folder), jobs), 1):
             click.echo(f"[{done}/{len(jobs)}] {message}", err=True)

@@ -40,6 +40,7 @@ def test_the_demo_serves_filled_boards_and_cleans_up(tmp_path):
             shown = board(f"{task}/leaderboard")
             assert len({entry["score"] for entry in shown["entries"]}) > 3 and len(shown["baselines"]) == 2
         assert board("medexact/leaderboard?phase=test")["entries"][0]["interval"]
+        assert "Teams saw scores" not in urllib3.request("GET", f"{url}/tasks/medexact/test").data.decode()
         assert board("abjadmed/leaderboard?phase=test")["part"] is None
         home = urllib3.request("GET", url).data.decode()
         for said in ("synthetic", "Find each medical decision", "Macro-F1", "Test</bdi>: final results"):
