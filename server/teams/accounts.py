@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from scorer.reading.problems import InputError
 from server import text, times
-from server.errors import Forbidden, NotFound, UnknownToken
+from server.errors import Forbidden, NotFound
 from server.event import audit
 from server.event.event import Event
 from server.store.models import APPROVED, PENDING, Organiser, Team, Terms
@@ -124,17 +124,6 @@ def authenticate(event: Event, token: str, address: str) -> Team | Organiser | N
         with event.database.write(changes_boards=False) as session:
             guesses.count(session)
     return account
-
-
-def sign_in(event: Event, token: str, address: str) -> Team | Organiser:
-    if account := authenticate(event, token, address):
-        return account
-    failures = Throttle("wrong tokens", address, event.rules.throttles.failed_sign_ins)
-    with event.database.read() as session:
-        failures.check(session, "That token is not known either, but a right one works at once.")
-    with event.database.write(changes_boards=False) as session:
-        failures.count(session)
-    raise UnknownToken("That token is not known. An organiser can reissue yours.")
 
 
 def organiser_token(event: Event, actor: str, name: str) -> str:

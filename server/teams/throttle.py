@@ -23,11 +23,11 @@ class Throttle:
     def _key(self) -> str:
         return f"{self.what}:{self.who}"
 
-    def check(self, session: Session, advice: str = "") -> None:
+    def check(self, session: Session) -> None:
         recent = select(Attempt.at).where(Attempt.key == self._key, Attempt.at > times.now() - WINDOW)
         if blocking := session.scalar(recent.order_by(Attempt.at.desc()).offset(self.limit - 1).limit(1)):
             until = blocking + WINDOW
-            raise TooMany(f"Too many {self.what}. {advice or f'Try again {times.time_left(until)}.'}", until)
+            raise TooMany(f"Too many {self.what}. Try again {times.time_left(until)}.", until)
 
     def count(self, session: Session) -> None:
         session.execute(delete(Attempt).where(Attempt.at <= times.now() - WINDOW))

@@ -7,7 +7,7 @@ from apiflask import APIBlueprint
 from flask import g, redirect, render_template, request, session, url_for
 from flask.typing import ResponseReturnValue
 
-from server.errors import Conflict
+from server.errors import Conflict, UnknownToken
 from server.store.models import Organiser, Team
 from server.teams import accounts
 from server.teams.flags import note_address
@@ -68,7 +68,9 @@ def sign_in() -> str:
 @routes.post("/sign-in")
 @refused_on(sign_in)
 def check_token() -> ResponseReturnValue:
-    account = accounts.sign_in(event(), request.form.get("token", ""), client_address())
+    account = accounts.authenticate(event(), request.form.get("token", ""), client_address())
+    if account is None:
+        raise UnknownToken("That token is not known. An organiser can reissue yours.")
     _sign_in_as(account)
     home = url_for("team.overview" if isinstance(account, Team) else "organiser.overview")
     wanted = request.args.get("next", "")

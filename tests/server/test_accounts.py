@@ -67,18 +67,19 @@ def test_a_reissued_token_ends_the_old_one_and_its_sign_ins(season):
 def test_wrong_tokens_and_registrations_are_throttled_by_address(season, clock):
     season.edit("max_upload_mb = 50", "[throttles]\nfailed_sign_ins = 2\nregistrations = 1")
     token, browser = season.team("A"), season.browser()
-    tries = [browser.post("/sign-in", token=each).status_code for each in ("x", "y", "z", token)]
+    wrong = "team_" + "0" * 40
+    tries = [browser.post("/sign-in", token=each).status_code for each in (wrong, wrong, wrong, token)]
     assert tries == [401, 401, 429, 303]
     assert [register(season, name).status_code for name in "BC"] == [201, 429]
     browser.client.environ_base["HTTP_X_FORWARDED_FOR"] = "192.0.2.1"
-    assert browser.post("/sign-in", token="x").status_code == 429
+    assert browser.post("/sign-in", token=wrong).status_code == 429
 
     season.app = create_app(season.event, proxies=1)
     proxied = season.browser()
     proxied.client.environ_base["HTTP_X_FORWARDED_FOR"] = "192.0.2.1"
-    assert proxied.post("/sign-in", token="x").status_code == 401
+    assert proxied.post("/sign-in", token=wrong).status_code == 401
     clock.advance(minutes=10)
-    assert browser.post("/sign-in", token="x").status_code == 401
+    assert browser.post("/sign-in", token=wrong).status_code == 401
 
 
 def test_a_partly_known_token_cannot_be_completed_by_trying(season, clock):

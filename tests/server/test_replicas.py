@@ -136,7 +136,7 @@ def test_behind_a_second_proxy_each_client_has_its_own_throttle(tmp_path):
             with urllib3.PoolManager(ssl_context=tls, retries=False) as browser:
                 form = browser.request("GET", url)
                 fields = {
-                    "token": "wrong",
+                    "token": "team_" + "0" * 40,
                     "csrf_token": re.search(rb'csrf_token" value="([^"]+)', form.data)[1],
                 }
                 headers = {
