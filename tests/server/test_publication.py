@@ -67,7 +67,7 @@ def test_ranges_leads_and_tiers_agree(season):
     assert [page.count(f"Tier {tier}") for tier in (1, 2, 3)] == [2, 2, 1]
     assert page.count("clearly ahead of 3") == 2
     entry = words(season.client.get("/entries/3"))
-    assert "Clearly behind A and B Too close to call D Clearly ahead of E" in entry
+    assert "Clearly ahead of it A and B Too close to call D Clearly behind it E" in entry
 
 
 def test_no_request_waits_for_the_resampling(season, resampling):
