@@ -119,7 +119,7 @@ def resplit(corpus: Path, folder: Path, seed: int) -> Path:
 
 
 def trial(case: Case, seed: int, folder: Path) -> list[float]:
-    """The printed and the test score, with the default tuning and then with none."""
+    """The printed and the test score, tuned and then untuned, and the test score with every step kept."""
     spans = case.data.is_dir()
     source = str(resplit(case.data, folder / "data", seed) if spans else case.data)
     planned = actions.plan_run(
@@ -127,11 +127,13 @@ def trial(case: Case, seed: int, folder: Path) -> list[float]:
     )
     training.train(planned, source)
     tuned = Run.open(planned.folder)
-    if spans:
-        training.tune_again(tuned, tuned.retuned({"tuning": {}}, folder / "untuned"), source)
-        untuned = Run.open(folder / "untuned")
-    else:
-        untuned = tuned.overridden(["prediction.decision=raw"])
+
+    def retuned(name: str, tuning: Mapping[str, object]) -> Run:
+        training.tune_again(tuned, tuned.retuned({"tuning": tuning}, folder / name), source)
+        return Run.open(folder / name)
+
+    untuned = retuned("untuned", {}) if spans else tuned.overridden(["prediction.decision=raw"])
+    forced = retuned("forced", {"keep_all": True})
 
     def tested(run: Run) -> float:
         scores = []
@@ -145,6 +147,7 @@ def trial(case: Case, seed: int, folder: Path) -> list[float]:
         tested(tuned),
         untuned.metrics["score" if spans else "raw_score"],
         tested(untuned),
+        tested(forced),
     ]
 
 
@@ -160,17 +163,25 @@ def main(data: Path, only: tuple[str, ...], seeds: int) -> None:
                 continue
             case = make()
             trials = [trial(case, seed, Path(scratch, f"{name}-{seed}")) for seed in range(seeds)]
-            printed, test, printed_untuned, untuned = np.array(trials).T
+            printed, test, printed_untuned, untuned, forced = np.array(trials).T
             gap = printed - test
             figures = [
                 f"{untuned.mean():.4f}",
                 f"{np.mean(test - untuned):+.4f}",
+                f"{np.mean(forced - untuned):+.4f}",
                 f"{gap.mean():+.4f} ± {gap.std(ddof=1) / np.sqrt(seeds):.4f}",
                 f"{np.mean(gap - (printed_untuned - untuned)):+.4f}",
             ]
             rows.append([name, *figures])
             click.echo(" | ".join(rows[-1]), err=True)
-    header = ["Corpus", "Test, untuned", "Gain from tuning", "Printed less test", "Of that, due to tuning"]
+    header = [
+        "Corpus",
+        "Test, untuned",
+        "Gain by default",
+        "Gain with every step",
+        "Printed less test",
+        "Of that, due to tuning",
+    ]
     click.echo(TextTable(f"Means over {seeds} seeds, with a standard error", header, rows).markdown())
 
 
