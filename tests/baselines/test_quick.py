@@ -11,10 +11,17 @@ from tests.baselines.helpers import notes_of, read_json, score_of, sets
 
 
 def test_the_quick_system_learns_and_repeats_its_validation_score(baselines, meddec, quick_run, tmp_path):
-    baselines("predict", quick_run, *notes_of(meddec, "val"), "--output", tmp_path / "val.json")
-    assert (
-        score_of(meddec, "val", tmp_path / "val.json") == read_json(quick_run / "metrics.json")["score"] > 0.5
-    )
+    plain = tmp_path / "plain"
+    no_tuning = sets(tuning__outside_bias="[]", tuning__overlaps="[]", tuning__repeats="[]")
+    baselines("tune", quick_run, *no_tuning, "--out", plain)
+    printed, scored = {}, {}
+    for run in (plain, quick_run):
+        baselines("predict", run, *notes_of(meddec, "val"), "--output", tmp_path / f"{run.name}.json")
+        scored[run] = score_of(meddec, "val", tmp_path / f"{run.name}.json")
+        printed[run] = read_json(run / "metrics.json")["score"]
+    assert scored[plain] == printed[plain] > 0.5
+    # The tuned run's score is cross-fitted, so it lacks what tuning gains on its own notes.
+    assert printed[plain] < printed[quick_run] <= scored[quick_run]
 
 
 def test_the_quick_system_reaches_its_mark_on_the_case_reports(baselines, shared, tmp_path):
